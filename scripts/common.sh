@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# Sourced by the scripts that fetch, build and boot Linux: where things are, and how to fail.
+
+set -euo pipefail
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$top/build
+# shellcheck disable=SC2034
+linux_source=$build/linux/source
+
+# Debian keeps depmod and modinfo out of an ordinary user's PATH.
+PATH=$PATH:/usr/sbin:/sbin
+export LC_ALL=C
+# Linux's makefiles must not inherit our make's flags or variables: KVM is one of theirs too.
+unset MAKEFLAGS MFLAGS MAKELEVEL MAKEOVERRIDES KVM KERNEL
+
+say() {
+	echo "${0##*/}: $*" >&2
+}
+
+die() {
+	say "$@"
+	exit 2
+}
+
+# Prints the comment at the head of the running script.
+usage() {
+	sed -n '3,/^$/s/^# \{0,1\}//p' "$0"
+}
+
+# lock NAME: waits until no other script holds NAME, and holds it until this one exits.
+lock() {
+	local fd
+
+	mkdir -p "$build/locks"
+	exec {fd}>"$build/locks/$1"
+	if ! flock -n "$fd"; then
+		say "waiting for another run to finish with $1"
+		flock "$fd"
+	fi
+}
+
+# logged LOG COMMAND...: keeps the command's output in LOG, and shows its end only on failure.
+logged() {
+	local log=$1
+
+	shift
+	"$@" >"$log" 2>&1 && return
+	tail -n 60 "$log" >&2
+	die "'$1' failed; its whole output is in $log"
+}
+
+# publish FROM TO: replaces TO in one step, so that a lab that is starting never reads half of it.
+publish() {
+	cmp -s "$1" "$2" && return
+	cp "$1" "$2.new"
+	mv "$2.new" "$2"
+}
+
+refuse_path_that_kbuild_cannot_take() {
+	[[ $top != *[[:space:]:]* ]] ||
+		die "Linux cannot be built under a path with a space or a colon: move '$top'"
+}
