@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash disable=SC2154 # The variables come from lab/options.sh.
+# Sourced by lab/run: packs the lab's only file system.
+
+# add_libraries FILE: if it is a dynamically linked program, copies what it loads.
+add_libraries() {
+	local library
+
+	[[ -f $1 && -x $1 ]] || return 0
+	for library in $(ldd "$1" 2>/dev/null | grep -o '/[^ ]* (0x' | cut -d' ' -f1); do
+		cp -L --parents "$library" "$root"
+	done
+}
+
+add_job_file() {
+	local name
+
+	name=$(basename -- "$(realpath --no-symlinks -- "$1")")
+	if [[ -e $root/job/$name ]]; then
+		cmp -s -- "$1" "$root/job/$name" || die "two different files are named '$name'"
+		return
+	fi
+	cp -rL -- "$1" "$root/job/$name"
+	add_libraries "$root/job/$name"
+}
+
+# copy_module FOLDER NAME: a module's name has underscores where its file's may have hyphens.
+copy_module() {
+	local file
+
+	for file in "$1"/${2//[_-]/[_-]}.ko{,.xz}; do
+		[[ -f $file ]] || continue
+		xz --decompress --stdout --force "$file" >"$root/lab/modules/$2.ko"
+		return
+	done
+	die "there is no module '$2' in $1"
+}
+
+# add_module NAME: has it loaded at boot, after what it depends on.
+add_module() {
+	[[ ! -f $root/lab/modules/$1.ko ]] || return 0
+	copy_module "$kernel_folder/modules" "$1"
+	add_dependencies "$1"
+	echo "$1" >>"$root/lab/modules/order"
+}
+
+add_dependencies() {
+	local dependency
+
+	for dependency in $(modinfo -F depends "$root/lab/modules/$1.ko" | tr , ' '); do
+		add_module "$dependency"
+	done
+}
+
+# Single quotes are the only kind that bash and busybox's shell read alike.
+quote() {
+	local word
+
+	for word; do
+		printf " '%s'" "${word//\'/\'\\\'\'}"
+	done
+}
+
+write_settings() {
+	echo "export LAB_KVM=$kvm LAB_KERNEL=$kernel"
+	echo "export LAB_PARAMS=$(quote "${params[*]}" | cut -c2-)"
+	echo "set --$(quote "${job[@]}")"
+}
+
+# make_initramfs STAGING_FOLDER ARCHIVE
+make_initramfs() {
+	local root=$1 name
+
+	mkdir -p "$root"/{bin,dev,job,lab/modules,proc,sys,tmp}
+	cp "$(command -v busybox)" "$build/lab/hold-vms" "$top"/lab/inside/lab-* "$root/bin"
+	add_libraries "$root/bin/busybox"
+	cp "$top/lab/inside/init" "$root/init"
+	write_settings >"$root/lab/settings"
+
+	: >"$root/lab/modules/order"
+	for name in kvm kvm-amd; do
+		copy_module "$kvm_folder" $name
+		add_dependencies $name
+	done
+	for name in "${modules[@]}"; do
+		add_module "$name"
+	done
+	for name in "${files[@]}"; do
+		add_job_file "$name"
+	done
+
+	(cd "$root" && find . -print0 | cpio --quiet --null -o -H newc -R 0:0) >"$2"
+	chmod -R u+w "$root"
+	rm -rf "$root"
+}
