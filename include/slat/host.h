@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * All that slat asks of its embedder.
+ *
+ * The lock is the embedder's, and so are grace periods. Each function in tree.h names the mode
+ * that its caller must be in:
+ *
+ *   lockless   inside a read-side critical section
+ *   shared     that, and holding the lock shared
+ *   exclusive  holding the lock exclusively
+ *   unlocked   outside the lock and any critical section: the call may allocate
+ *
+ * A stronger mode always serves: exclusive for shared, and shared for lockless.
+ */
+#ifndef SLAT_HOST_H
+#define SLAT_HOST_H
+
+#include <slat/types.h>
+
+struct slat_tree;
+
+/* The 64-byte header of one table. The host allocates it along with the table's memory. */
+struct slat_table {
+	/* Set by the host. The memory need not be cleared. */
+	uint64_t *entries;
+	/* The host's to use. An rcu_head fits. */
+	void *host_data[2];
+
+	/* The rest is slat's, and need not be cleared either. */
+	struct slat_table *next;
+	struct slat_tree *tree;
+	uint64_t gpa;
+	uint32_t counted_leaves;
+	uint8_t level;
+	bool made_for_fetch;
+	uint8_t disposal;
+	uint64_t reserved;
+};
+
+#define SLAT_ANY_LEVEL (~0U)
+
+/* Cached translations that must go. Flushing more than this is always right. */
+struct slat_flush {
+	struct slat_range range;
+	/* Tables were unlinked, so walk caches must go too. */
+	bool tables;
+	/* The level of every stale translation in the range, or SLAT_ANY_LEVEL. */
+	unsigned int leaf_level;
+};
+
+/*
+ * Accessed and dirty state that is leaving the tree, for up to 64 neighbouring leaves of one level.
+ * Bit i stands for the leaf at start + i * leaf_bytes.
+ */
+struct slat_report {
+	struct slat_gpa start;
+	uint64_t leaf_bytes;
+	uint64_t accessed;
+	uint64_t dirty;
+
+	/* For slat_report_page(). */
+	const uint64_t *entries;
+	uint64_t address_mask;
+	unsigned int address_shift;
+};
+
+/* The host page of leaf @index, whose bit is set in either mask. */
+static inline struct slat_hpa slat_report_page(const struct slat_report *report, unsigned int index)
+{
+	uint64_t entry = __atomic_load_n(&report->entries[index], __ATOMIC_RELAXED);
+
+	return SLAT_HPA((entry & report->address_mask) << report->address_shift);
+}
+
+struct slat_host {
+	/* sizeof(struct slat_host) */
+	size_t size;
+	/* The first argument of the memory callbacks. */
+	void *context;
+
+	/*
+	 * Tables lie in one linear window: pointer = host-physical address + table_offset, modulo
+	 * 2^64. A walk thus needs no call.
+	 */
+	uintptr_t table_offset;
+
+	/* Memory for handles, aligned to 64 bytes, or NULL. Only unlocked calls allocate. */
+	void *(*alloc)(void *context, size_t bytes);
+	void (*free)(void *context, void *memory, size_t bytes);
+
+	/* A header whose entries are @bytes long and aligned to @bytes, or NULL. */
+	struct slat_table *(*alloc_table)(void *context, size_t bytes);
+	void (*free_table)(void *context, struct slat_table *table, size_t bytes);
+	/* The header of the table that starts at @address. Called in any mode. */
+	struct slat_table *(*find_table)(void *context, struct slat_hpa address);
+
+	/*
+	 * Call slat_tables_expired(@batch) once every critical section that is open now has closed.
+	 * Must not wait. NULL if the embedder only ever works exclusively: tables are then freed
+	 * right after their flush.
+	 */
+	void (*after_grace_period)(void *context, struct slat_table *batch);
+
+	/* Optional. Called while waiting for another thread, which may be descheduled. */
+	void (*relax)(void *context);
+
+	/* The rest run on a worker's thread, in its mode, and get its slat_worker_config.caller. */
+
+	/* Return once no CPU holds, or is still using, a translation that @flush names. */
+	void (*flush)(void *caller, const struct slat_flush *flush);
+
+	/*
+	 * Optional. Gets the state of leaves that are removed, and dirty state that is cleared. The
+	 * pages are still the guest's: an invalidation of them cannot have returned yet.
+	 */
+	void (*report)(void *caller, const struct slat_report *report);
+
+	/*
+	 * Optional, as a pair. When should_yield() says yes, slat flushes and calls yield(), which
+	 * leaves the caller's mode, lets others run, and enters it again.
+	 */
+	bool (*should_yield)(void *caller);
+	void (*yield)(void *caller);
+};
+
+/* Frees a batch whose grace period is over. Any thread, any mode; touches no guest page. */
+void slat_tables_expired(struct slat_table *batch);
+
+#endif

@@ -1,0 +1,259 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Mechanism on one tree of page tables. host.h defines the modes.
+ *
+ * Every operation flushes what it must before it yields or returns, on errors too. One that takes
+ * its range by pointer can run out of tables. It then returns SLAT_NO_TABLES with the tree valid
+ * and the range cut down to what is left: fill the cache and pass the same range again. On success
+ * the range is empty.
+ */
+#ifndef SLAT_TREE_H
+#define SLAT_TREE_H
+
+#include <slat/format.h>
+#include <slat/host.h>
+#include <slat/pool.h>
+
+/* Trees */
+
+/* The NX huge page rule: no huge leaf is executable, and a fetch splits it. */
+#define SLAT_TREE_NX_HUGE_PAGES 1U
+/* The CPU supports execute-only leaves, if the format has them. */
+#define SLAT_TREE_EXECUTE_ONLY 2U
+
+struct slat_tree_config {
+	/* sizeof(struct slat_tree_config) */
+	size_t size;
+	const struct slat_format *format;
+	/* Copied. */
+	const struct slat_host *host;
+	unsigned int flags;
+	/* How many leaf sizes to use, from the smallest. 0 means all that the format has. */
+	unsigned int leaf_sizes;
+};
+
+/* Unlocked. */
+SLAT_MUST_CHECK enum slat_result slat_tree_create(const struct slat_tree_config *config,
+						  struct slat_tree **tree);
+
+/*
+ * Any mode. Frees the tree after a grace period, so a lockless walk may still be inside it.
+ * SLAT_IN_USE while it has workers or entries: retire it and tear it down first. NULL is ignored.
+ */
+enum slat_result slat_tree_destroy(struct slat_tree *tree);
+
+/* Any mode. The address that hardware starts its walk from. */
+struct slat_hpa slat_tree_root(const struct slat_tree *tree);
+
+struct slat_tree_counts {
+	int64_t leaves[SLAT_MAX_LEVELS];
+	/* The root included. */
+	int64_t tables;
+};
+
+/* Any mode. Exact when no operation is running and no grace period is pending. */
+struct slat_tree_counts slat_tree_count(struct slat_tree *tree);
+
+/* Workers: one thread's handle on a tree, with its own counters and its pending flush. */
+
+struct slat_worker;
+
+struct slat_worker_config {
+	/* sizeof(struct slat_worker_config) */
+	size_t size;
+	/* Where new tables come from. NULL for a worker that needs none. */
+	struct slat_cache *cache;
+	/* Passed to the host's flush(), report(), should_yield() and yield(). */
+	void *caller;
+};
+
+/* Unlocked. */
+SLAT_MUST_CHECK enum slat_result slat_worker_create(struct slat_tree *tree,
+						    const struct slat_worker_config *config,
+						    struct slat_worker **worker);
+
+/* Unlocked. The cache stays the embedder's. NULL is ignored. */
+void slat_worker_destroy(struct slat_worker *worker);
+
+/* Flags of every operation on a range. */
+
+#define SLAT_NO_YIELD 1U
+/*
+ * Leave the last flush to slat_flush(), so that several calls share one. Call that before dropping
+ * the lock, reusing a page or handing a dirty log over.
+ */
+#define SLAT_DEFER_FLUSH 2U
+
+/* The mode of the calls that deferred. Does nothing if no flush is pending. */
+void slat_flush(struct slat_worker *worker);
+
+/* Look-up */
+
+struct slat_translation {
+	/* Of the very byte that was asked for. */
+	struct slat_hpa hpa;
+	/* For slat_format_decode(). */
+	uint64_t entry;
+	unsigned int level;
+};
+
+/* Lockless. SLAT_OK, SLAT_NOT_MAPPED, or SLAT_RETRY at a frozen entry. */
+SLAT_MUST_CHECK enum slat_result slat_lookup(const struct slat_tree *tree, struct slat_gpa gpa,
+					     struct slat_translation *translation);
+
+/* Faults */
+
+/* The page is being logged: only a write fault makes it writable. */
+#define SLAT_FAULT_LOGGED 1U
+
+struct slat_fault {
+	/* Any byte of the faulting page. */
+	struct slat_gpa gpa;
+	/* The start of the base page that backs it. */
+	struct slat_hpa hpa;
+	/* What the guest tried. */
+	unsigned int access;
+	unsigned int permissions;
+	enum slat_memory_type type;
+	/*
+	 * The host vouches that the block of this level around the page is contiguous and alike in
+	 * permissions and type. The leaf is as large as that, alignment and the NX rule allow.
+	 */
+	unsigned int max_level;
+	unsigned int flags;
+};
+
+/*
+ * Shared. Makes the tree allow the access: links tables, splits a huge leaf that is in the way, or
+ * replaces a table by a huge leaf. A leaf of the same size never loses a permission to a fault.
+ * SLAT_OK, SLAT_SPURIOUS, SLAT_RETRY, SLAT_DENIED, SLAT_OCCUPIED, SLAT_RETIRED or SLAT_NO_TABLES.
+ */
+SLAT_MUST_CHECK enum slat_result slat_fault(struct slat_worker *worker,
+					    const struct slat_fault *fault);
+
+/*
+ * Lockless. Gives back a granted permission that aging or write-protection took away; write access
+ * only to a leaf at or below @max_write_level, which is 0 for a logged page. After SLAT_OK for a
+ * write, the caller logs the page. SLAT_NOT_MAPPED, SLAT_DENIED and SLAT_RETRY leave the fault to
+ * slat_fault().
+ */
+SLAT_MUST_CHECK enum slat_result slat_fast_fault(struct slat_tree *tree, struct slat_gpa gpa,
+						 unsigned int access, unsigned int max_write_level);
+
+/* Mapping and unmapping */
+
+struct slat_mapping {
+	struct slat_range range;
+	struct slat_hpa hpa;
+	unsigned int permissions;
+	enum slat_memory_type type;
+};
+
+/*
+ * Exclusive. Maps the range with the largest leaves that fit, born accessed. What it replaces is
+ * removed, reported and flushed first. @mapping->hpa advances with the range.
+ */
+SLAT_MUST_CHECK enum slat_result slat_map(struct slat_worker *worker, struct slat_mapping *mapping,
+					  unsigned int flags);
+
+/*
+ * Exclusive. Grants exactly @permissions to what is mapped in the range, and splits huge leaves at
+ * its edges. A write-protected leaf stays so.
+ */
+SLAT_MUST_CHECK enum slat_result slat_set_permissions(struct slat_worker *worker,
+						      struct slat_range *range,
+						      unsigned int permissions, unsigned int flags);
+
+/* Remove a huge leaf that crosses an edge instead of splitting it. No table is needed then. */
+#define SLAT_UNMAP_WHOLE_LEAVES 4U
+
+/* Exclusive. Removes and reports the range's leaves, and frees the tables that it covers. */
+SLAT_MUST_CHECK enum slat_result slat_unmap(struct slat_worker *worker, struct slat_range *range,
+					    unsigned int flags);
+
+/*
+ * Exclusive. Declares that no vCPU will run on the tree again, and flushes it for the last time.
+ * Invalidations must still visit it until slat_teardown() has returned.
+ */
+void slat_retire(struct slat_worker *worker);
+
+/* Shared. Removes and reports everything in a retired tree. */
+SLAT_MUST_CHECK enum slat_result slat_teardown(struct slat_worker *worker, unsigned int flags);
+
+/* Splitting and merging */
+
+/* Shared. Splits until no leaf that overlaps the range is above @level. Translations stay put. */
+SLAT_MUST_CHECK enum slat_result slat_split(struct slat_worker *worker, struct slat_range *range,
+					    unsigned int level, unsigned int flags);
+
+/* What may become of one table. Its leaves must always be in order, and granted the same. */
+enum slat_merge_verdict {
+	SLAT_MERGE_KEEP,
+	/* Merge it if every entry is a leaf. */
+	SLAT_MERGE_IF_FULL,
+	/* One host page backs the block and none of it is being invalidated: map the holes too. */
+	SLAT_MERGE_FILL,
+	/* As SLAT_MERGE_FILL, but drop a table that cannot be merged. */
+	SLAT_MERGE_FILL_OR_DROP,
+	/* Unmap the block, so that the next fault can map it whole. */
+	SLAT_MERGE_DROP,
+};
+
+/* Judges the block that a leaf of @level at @start would span. No yield follows before the act. */
+typedef enum slat_merge_verdict slat_merge_judge(void *caller, struct slat_gpa start,
+						 unsigned int level);
+
+/*
+ * Shared. Replaces tables that lie inside the range by huge leaves, in place, smallest first.
+ * A NULL @judge means SLAT_MERGE_IF_FULL.
+ *
+ * Merging ends write-protection: a merged leaf is born accessed, and writable and dirty if writing
+ * was granted, and a huge leaf that was never split becomes writable again. So @judge must keep
+ * what is being logged, and logging must start in exclusive mode.
+ */
+SLAT_MUST_CHECK enum slat_result slat_merge(struct slat_worker *worker, struct slat_range range,
+					    slat_merge_judge *judge, unsigned int flags);
+
+/*
+ * Dirty logging. These always flush their range: a leaf that looks protected may still be cached
+ * as writable.
+ */
+
+/*
+ * Shared. Makes the next write fault, on leaves at or above @min_level that overlap the range.
+ * They stay dirty if they were.
+ */
+SLAT_MUST_CHECK enum slat_result slat_write_protect(struct slat_worker *worker,
+						    struct slat_range range, unsigned int min_level,
+						    unsigned int flags);
+
+/*
+ * Shared. Cleans the leaves that overlap the range, and reports those that were dirty. Where
+ * hardware sets no dirty bit, it also write-protects them.
+ */
+SLAT_MUST_CHECK enum slat_result slat_clear_dirty(struct slat_worker *worker,
+						  struct slat_range range, unsigned int flags);
+
+/*
+ * Shared. The same for the base page at @start + i pages, for each bit i of @mask. Huge leaves are
+ * left alone. These never yield.
+ */
+SLAT_MUST_CHECK enum slat_result slat_write_protect_mask(struct slat_worker *worker,
+							 struct slat_gpa start, uint64_t mask,
+							 unsigned int flags);
+SLAT_MUST_CHECK enum slat_result slat_clear_dirty_mask(struct slat_worker *worker,
+						       struct slat_gpa start, uint64_t mask,
+						       unsigned int flags);
+
+/* Aging */
+
+/* Only test; clear nothing. */
+#define SLAT_AGE_TEST_ONLY 8U
+/* Flush what was aged. Without it, accesses through cached translations go unseen. */
+#define SLAT_AGE_FLUSH 16U
+
+/* Lockless. Sets @young if a leaf that overlaps the range was accessed, and makes them all old. */
+SLAT_MUST_CHECK enum slat_result slat_age(struct slat_worker *worker, struct slat_range range,
+					  unsigned int flags, bool *young);
+
+#endif

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: MIT */
+/* A format as data. entry.h reads and builds entries from it. */
+#ifndef SLAT_SRC_FORMAT_FORMAT_H
+#define SLAT_SRC_FORMAT_FORMAT_H
+
+#include <slat/format.h>
+
+#define SLAT_MEMORY_TYPES 3U
+
+struct slat_format {
+	/* Geometry */
+
+	unsigned int levels;
+	unsigned int max_leaf_level;
+	/* An entry of level n spans 1 << shift[n] bytes; shift[levels] is the guest address width. */
+	uint8_t shift[SLAT_MAX_LEVELS + 1];
+
+	/* Kinds of entry */
+
+	/* Set in leaves and table entries. Software's view: hardware may not see an aged leaf. */
+	uint64_t present;
+	/* Above level 0, an entry points at a table if (entry & table_mask) == table_value. */
+	uint64_t table_mask;
+	uint64_t table_value;
+	/* Two values that are not present. Any other such value is a marker of the embedder's. */
+	uint64_t empty;
+	uint64_t frozen;
+
+	/* Host address = (entry & address_mask) << address_shift. */
+	uint64_t address_mask;
+	unsigned int address_shift;
+
+	/* A table entry, less its address. */
+	uint64_t table_bits;
+	/* In every leaf; and those that tell a base page from a huge one. */
+	uint64_t leaf_bits;
+	uint64_t small_bits;
+	uint64_t huge_bits;
+	uint64_t type_mask;
+	uint64_t type_bits[SLAT_MEMORY_TYPES];
+
+	/* A leaf's flags: one bit each, or 0 if the format has none. */
+
+	/* The flags that are on when their bit is clear. */
+	uint64_t inverted;
+	uint64_t read;
+	uint64_t write;
+	uint64_t execute;
+	/* 0 if aging has to hide the leaf from hardware; see hidden_shift. */
+	uint64_t accessed;
+	/* Hardware's bit, or one that software sets along with write, or write itself. */
+	uint64_t dirty;
+	/* Software bits: what the embedder granted. Without may_execute, every leaf may. */
+	uint64_t may_write;
+	uint64_t may_execute;
+	/* A software bit that lets the embedder's own lockless code set write. */
+	uint64_t fast_write;
+	/* A hidden leaf has read, write and execute off, and keeps read and execute this far up. */
+	unsigned int hidden_shift;
+
+	/* Rules */
+
+	bool hardware_sets_dirty;
+	bool has_execute_only;
+	/* A leaf and a table replace each other only through an invalid entry and a flush. */
+	bool break_before_make;
+};
+
+#endif
