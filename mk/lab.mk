@@ -52,3 +52,37 @@ build/lab/hold-vms: lab/inside/hold-vms.c | lab-packages
 lab-base: lab-packages linux build/lab/hold-vms
 lab: lab-base $(if $(filter slat,$(KVM)),kvm)
 lab-debug: lab-base debug-kernel $(if $(filter slat,$(KVM)),kvm-debug)
+
+.PHONY: guest-kernel-check run test-run soak-run selftests test-lab soak-lab
+
+build/lab/guest: lab/demo/guest.c | lab-packages
+	$(build-lab-program)
+
+# KERNEL goes through the environment, where no character of a path is special.
+export KERNEL
+
+guest-kernel-check:
+	@$(if $(KERNEL),lab/demo/check-kernel "$$KERNEL")
+
+run: guest-kernel-check lab-base kvm build/lab/guest
+	@lab/demo/run $(if $(KERNEL),--guest-kernel "$$KERNEL") stock slat
+
+test-run: lab build/lab/guest
+	lab/demo/run $(KVM)
+
+soak-run: lab-debug build/lab/guest
+	lab/demo/run --kernel debug $(KVM)
+
+selftests: linux
+	@scripts/need-packages $(COMPILER_PACKAGES) rsync
+	@scripts/build-selftests lab/selftests/*.cases
+
+test-lab: lab selftests build/lab/guest
+	@scripts/need-packages $(MODULE_PACKAGES)
+	lab/tests/run debian $(KVM)
+	lab/selftests/run lab/selftests/quick.cases --kvm $(KVM)
+
+soak-lab: lab-debug selftests
+	lab/tests/run debug $(KVM)
+	lab/selftests/run lab/selftests/quick.cases --kvm $(KVM) --kernel debug --timeout 3600
+	lab/selftests/run lab/selftests/slow.cases --kvm $(KVM) --kernel debug --timeout 3600

@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=dash
+# Sourced by the demo's job: starts a QEMU in the lab, and talks to it and to its guest.
+# The functions act on the QEMU named by $vm, whose files are in /tmp/$vm.
+
+GUEST_MIB=256
+# Only a guest that is stuck takes this long.
+PATIENCE_SECONDS=240
+
+vm=
+
+fail() {
+	echo "[$LAB_KVM] FAILED: $*"
+	for log in /tmp/*/errors /tmp/*/console; do
+		[ ! -s "$log" ] || { echo "--- end of $log"; tail -n 30 "$log"; }
+	done
+	exit 1
+} >&2
+
+now() {
+	read -r uptime _ </proc/uptime
+	echo "${uptime%.*}"
+}
+
+pid() {
+	cat "/tmp/$vm/pid"
+}
+
+# await WHAT COMMAND...: repeats the command until it succeeds.
+await() {
+	local what="$1" process deadline
+
+	process=$(pid)
+	deadline=$(($(now) + PATIENCE_SECONDS))
+	shift
+	until "$@"; do
+		[ -e "/proc/$process/exe" ] || fail "the $vm QEMU ended while waiting for $what"
+		[ "$(now)" -lt $deadline ] || fail "waited $PATIENCE_SECONDS s for $what"
+		sleep 0.3
+	done
+}
+
+# start_qemu [ARGUMENT]...: in a cgroup of its own. It reads from pipes and writes to files.
+start_qemu() {
+	local folder="/tmp/$vm"
+
+	mkdir "$folder" "/sys/fs/cgroup/$vm"
+	mkfifo "$folder/qmp.in" "$folder/serial.in"
+	touch "$folder/qmp.out" "$folder/console"
+	ln -s console "$folder/serial.out"
+	(
+		echo 0 >"/sys/fs/cgroup/$vm/cgroup.procs"
+		exec qemu-system-x86_64 -accel kvm -cpu host -smp 2 -m ${GUEST_MIB}M -L /job \
+			-nodefaults -display none -no-reboot \
+			-qmp "pipe:$folder/qmp" -serial "pipe:$folder/serial" \
+			-kernel /job/guest-kernel -initrd /job/guest-initramfs \
+			-append "console=ttyS0 quiet panic=-1 oops=panic mitigations=off no_timer_check" \
+			"$@"
+	) 2>"$folder/errors" &
+	echo $! >"$folder/pid"
+	await "QEMU to start" grep -q '"QMP"' "$folder/qmp.out"
+	qmp qmp_capabilities
+}
+
+stop_qemu() {
+	kill "$(pid)"
+	wait "$(pid)"
+	rm "/tmp/$vm/errors"
+}
+
+# send PIPE LINE: opening for reading too never blocks, even if QEMU is gone.
+send() {
+	echo "$2" 1<>"/tmp/$vm/$1.in"
+}
+
+# Both QEMU and the guest's terminal end a line with CR LF, so a CR shows that it is whole.
+CR=$(printf '\r')
+requests=0
+
+find_qmp_reply() {
+	reply=$(grep "\"id\": ${requests}[,}].*$CR" "/tmp/$vm/qmp.out")
+}
+
+# qmp COMMAND [JSON ARGUMENTS]: sets $reply.
+qmp() {
+	requests=$((requests + 1))
+	send qmp "{\"execute\": \"$1\", \"arguments\": {${2-}}, \"id\": $requests}"
+	await "QEMU's reply to $1" find_qmp_reply
+	case $reply in *'"error":'*) fail "QEMU refused $1: $reply" ;; esac
+}
+
+# reply_number NAME: that field of $reply, or 0.
+reply_number() {
+	echo "$reply" | sed -n "s/.*\"$1\": \([0-9]*\).*/\1/p" | grep . || echo 0
+}
+
+# find_answer SKIPPED_LINES WORDS: sets $answer.
+find_answer() {
+	answer=$(sed -nE "$(($1 + 1)),\$s/.*guest: (($2).*)$CR/\1/p" "/tmp/$vm/console")
+	[ -n "$answer" ]
+}
+
+# ask_guest COMMAND WORDS: waits for an answer that starts with one of WORDS, and sets $answer.
+ask_guest() {
+	local lines
+
+	lines=$(wc -l <"/tmp/$vm/console")
+	send serial "$1"
+	await "the guest's answer to $1" find_answer "$lines" "$2"
+}
+
+# counter NAME: one of KVM's statistics for this VM.
+counter() {
+	cat /sys/kernel/debug/kvm/"$(pid)"-*/"$1"
+}
+
+# guest_ram_mib FIELD: a field of smaps, such as Rss or Swap, for the guest's memory.
+guest_ram_mib() {
+	awk -v size=$((GUEST_MIB * 1024)) -v field="$1:" '
+		$1 == "Size:" { is_guest_ram = $2 == size }
+		is_guest_ram && $1 == field { print int($2 / 1024); exit }' "/proc/$(pid)/smaps"
+}

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: MIT
+/* A module that makes the mistake named by its parameter, for the lab to notice. */
+#include <linux/module.h>
+#include <linux/mutex.h>
+#include <linux/slab.h>
+#include <linux/string.h>
+
+static char *mistake = "";
+module_param(mistake, charp, 0444);
+
+static void use_after_free(void)
+{
+	char *object = kzalloc(16, GFP_KERNEL);
+	char *stale = object;
+
+	if (!object)
+		return;
+	OPTIMIZER_HIDE_VAR(stale);
+	kfree(object);
+	pr_info("read %d\n", READ_ONCE(*stale));
+}
+
+static void lock_in_order(struct mutex *outer, struct mutex *inner)
+{
+	mutex_lock(outer);
+	mutex_lock(inner);
+	mutex_unlock(inner);
+	mutex_unlock(outer);
+}
+
+static void invert_locks(void)
+{
+	static DEFINE_MUTEX(first);
+	static DEFINE_MUTEX(second);
+
+	lock_in_order(&first, &second);
+	lock_in_order(&second, &first);
+}
+
+static int __init faulty_init(void)
+{
+	if (!strcmp(mistake, "warning"))
+		WARN(1, "a deliberate warning\n");
+	else if (!strcmp(mistake, "stack-dump"))
+		dump_stack();
+	else if (!strcmp(mistake, "use-after-free"))
+		use_after_free();
+	else if (!strcmp(mistake, "lock-inversion"))
+		invert_locks();
+	else
+		return -EINVAL;
+	return 0;
+}
+module_init(faulty_init);
+
+MODULE_DESCRIPTION("Makes a mistake on request");
+MODULE_LICENSE("Dual MIT/GPL");
