@@ -16,7 +16,7 @@ export LC_ALL=C
 unset MAKEFLAGS MFLAGS MAKELEVEL MAKEOVERRIDES KVM KERNEL
 
 say() {
-	echo "${0##*/}: $*" >&2
+	echo "${0#"$top"/}: $*" >&2
 }
 
 die() {
