@@ -80,7 +80,7 @@ void slat_worker_destroy(struct slat_worker *worker);
 #define SLAT_NO_YIELD 1U
 /*
  * Leave the last flush to slat_flush(), so that several calls share one. Call that before dropping
- * the lock, reusing a page or handing a dirty log over.
+ * the lock, handling a fault, reusing a page or handing a dirty log over.
  */
 #define SLAT_DEFER_FLUSH 2U
 

@@ -12,7 +12,8 @@ struct slat_format {
 
 	unsigned int levels;
 	unsigned int max_leaf_level;
-	/* An entry of level n spans 1 << shift[n] bytes; shift[levels] is the guest address width. */
+	/* An entry of level n spans 1 << shift[n] bytes; shift[levels] is the guest address width.
+	 */
 	uint8_t shift[SLAT_MAX_LEVELS + 1];
 
 	/* Kinds of entry */

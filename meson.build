@@ -1,0 +1,62 @@
+project('slat', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true'])
+
+slat_include = include_directories('include')
+slat_private_include = include_directories('src')
+
+# The module's build takes every file under src/ as well.
+slat_sources = files(
+  'src/config.c',
+  'src/format/entry.c',
+  'src/format/geometry.c',
+  'src/format/x86.c',
+  'src/pool/cache.c',
+  'src/result.c',
+  'src/tree/age.c',
+  'src/tree/change.c',
+  'src/tree/detach.c',
+  'src/tree/expire.c',
+  'src/tree/fast_fault.c',
+  'src/tree/fault.c',
+  'src/tree/flush.c',
+  'src/tree/link.c',
+  'src/tree/lookup.c',
+  'src/tree/map.c',
+  'src/tree/merge.c',
+  'src/tree/permissions.c',
+  'src/tree/protect.c',
+  'src/tree/report.c',
+  'src/tree/split.c',
+  'src/tree/teardown.c',
+  'src/tree/tree.c',
+  'src/tree/unmap.c',
+  'src/tree/walk.c',
+  'src/tree/worker.c',
+)
+
+cc = meson.get_compiler('c')
+engine_args = [
+  '-ffreestanding', '-Wconversion', '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes',
+  '-Wvla', '-Wframe-larger-than=1024',
+] + cc.get_supported_arguments('-mgeneral-regs-only', '-fno-semantic-interposition')
+
+exports = meson.current_source_dir() / 'src/libslat.map'
+slat_lib = both_libraries('slat', slat_sources,
+  include_directories: [slat_include, slat_private_include],
+  c_args: engine_args,
+  link_args: '-Wl,--version-script=' + exports,
+  link_depends: exports,
+  version: meson.project_version(),
+  install: true)
+slat_dep = declare_dependency(include_directories: slat_include,
+  link_with: slat_lib.get_shared_lib())
+
+install_subdir('include/slat', install_dir: get_option('includedir'))
+import('pkgconfig').generate(slat_lib, description: 'Second-stage page tables for hypervisors')
+
+if get_option('tests')
+  subdir('tests')
+endif

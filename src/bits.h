@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* Arithmetic on addresses and 64-bit masks. */
+#ifndef SLAT_SRC_BITS_H
+#define SLAT_SRC_BITS_H
+
+#include <slat/port.h>
+
+/* Entries are handled in groups that one mask can describe. */
+#define SLAT_GROUP 64U
+
+/* The entries in a cache line. */
+#define SLAT_LINE_ENTRIES 8U
+
+#define SLAT_BIT(n) ((uint64_t)1 << (n))
+
+static inline uint64_t slat_min(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+static inline uint64_t slat_max(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
+/* The lowest @count bits, or all of them. */
+static inline uint64_t slat_low_bits(uint64_t count)
+{
+	return count >= 64 ? ~(uint64_t)0 : SLAT_BIT(count) - 1;
+}
+
+static inline unsigned int slat_first_bit(uint64_t nonzero)
+{
+	return (unsigned int)__builtin_ctzll(nonzero);
+}
+
+static inline unsigned int slat_last_bit(uint64_t nonzero)
+{
+	return 63U - (unsigned int)__builtin_clzll(nonzero);
+}
+
+/* The size of the group that starts at entry @done of @count. */
+static inline unsigned int slat_group_size(unsigned int count, unsigned int done)
+{
+	return (unsigned int)slat_min(count - done, SLAT_GROUP);
+}
+
+#endif

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* Reading the structs that carry their own size. */
+#ifndef SLAT_SRC_CONFIG_H
+#define SLAT_SRC_CONFIG_H
+
+#include <slat/host.h>
+
+/*
+ * Fields that an older caller lacks become zero. A newer caller's struct is accepted as long as
+ * the fields that this version does not know are zero.
+ */
+enum slat_result slat_config_copy(void *copy, size_t copy_size, const void *config);
+
+/* Also checks that the callbacks for memory are there. */
+enum slat_result slat_host_copy(struct slat_host *copy, const struct slat_host *host);
+
+#endif

@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: MIT */
+/* Reading and building entries, as pure functions of a format. */
+#ifndef SLAT_SRC_FORMAT_ENTRY_H
+#define SLAT_SRC_FORMAT_ENTRY_H
+
+#include "format/geometry.h"
+
+/* Kinds */
+
+static inline bool slat_is_present(const struct slat_format *format, uint64_t entry)
+{
+	return (entry & format->present) != 0;
+}
+
+static inline bool slat_is_table(const struct slat_format *format, uint64_t entry,
+				 unsigned int level)
+{
+	return level && (entry & format->table_mask) == format->table_value;
+}
+
+static inline bool slat_is_leaf(const struct slat_format *format, uint64_t entry,
+				unsigned int level)
+{
+	return slat_is_present(format, entry) && !slat_is_table(format, entry, level);
+}
+
+/* Addresses */
+
+static inline uint64_t slat_address_of(const struct slat_format *format, uint64_t entry)
+{
+	return (entry & format->address_mask) << format->address_shift;
+}
+
+static inline uint64_t slat_address_bits(const struct slat_format *format, uint64_t hpa)
+{
+	return hpa >> format->address_shift;
+}
+
+/* The first host address that an entry cannot hold. */
+static inline uint64_t slat_hpa_limit(const struct slat_format *format)
+{
+	return slat_address_of(format, format->address_mask) + slat_span(format, 0);
+}
+
+/* Flags, whatever their polarity */
+
+static inline uint64_t slat_flags_on(const struct slat_format *format, uint64_t leaf,
+				     uint64_t flags)
+{
+	return (leaf ^ format->inverted) & flags;
+}
+
+static inline uint64_t slat_turn_on(const struct slat_format *format, uint64_t leaf, uint64_t flags)
+{
+	return (leaf & ~flags) | (flags & ~format->inverted);
+}
+
+static inline uint64_t slat_turn_off(const struct slat_format *format, uint64_t leaf,
+				     uint64_t flags)
+{
+	return (leaf & ~flags) | (flags & format->inverted);
+}
+
+/* The hardware flags that @access needs. */
+static inline uint64_t slat_access_flags(const struct slat_format *format, unsigned int access)
+{
+	return (access & SLAT_READ ? format->read : 0) | (access & SLAT_WRITE ? format->write : 0) |
+	       (access & SLAT_EXECUTE ? format->execute : 0);
+}
+
+static inline bool slat_allows(const struct slat_format *format, uint64_t leaf, unsigned int access)
+{
+	uint64_t needed = slat_access_flags(format, access);
+
+	return slat_flags_on(format, leaf, needed) == needed;
+}
+
+static inline bool slat_may_write(const struct slat_format *format, uint64_t leaf)
+{
+	return slat_flags_on(format, leaf, format->may_write) != 0;
+}
+
+static inline bool slat_may_execute(const struct slat_format *format, uint64_t leaf)
+{
+	return slat_flags_on(format, leaf, format->may_execute) == format->may_execute;
+}
+
+static inline bool slat_is_dirty(const struct slat_format *format, uint64_t leaf)
+{
+	return slat_flags_on(format, leaf, format->dirty) != 0;
+}
+
+/* What makes a leaf writable. If hardware will not note the write, the leaf is dirty from now. */
+static inline uint64_t slat_writable_flags(const struct slat_format *format)
+{
+	return format->write | format->fast_write |
+	       (format->hardware_sets_dirty ? 0 : format->dirty);
+}
+
+/* What to turn off so that the next write makes the leaf dirty again. */
+static inline uint64_t slat_cleaning_flags(const struct slat_format *format)
+{
+	return format->dirty | (format->hardware_sets_dirty ? 0 : format->write);
+}
+
+/* Age. Without an accessed bit, an old leaf is hidden from hardware until a fault reveals it. */
+
+static inline uint64_t slat_youth_flags(const struct slat_format *format)
+{
+	return format->accessed ? format->accessed : slat_access_flags(format, SLAT_RWX);
+}
+
+static inline bool slat_is_young(const struct slat_format *format, uint64_t leaf)
+{
+	return slat_flags_on(format, leaf, slat_youth_flags(format)) != 0;
+}
+
+/* @leaf must be young. Write access is not saved: only a write fault brings it back. */
+static inline uint64_t slat_made_old(const struct slat_format *format, uint64_t leaf)
+{
+	if (!format->accessed)
+		leaf |= slat_flags_on(format, leaf, format->read | format->execute)
+			<< format->hidden_shift;
+	return slat_turn_off(format, leaf, slat_youth_flags(format));
+}
+
+static inline uint64_t slat_made_young(const struct slat_format *format, uint64_t leaf)
+{
+	uint64_t saved;
+
+	if (format->accessed)
+		return slat_turn_on(format, leaf, format->accessed);
+	saved = leaf & ((format->read | format->execute) << format->hidden_shift);
+	return slat_turn_on(format, leaf & ~saved, saved >> format->hidden_shift);
+}
+
+/* @changed, which was derived from slat_made_young(@leaf), with the age that @leaf has. */
+static inline uint64_t slat_as_old_as(const struct slat_format *format, uint64_t changed,
+				      uint64_t leaf)
+{
+	return slat_is_young(format, leaf) ? changed : slat_made_old(format, changed);
+}
+
+/* Sizes */
+
+/* A young @leaf as it must look at @level: the NX rule withholds execute from huge leaves only. */
+static inline uint64_t slat_sized(const struct slat_format *format, uint64_t leaf,
+				  unsigned int level, bool nx_huge_pages)
+{
+	leaf &= ~(format->small_bits | format->huge_bits);
+	leaf |= level ? format->huge_bits : format->small_bits;
+	if (slat_may_execute(format, leaf) && !(level && nx_huge_pages))
+		return slat_turn_on(format, leaf, format->execute);
+	return slat_turn_off(format, leaf, format->execute);
+}
+
+bool slat_can_encode(const struct slat_format *format, unsigned int permissions, bool execute_only);
+
+/* A young base page with no address, which allows all that it is granted. */
+uint64_t slat_new_leaf(const struct slat_format *format, unsigned int permissions,
+		       enum slat_memory_type type);
+
+#endif

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+#include <slat/types.h>
+
+const char *slat_result_text(enum slat_result result)
+{
+	switch (result) {
+	case SLAT_OK:
+		return "success";
+	case SLAT_SPURIOUS:
+		return "the access was already allowed";
+	case SLAT_RETRY:
+		return "another thread is changing the entry; try again";
+	case SLAT_NOT_MAPPED:
+		return "the guest address is not mapped";
+	case SLAT_DENIED:
+		return "the access needs a permission that was not granted";
+	case SLAT_OCCUPIED:
+		return "the guest page is mapped to another host page or with another memory type";
+	case SLAT_RETIRED:
+		return "the tree is retired";
+	case SLAT_NO_TABLES:
+		return "the cache has no table left; fill it and try again";
+	case SLAT_NO_MEMORY:
+		return "the host is out of memory";
+	case SLAT_MISALIGNED:
+		return "an address or size is not a multiple of the base page size";
+	case SLAT_EMPTY_RANGE:
+		return "the range is empty";
+	case SLAT_RANGE_WRAPS:
+		return "the range wraps around the end of the address space";
+	case SLAT_GPA_TOO_LARGE:
+		return "the guest address is wider than the format's levels translate";
+	case SLAT_HPA_TOO_LARGE:
+		return "the host address is wider than the format's entries hold";
+	case SLAT_BAD_PERMISSIONS:
+		return "the format cannot encode these permissions";
+	case SLAT_BAD_ACCESS:
+		return "the access is not a combination of read, write and execute";
+	case SLAT_BAD_MEMORY_TYPE:
+		return "unknown memory type";
+	case SLAT_BAD_LEVEL:
+		return "the format has no leaves at this level";
+	case SLAT_BAD_FLAGS:
+		return "a flag is unknown or does not apply to this call";
+	case SLAT_BAD_STRUCT_SIZE:
+		return "a struct is missing, its size field is wrong, or it sets unknown fields";
+	case SLAT_BAD_FORMAT:
+		return "no format was given";
+	case SLAT_BAD_HOST:
+		return "the host lacks a required callback";
+	case SLAT_BAD_TABLE_SIZE:
+		return "the table size is not that of the format";
+	case SLAT_NOT_RETIRED:
+		return "the tree must be retired first";
+	case SLAT_IN_USE:
+		return "the tree still has workers or entries";
+	}
+	return "unknown result";
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+#include "tree/change.h"
+
+#include "tree/flush.h"
+
+uint64_t slat_take(const struct slat_tree *tree, uint64_t *slot, uint64_t entry)
+{
+	uint64_t held = slat_read(slot);
+
+	for (;;) {
+		if (held == tree->format.frozen) {
+			slat_relax(tree);
+			held = slat_read(slot);
+		} else if (slat_try_swap(slot, &held, entry)) {
+			return held;
+		}
+	}
+}
+
+bool slat_try_break_and_make(struct slat_worker *worker, const struct slat_place *place,
+			     uint64_t entry)
+{
+	uint64_t expected = place->entry;
+
+	if (!slat_try_swap(place->slot, &expected, worker->tree->format.frozen))
+		return false;
+	slat_gather_entry(worker, place->gpa, place->level, place->entry);
+	slat_flush(worker);
+	slat_store_over_absent(place->slot, entry);
+	slat_tell_watcher(worker, place->gpa, place->level, place->entry, entry);
+	return true;
+}
+
+bool slat_try_resize(struct slat_worker *worker, const struct slat_place *place, uint64_t entry)
+{
+	const struct slat_format *format = &worker->tree->format;
+
+	if (format->break_before_make)
+		return slat_try_break_and_make(worker, place, entry);
+	if (!slat_try_change(worker, place, entry))
+		return false;
+	if (slat_is_table(format, place->entry, place->level))
+		slat_gather_entry(worker, place->gpa, place->level, place->entry);
+	return true;
+}

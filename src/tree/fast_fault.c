@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The lockless fault. It only turns on what the leaf itself says was granted, by a
+ * compare-and-swap of that very leaf, so it cannot bring back a page that was unmapped. In a table
+ * that has been unlinked it changes nothing that hardware can use after the flush.
+ */
+#include "tree/arguments.h"
+#include "tree/descend.h"
+
+enum slat_result slat_fast_fault(struct slat_tree *tree, struct slat_gpa gpa, unsigned int access,
+				 unsigned int max_write_level)
+{
+	const struct slat_format *format = &tree->format;
+	enum slat_result result = slat_check_access(tree, gpa, access, max_write_level);
+	struct slat_place place;
+	uint64_t leaf;
+
+	if (result != SLAT_OK)
+		return result;
+
+	do {
+		place = slat_descend(tree, gpa.value, 0);
+		if (!slat_is_present(format, place.entry))
+			return place.entry == format->frozen ? SLAT_RETRY : SLAT_NOT_MAPPED;
+		if (slat_allows(format, place.entry, access))
+			return SLAT_SPURIOUS;
+
+		leaf = slat_made_young(format, place.entry);
+		if ((access & SLAT_WRITE) && slat_may_write(format, leaf) &&
+		    place.level <= max_write_level)
+			leaf = slat_turn_on(format, leaf, format->write | format->dirty);
+		if (!slat_allows(format, leaf, access))
+			return SLAT_DENIED;
+	} while (!slat_try_swap(place.slot, &place.entry, leaf));
+	return SLAT_OK;
+}

@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Faults run in parallel. Each step is one compare-and-swap, and a fault never touches an entry
+ * again after it has installed it, so it does not matter who changes that entry next.
+ */
+#include "tree/fault.h"
+
+#include "tree/arguments.h"
+#include "tree/detach.h"
+#include "tree/flush.h"
+#include "tree/link.h"
+#include "tree/report.h"
+
+/* SLAT_OK if the fault has work to do, given the entry at @place. */
+static enum slat_result judge_entry(const struct slat_format *format,
+				    const struct slat_request *request,
+				    const struct slat_place *place)
+{
+	if (place->entry == format->frozen)
+		return SLAT_RETRY;
+	if (!slat_is_leaf(format, place->entry, place->level))
+		return SLAT_OK;
+	if (slat_translate(format, place) != request->hpa)
+		return SLAT_OCCUPIED;
+	return slat_allows(format, place->entry, request->access) ? SLAT_SPURIOUS : SLAT_OK;
+}
+
+enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct slat_request *request,
+				    struct slat_place *place)
+{
+	const struct slat_tree *tree = worker->tree;
+	const struct slat_format *format = &tree->format;
+	unsigned int level = request->level;
+
+	if (slat_is_retired(tree))
+		return SLAT_RETIRED;
+
+	for (;;) {
+		enum slat_result result;
+
+		*place = slat_descend(tree, request->gpa, level);
+		result = judge_entry(format, request, place);
+		if (result != SLAT_OK)
+			return result;
+
+		if (place->level > level) {
+			bool for_fetch = request->level < request->level_without_nx &&
+					 place->level <= request->level_without_nx;
+
+			result = slat_try_link(worker, place, for_fetch);
+			if (!slat_link_can_go_on(result))
+				return result;
+		} else if (!slat_is_table(format, place->entry, level)) {
+			return SLAT_OK;
+		} else if (slat_table_below(tree, place->entry)->made_for_fetch) {
+			level--;
+		} else {
+			/* The table gives way, unless it has served this fault meanwhile. */
+			struct slat_place below = slat_descend(tree, request->gpa, 0);
+
+			result = judge_entry(format, request, &below);
+			if (result != SLAT_OK)
+				*place = below;
+			return result;
+		}
+	}
+}
+
+bool slat_try_replace(struct slat_worker *worker, const struct slat_place *place, uint64_t entry)
+{
+	const struct slat_format *format = &worker->tree->format;
+	uint64_t rights = slat_access_flags(format, SLAT_RWX) | format->fast_write | format->dirty;
+
+	if (slat_is_table(format, place->entry, place->level)) {
+		if (!slat_try_collapse(worker, place, entry, false))
+			return false;
+		slat_dispose_detached(worker, NULL);
+		return true;
+	}
+
+	if (!slat_try_change(worker, place, entry))
+		return false;
+	/* Only a host that makes its own leaves takes something away. */
+	if (slat_flags_on(format, place->entry, rights) & ~slat_flags_on(format, entry, rights)) {
+		slat_report_if_cleaned(worker, place, entry);
+		slat_gather_entry(worker, place->gpa, place->level, place->entry);
+		slat_flush(worker);
+	}
+	return true;
+}
+
+SLAT_INLINE enum slat_result check_fault(const struct slat_tree *tree,
+					 const struct slat_fault *fault)
+{
+	enum slat_result result =
+		slat_check_access(tree, fault->gpa, fault->access, fault->max_level);
+
+	if (result == SLAT_OK)
+		result = slat_check_leaf(tree, fault->permissions, fault->type);
+	if (result == SLAT_OK)
+		result = slat_check_host_range(tree, fault->hpa, slat_span(&tree->format, 0));
+	if (result != SLAT_OK)
+		return result;
+	if (fault->flags & ~SLAT_FAULT_LOGGED)
+		return SLAT_BAD_FLAGS;
+	return fault->access & ~fault->permissions ? SLAT_DENIED : SLAT_OK;
+}
+
+static struct slat_request request_for(const struct slat_tree *tree, const struct slat_fault *fault)
+{
+	uint64_t gpa = slat_round_down(&tree->format, fault->gpa.value, 0);
+	unsigned int level = (unsigned int)slat_min(fault->max_level, tree->max_leaf_level);
+	bool nx_forbids = tree->nx_huge_pages && (fault->access & SLAT_EXECUTE);
+
+	while (slat_offset_in(&tree->format, gpa ^ fault->hpa.value, level))
+		level--;
+	return (struct slat_request){ gpa, fault->hpa.value, fault->access, nx_forbids ? 0 : level,
+				      level };
+}
+
+/* The base page that the fault asks for. */
+SLAT_INLINE uint64_t base_leaf_for(const struct slat_tree *tree, const struct slat_fault *fault)
+{
+	const struct slat_format *format = &tree->format;
+	uint64_t leaf = tree->new_leaf[fault->type][fault->permissions] |
+			slat_address_bits(format, fault->hpa.value);
+
+	if (fault->access & SLAT_WRITE)
+		return slat_turn_on(format, leaf, format->dirty);
+	if (fault->flags & SLAT_FAULT_LOGGED)
+		return slat_turn_off(format, leaf, format->write | format->dirty);
+	return leaf;
+}
+
+static SLAT_NOINLINE enum slat_result handle_any_fault(struct slat_worker *worker,
+						       const struct slat_fault *fault)
+{
+	const struct slat_tree *tree = worker->tree;
+	const struct slat_format *format = &tree->format;
+	const struct slat_request request = request_for(tree, fault);
+	const uint64_t kept = slat_access_flags(format, SLAT_RWX) | format->dirty |
+			      format->may_write | format->may_execute;
+	struct slat_place place;
+	uint64_t leaf;
+
+	do {
+		enum slat_result result = slat_clear_the_way(worker, &request, &place);
+
+		if (result != SLAT_OK)
+			return result;
+
+		leaf = base_leaf_for(tree, fault) -
+		       slat_address_bits(format, slat_offset_in(format, request.hpa, place.level));
+		if (slat_is_leaf(format, place.entry, place.level)) {
+			/* The old leaf may stem from a later host look-up than this fault's. */
+			uint64_t old = slat_made_young(format, place.entry);
+
+			if ((old ^ leaf) & format->type_mask)
+				return SLAT_OCCUPIED;
+			leaf = slat_turn_on(format, leaf, slat_flags_on(format, old, kept));
+		}
+		leaf = slat_sized(format, leaf, place.level, tree->nx_huge_pages);
+	} while (!slat_try_install(worker, &place, leaf));
+	return SLAT_OK;
+}
+
+enum slat_result slat_fault(struct slat_worker *worker, const struct slat_fault *fault)
+{
+	const struct slat_tree *tree = worker->tree;
+	enum slat_result result = check_fault(tree, fault);
+	struct slat_place place;
+
+	if (slat_unlikely(result != SLAT_OK))
+		return result;
+
+	/* A guest of base pages takes 512 times the faults, so that case runs straight through. */
+	if (!fault->max_level && slat_find_empty_place(tree, fault->gpa.value, 0, &place) &&
+	    slat_try_change(worker, &place, base_leaf_for(tree, fault))) {
+		slat_count_leaves(worker, 0, 1);
+		return SLAT_OK;
+	}
+	return handle_any_fault(worker, fault);
+}

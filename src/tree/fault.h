@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A fault in two steps, for a host that makes its own leaves: find the place, then install.
+ * slat_fault() is these two around the format's leaf. Shared mode.
+ */
+#ifndef SLAT_SRC_TREE_FAULT_H
+#define SLAT_SRC_TREE_FAULT_H
+
+#include "tree/descend.h"
+
+/* As slat_request.hpa: the entry to install is a marker, which no leaf gives way to. */
+#define SLAT_NO_PAGE (~(uint64_t)0)
+
+struct slat_request {
+	/* A base page of the guest's, and the one of the host's that backs it. */
+	uint64_t gpa;
+	uint64_t hpa;
+	unsigned int access;
+	/* The level to map at, unless a table that was made for a fetch keeps the block small. */
+	unsigned int level;
+	/* The level that it would be without the NX rule. */
+	unsigned int level_without_nx;
+};
+
+enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct slat_request *request,
+				    struct slat_place *place);
+
+bool slat_try_replace(struct slat_worker *worker, const struct slat_place *place, uint64_t entry);
+
+/* The common fault: all tables are there, and the entry is empty. */
+SLAT_INLINE bool slat_find_empty_place(const struct slat_tree *tree, uint64_t gpa,
+				       unsigned int level, struct slat_place *place)
+{
+	*place = slat_descend(tree, gpa, level);
+	return slat_likely(place->level == level && place->entry == tree->format.empty &&
+			   !slat_is_retired(tree));
+}
+
+/*
+ * Links and splits down to the entry that the fault should replace. Returns what slat_fault()
+ * does. After SLAT_SPURIOUS, @place is the leaf that allows the access.
+ */
+SLAT_INLINE enum slat_result slat_find_place(struct slat_worker *worker,
+					     const struct slat_request *request,
+					     struct slat_place *place)
+{
+	if (slat_find_empty_place(worker->tree, request->gpa, request->level, place))
+		return SLAT_OK;
+	return slat_clear_the_way(worker, request, place);
+}
+
+/* Installs a leaf or a marker, and flushes and reports what that displaces. */
+SLAT_INLINE bool slat_try_install(struct slat_worker *worker, const struct slat_place *place,
+				  uint64_t entry)
+{
+	const struct slat_format *format = &worker->tree->format;
+
+	if (slat_unlikely(slat_is_present(format, place->entry)))
+		return slat_try_replace(worker, place, entry);
+	if (!slat_try_change(worker, place, entry))
+		return false;
+	if (slat_is_present(format, entry))
+		slat_count_leaves(worker, place->level, 1);
+	return true;
+}
+
+#endif

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+#include "tree/flush.h"
+
+void slat_gather_entry(struct slat_worker *worker, uint64_t gpa, unsigned int level, uint64_t entry)
+{
+	const struct slat_format *format = &worker->tree->format;
+	uint64_t start = slat_round_down(format, gpa, level);
+	bool table = slat_is_table(format, entry, level);
+
+	slat_gather(worker, start, start + slat_span(format, level),
+		    table ? SLAT_ANY_LEVEL : level);
+	if (table)
+		worker->flush.tables = true;
+}
+
+void slat_flush(struct slat_worker *worker)
+{
+	const struct slat_tree *tree = worker->tree;
+	const struct slat_pending_flush *pending = &worker->flush;
+	struct slat_flush flush = {
+		.range = SLAT_RANGE(pending->start, pending->end - pending->start),
+		.tables = pending->tables,
+		/* A split in place is not flushed, so a small leaf may be cached as a huge one. */
+		.leaf_level = tree->format.break_before_make ? pending->leaf_level : SLAT_ANY_LEVEL,
+	};
+
+	if (slat_hand_over_flush(worker))
+		tree->host.flush(worker->caller, &flush);
+}

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: MIT */
+#include "tree/link.h"
+
+#include "pool/cache.h"
+
+void slat_table_init(struct slat_tree *tree, struct slat_table *table, uint64_t gpa,
+		     unsigned int level)
+{
+	table->next = NULL;
+	table->tree = tree;
+	table->gpa = gpa;
+	table->counted_leaves = 0;
+	table->level = (uint8_t)level;
+	table->made_for_fetch = false;
+	table->disposal = 0;
+}
+
+void slat_table_fill(const struct slat_tree *tree, struct slat_table *table, uint64_t first,
+		     uint64_t step)
+{
+	unsigned int count = slat_entries_in(&tree->format, table->level);
+	uint64_t *entries = table->entries;
+
+#pragma GCC unroll 8
+	for (unsigned int i = 0; i < count; i++, first += step)
+		entries[i] = first;
+}
+
+/* Children inherit everything, age included. Only execute returns, at the smallest size. */
+static void fill_with_children(const struct slat_tree *tree, struct slat_table *table,
+			       uint64_t huge_leaf)
+{
+	const struct slat_format *format = &tree->format;
+	uint64_t child = slat_sized(format, slat_made_young(format, huge_leaf), table->level,
+				    tree->nx_huge_pages);
+
+	slat_table_fill(tree, table, slat_as_old_as(format, child, huge_leaf),
+			slat_address_bits(format, slat_span(format, table->level)));
+}
+
+static bool try_publish(struct slat_worker *worker, const struct slat_place *place,
+			struct slat_table *table)
+{
+	const struct slat_tree *tree = worker->tree;
+	const struct slat_format *format = &tree->format;
+	uint64_t entry =
+		format->table_bits | slat_address_bits(format, slat_table_hpa(tree, table));
+	bool linked;
+
+	if (tree->observer)
+		tree->observer->before_link(worker->caller, table, place->slot);
+	/* This fails if the leaf has become dirty since the children were built from it. */
+	if (slat_is_present(format, place->entry))
+		linked = slat_try_resize(worker, place, entry);
+	else
+		linked = slat_try_change(worker, place, entry);
+	if (tree->observer)
+		tree->observer->after_link(worker->caller, table, place->entry, linked);
+	return linked;
+}
+
+enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_place *place,
+			       bool for_fetch)
+{
+	struct slat_tree *tree = worker->tree;
+	const struct slat_format *format = &tree->format;
+	bool splits = slat_is_present(format, place->entry);
+	unsigned int level = place->level - 1;
+	struct slat_table *table;
+
+	if (slat_is_retired(tree))
+		return SLAT_RETIRED;
+	table = worker->cache ? slat_cache_take(worker->cache) : NULL;
+	if (!table)
+		return SLAT_NO_TABLES;
+
+	slat_table_init(tree, table, slat_round_down(format, place->gpa, place->level), level);
+	table->made_for_fetch = for_fetch;
+	if (splits)
+		fill_with_children(tree, table, place->entry);
+	else
+		slat_table_fill(tree, table, format->empty, 0);
+
+	if (!try_publish(worker, place, table)) {
+		slat_cache_put(worker->cache, table);
+		return SLAT_RETRY;
+	}
+
+	slat_count(&worker->counts.tables, 1);
+	if (splits) {
+		slat_count_leaves(worker, place->level, -1);
+		slat_count_leaves(worker, level, slat_entries_in(format, level));
+	}
+	return SLAT_OK;
+}

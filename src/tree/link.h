@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* Adding a table: it is built aside, and published by one atomic operation. */
+#ifndef SLAT_SRC_TREE_LINK_H
+#define SLAT_SRC_TREE_LINK_H
+
+#include "tree/change.h"
+
+void slat_table_init(struct slat_tree *tree, struct slat_table *table, uint64_t gpa,
+		     unsigned int level);
+
+/* Entry i of an unpublished table becomes @first + i * @step. */
+void slat_table_fill(const struct slat_tree *tree, struct slat_table *table, uint64_t first,
+		     uint64_t step);
+
+/*
+ * Shared. Puts a table at @place: an empty one, or one that maps all that the huge leaf there did.
+ * SLAT_OK, SLAT_RETRY if the entry changed, SLAT_NO_TABLES or SLAT_RETIRED.
+ */
+enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_place *place,
+			       bool for_fetch);
+
+/* Whether reading the entry again is the way on, after that result. */
+static inline bool slat_link_can_go_on(enum slat_result result)
+{
+	return result == SLAT_OK || result == SLAT_RETRY;
+}
+
+#endif

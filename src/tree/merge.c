@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Merging tables back into huge leaves, in place, one pass for each level.
+ *
+ * A leaf's address and type change, and its grants shrink, only in exclusive mode, so what the
+ * survey of a table finds still holds when the table is replaced. Faults can add to it meanwhile;
+ * detach.c accounts for that.
+ */
+#include "tree/arguments.h"
+#include "tree/detach.h"
+#include "tree/walk.h"
+
+enum table_shape {
+	/* No leaves, or some that are out of order, granted differently, or split further. */
+	SHAPE_UNMERGEABLE,
+	SHAPE_WITH_HOLES,
+	SHAPE_FULL,
+};
+
+struct survey {
+	const struct slat_format *format;
+	const uint64_t *entries;
+	/* The table that will be surveyed next, to prefetch; or the same one. */
+	const uint64_t *upcoming;
+	unsigned int level;
+	/* What entry 0 is, or would be. */
+	uint64_t first;
+};
+
+/* The flags in which leaves may differ and still merge. */
+static uint64_t passing_flags(const struct slat_format *format)
+{
+	return format->accessed | format->dirty | format->write | format->fast_write;
+}
+
+static uint64_t address_step(const struct survey *survey)
+{
+	return slat_address_bits(survey->format, slat_span(survey->format, survey->level));
+}
+
+/* The usual table, as a split left it, takes three operations an entry to recognise. */
+static bool is_evenly_full(struct survey *survey)
+{
+	const struct slat_format *format = survey->format;
+	const unsigned int count = slat_entries_in(format, survey->level);
+	const uint64_t *entries = survey->entries;
+	const uint64_t *upcoming = survey->upcoming;
+	const uint64_t step = address_step(survey);
+	uint64_t expected = slat_read(entries);
+	uint64_t differences = 0;
+
+	if (count < SLAT_LINE_ENTRIES || !slat_is_leaf(format, expected, survey->level))
+		return false;
+	survey->first = expected;
+
+	for (size_t line = 0; line < count; line += SLAT_LINE_ENTRIES) {
+		__builtin_prefetch(&upcoming[line], 0, 2);
+#pragma GCC unroll 8
+		for (size_t i = 0; i < SLAT_LINE_ENTRIES; i++, expected += step)
+			differences |= slat_peek(&entries[line + i]) ^ expected;
+	}
+	return !(differences & ~passing_flags(format));
+}
+
+static enum table_shape survey_table(struct survey *survey)
+{
+	const struct slat_format *format = survey->format;
+	const unsigned int count = slat_entries_in(format, survey->level);
+	unsigned int leaves = 0;
+
+	if (is_evenly_full(survey))
+		return SHAPE_FULL;
+
+	for (unsigned int i = 0; i < count; i++) {
+		uint64_t entry = slat_peek(&survey->entries[i]);
+		uint64_t offset = i * address_step(survey);
+
+		if (entry == format->frozen || slat_is_table(format, entry, survey->level))
+			return SHAPE_UNMERGEABLE;
+		if (!slat_is_present(format, entry))
+			continue;
+		if ((entry & format->address_mask) < offset)
+			return SHAPE_UNMERGEABLE;
+
+		entry = slat_made_young(format, entry) - offset;
+		if (!leaves++)
+			survey->first = entry;
+		else if ((entry ^ survey->first) & ~passing_flags(format))
+			return SHAPE_UNMERGEABLE;
+	}
+	if (!leaves)
+		return SHAPE_UNMERGEABLE;
+	return leaves == count ? SHAPE_FULL : SHAPE_WITH_HOLES;
+}
+
+/* Born dirty if writable: a CPU may go on writing through the small leaves until the flush. */
+static uint64_t merged_leaf(const struct slat_tree *tree, uint64_t first, unsigned int level)
+{
+	const struct slat_format *format = &tree->format;
+	uint64_t writing = format->write | format->fast_write | format->dirty;
+	uint64_t leaf =
+		slat_sized(format, slat_made_young(format, first), level, tree->nx_huge_pages);
+
+	if (slat_may_write(format, leaf))
+		return slat_turn_on(format, leaf, writing);
+	return slat_turn_off(format, leaf, writing);
+}
+
+static bool try_merge_table(struct slat_walk *walk, enum slat_merge_verdict verdict)
+{
+	struct slat_worker *worker = walk->worker;
+	const struct slat_tree *tree = worker->tree;
+	const struct slat_format *format = &tree->format;
+	const struct slat_place *place = &walk->place;
+	const uint64_t *entries = slat_entries_below(tree, place->entry);
+	const uint64_t *upcoming = slat_walk_next_table(walk);
+	struct survey survey = { format, entries, upcoming ? upcoming : entries, place->level - 1,
+				 0 };
+	enum table_shape shape =
+		verdict == SLAT_MERGE_DROP ? SHAPE_UNMERGEABLE : survey_table(&survey);
+	bool done = true;
+
+	if (shape >= (verdict == SLAT_MERGE_IF_FULL ? SHAPE_FULL : SHAPE_WITH_HOLES) &&
+	    !slat_offset_in(format, slat_address_of(format, survey.first), place->level))
+		done = slat_try_collapse(worker, place,
+					 merged_leaf(tree, survey.first, place->level),
+					 shape == SHAPE_FULL);
+	else if (verdict == SLAT_MERGE_DROP || verdict == SLAT_MERGE_FILL_OR_DROP)
+		done = slat_try_drop(worker, place);
+
+	slat_walk_charge_table(walk);
+	if (slat_batch_is_full(worker))
+		slat_dispose_detached(worker, NULL);
+	return done;
+}
+
+/* A hidden leaf is left to the fault that reveals it. */
+static bool is_write_protected(const struct slat_format *format, uint64_t leaf)
+{
+	return slat_may_write(format, leaf) && !slat_allows(format, leaf, SLAT_WRITE) &&
+	       slat_allows(format, leaf, SLAT_READ);
+}
+
+static bool try_merge_step(struct slat_walk *walk, slat_merge_judge *judge)
+{
+	struct slat_worker *worker = walk->worker;
+	const struct slat_format *format = &worker->tree->format;
+	const struct slat_place *place = &walk->place;
+	bool is_table = slat_is_table(format, place->entry, place->level);
+	enum slat_merge_verdict verdict = SLAT_MERGE_IF_FULL;
+
+	if (place->level != walk->floor || !slat_is_present(format, place->entry) ||
+	    !slat_step_is_inside(walk) || !(is_table || is_write_protected(format, place->entry)))
+		return true;
+
+	if (judge)
+		verdict = judge(worker->caller, SLAT_GPA(place->gpa), place->level);
+	if (verdict == SLAT_MERGE_KEEP || verdict > SLAT_MERGE_DROP)
+		return true;
+	if (is_table)
+		return try_merge_table(walk, verdict);
+	if (verdict == SLAT_MERGE_DROP)
+		return true;
+	return slat_try_change(worker, place,
+			       slat_turn_on(format, place->entry, slat_writable_flags(format)));
+}
+
+enum slat_result slat_merge(struct slat_worker *worker, struct slat_range range,
+			    slat_merge_judge *judge, unsigned int flags)
+{
+	const struct slat_tree *tree = worker->tree;
+	enum slat_result result = slat_check_range(tree, range, flags, 0);
+	struct slat_walk walk;
+
+	if (result != SLAT_OK)
+		return result;
+
+	slat_walk_begin(&walk, worker, range, 1, flags);
+	for (unsigned int level = 1; level <= tree->max_leaf_level; level++) {
+		slat_walk_again(&walk, walk.end, level);
+		/* The tree can be retired during a yield. */
+		while (slat_walk_next(&walk) && !slat_is_retired(tree))
+			if (try_merge_step(&walk, judge))
+				slat_walk_advance(&walk);
+	}
+	slat_walk_end(&walk);
+	return slat_is_retired(tree) ? SLAT_RETIRED : SLAT_OK;
+}

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: MIT */
+#include "tree/report.h"
+
+static struct slat_group_state read_mixed_group(const struct slat_format *format,
+						const struct slat_group *group)
+{
+	const uint64_t present = format->present;
+	const uint64_t inverted = format->inverted;
+	const uint64_t youth = slat_youth_flags(format);
+	const uint64_t dirty = format->dirty;
+	struct slat_group_state state = { .leaves = 0 };
+
+	/* Without branches, as a guest's pattern of writes is not predictable. */
+	for (unsigned int i = group->count; i--;) {
+		uint64_t entry = slat_peek(&group->entries[i]);
+		uint64_t is_leaf = (entry & present) != 0;
+		uint64_t flags = (entry ^ inverted) & -is_leaf;
+
+		state.leaves += (unsigned int)is_leaf;
+		state.accessed = 2 * state.accessed + ((flags & youth) != 0);
+		state.dirty = 2 * state.dirty + ((flags & dirty) != 0);
+	}
+	return state;
+}
+
+struct slat_group_state slat_read_group(const struct slat_format *format,
+					const struct slat_group *group)
+{
+	const uint64_t *entries = group->entries;
+	uint64_t everyone = slat_low_bits(group->count);
+	uint64_t in_any = 0;
+	uint64_t in_all = ~(uint64_t)0;
+
+	/* Neighbours are mostly in one state, and two operations an entry find that out. */
+#pragma GCC unroll 8
+	for (unsigned int i = 0, count = group->count; i < count; i++) {
+		uint64_t entry = slat_peek(&entries[i]);
+
+		in_any |= entry;
+		in_all &= entry;
+	}
+
+	if (!slat_is_present(format, in_any))
+		return (struct slat_group_state){ .leaves = 0 };
+	if ((in_any ^ in_all) & (format->present | slat_youth_flags(format) | format->dirty))
+		return read_mixed_group(format, group);
+	return (struct slat_group_state){
+		.accessed = slat_is_young(format, in_all) ? everyone : 0,
+		.dirty = slat_is_dirty(format, in_all) ? everyone : 0,
+		.leaves = group->count,
+	};
+}
+
+void slat_report(struct slat_worker *worker, const struct slat_group *group, uint64_t accessed,
+		 uint64_t dirty)
+{
+	const struct slat_tree *tree = worker->tree;
+	const struct slat_format *format = &tree->format;
+	struct slat_report report;
+
+	if (!(accessed | dirty) || !tree->host.report)
+		return;
+	report = (struct slat_report){
+		.start = SLAT_GPA(slat_round_down(format, group->gpa, group->level)),
+		.leaf_bytes = slat_span(format, group->level),
+		.accessed = accessed,
+		.dirty = dirty,
+		.entries = group->entries,
+		.address_mask = format->address_mask,
+		.address_shift = format->address_shift,
+	};
+	tree->host.report(worker->caller, &report);
+}
+
+unsigned int slat_report_removed(struct slat_worker *worker, const struct slat_group *group)
+{
+	struct slat_group_state state = slat_read_group(&worker->tree->format, group);
+
+	slat_report(worker, group, state.accessed, state.dirty);
+	slat_count_leaves(worker, group->level, -(int64_t)state.leaves);
+	return state.leaves;
+}
+
+void slat_report_if_cleaned(struct slat_worker *worker, const struct slat_place *place,
+			    uint64_t changed)
+{
+	const struct slat_format *format = &worker->tree->format;
+	struct slat_group group = slat_group_of_one(place);
+
+	if (slat_is_dirty(format, place->entry) && !slat_is_dirty(format, changed))
+		slat_report(worker, &group, 0, 1);
+}

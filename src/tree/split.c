@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/* Eager splitting. link.c builds the tables. */
+#include "tree/arguments.h"
+#include "tree/link.h"
+#include "tree/walk.h"
+
+enum slat_result slat_split(struct slat_worker *worker, struct slat_range *range,
+			    unsigned int level, unsigned int flags)
+{
+	const struct slat_tree *tree = worker->tree;
+	enum slat_result result = slat_check_range(tree, *range, flags, 0);
+	struct slat_walk walk;
+
+	if (result == SLAT_OK)
+		result = slat_check_level(tree, level);
+	if (result != SLAT_OK)
+		return result;
+
+	slat_walk_begin(&walk, worker, *range,
+			(unsigned int)slat_min(level + 1, slat_top_level(tree)), flags);
+	while (slat_link_can_go_on(result) && slat_walk_next(&walk)) {
+		const struct slat_place *place = &walk.place;
+
+		if (place->level <= level ||
+		    !slat_is_leaf(&tree->format, place->entry, place->level)) {
+			slat_walk_advance(&walk);
+			continue;
+		}
+
+		result = slat_try_link(worker, place, false);
+		if (result != SLAT_OK)
+			continue;
+		slat_walk_charge_table(&walk);
+		if (place->level == walk.floor)
+			slat_walk_advance(&walk);
+	}
+	slat_walk_end(&walk);
+
+	*range = slat_walk_rest(&walk);
+	return range->bytes ? result : SLAT_OK;
+}

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: MIT */
+/* Making and destroying trees. */
+#include "tree/tree.h"
+
+#include "config.h"
+#include "tree/expire.h"
+#include "tree/link.h"
+
+static enum slat_result check_config(const struct slat_tree_config *config,
+				     const struct slat_host *host)
+{
+	if (!config->format)
+		return SLAT_BAD_FORMAT;
+	if (config->flags & ~(SLAT_TREE_NX_HUGE_PAGES | SLAT_TREE_EXECUTE_ONLY))
+		return SLAT_BAD_FLAGS;
+	if (config->leaf_sizes > config->format->max_leaf_level + 1)
+		return SLAT_BAD_LEVEL;
+	if (!host->find_table || !host->flush || !host->should_yield != !host->yield)
+		return SLAT_BAD_HOST;
+	return SLAT_OK;
+}
+
+static void init_tree(struct slat_tree *tree, const struct slat_tree_config *config,
+		      const struct slat_host *host)
+{
+	const struct slat_format *format = config->format;
+	bool execute_only = (config->flags & SLAT_TREE_EXECUTE_ONLY) != 0;
+
+	__builtin_memset(tree, 0, sizeof(*tree));
+	tree->format = *format;
+	tree->host = *host;
+	tree->plain_geometry = slat_format_is_plain(format);
+	tree->nx_huge_pages = (config->flags & SLAT_TREE_NX_HUGE_PAGES) != 0;
+	tree->max_leaf_level = config->leaf_sizes ? config->leaf_sizes - 1 : format->max_leaf_level;
+	tree->table_bytes = slat_format_table_bytes(format);
+	tree->references = 1;
+	tree->counts.tables = 1;
+
+	for (unsigned int type = 0; type < SLAT_MEMORY_TYPES; type++)
+		for (unsigned int permissions = 0; permissions <= SLAT_RWX; permissions++)
+			if (slat_can_encode(format, permissions, execute_only))
+				tree->new_leaf[type][permissions] = slat_new_leaf(
+					format, permissions, (enum slat_memory_type)type);
+}
+
+enum slat_result slat_tree_create(const struct slat_tree_config *config, struct slat_tree **tree)
+{
+	struct slat_tree_config copy;
+	struct slat_host host;
+	struct slat_tree *made;
+	enum slat_result result = slat_config_copy(&copy, sizeof(copy), config);
+
+	if (result == SLAT_OK)
+		result = slat_host_copy(&host, copy.host);
+	if (result == SLAT_OK)
+		result = check_config(&copy, &host);
+	if (result != SLAT_OK)
+		return result;
+
+	made = host.alloc(host.context, sizeof(*made));
+	if (!made)
+		return SLAT_NO_MEMORY;
+	init_tree(made, &copy, &host);
+
+	made->root = host.alloc_table(host.context, slat_format_root_bytes(copy.format));
+	if (!made->root) {
+		host.free(host.context, made, sizeof(*made));
+		return SLAT_NO_MEMORY;
+	}
+	slat_table_init(made, made->root, 0, slat_top_level(made));
+	slat_table_fill(made, made->root, made->format.empty, 0);
+	made->root_entries = made->root->entries;
+	*tree = made;
+	return SLAT_OK;
+}
+
+static bool has_entries(const struct slat_tree *tree)
+{
+	unsigned int count = slat_entries_in(&tree->format, slat_top_level(tree));
+
+	for (unsigned int i = 0; i < count; i++)
+		if (slat_is_present(&tree->format, slat_peek(&tree->root_entries[i])))
+			return true;
+	return false;
+}
+
+enum slat_result slat_tree_destroy(struct slat_tree *tree)
+{
+	if (!tree)
+		return SLAT_OK;
+	if (__atomic_load_n(&tree->workers, __ATOMIC_RELAXED) || has_entries(tree))
+		return SLAT_IN_USE;
+
+	/* The embedder's reference goes with the root. */
+	slat_free_later(tree, tree->root);
+	return SLAT_OK;
+}
+
+struct slat_hpa slat_tree_root(const struct slat_tree *tree)
+{
+	return SLAT_HPA(slat_table_hpa(tree, tree->root));
+}

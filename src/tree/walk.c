@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: MIT */
+#include "tree/walk.h"
+
+#include "tree/detach.h"
+
+void slat_walk_again(struct slat_walk *walk, uint64_t end, unsigned int floor)
+{
+	walk->place.gpa = walk->start;
+	walk->end = end;
+	walk->floor = floor;
+	slat_walk_forget_path(walk);
+}
+
+void slat_walk_begin(struct slat_walk *walk, struct slat_worker *worker, struct slat_range range,
+		     unsigned int floor, unsigned int flags)
+{
+	walk->worker = worker;
+	walk->start = range.start.value;
+	walk->flags = flags;
+	walk->entries_since_offer = 0;
+	walk->path[slat_top_level(worker->tree)] = worker->tree->root_entries;
+	slat_walk_again(walk, range.start.value + range.bytes, floor);
+}
+
+static void find_step(struct slat_walk *walk)
+{
+	const struct slat_tree *tree = walk->worker->tree;
+	const struct slat_format *format = &tree->format;
+	struct slat_place *place = &walk->place;
+	unsigned int index;
+
+	for (;;) {
+		index = slat_index(format, place->gpa, place->level);
+		place->slot = &walk->path[place->level][index];
+		place->entry = slat_read(place->slot);
+
+		if (place->level > walk->floor &&
+		    slat_is_table(format, place->entry, place->level)) {
+			walk->path[--place->level] = slat_entries_below(tree, place->entry);
+		} else if (slat_unlikely(place->entry == format->frozen)) {
+			/* From the root, because a table that was unlinked stays frozen. */
+			slat_relax(tree);
+			slat_walk_forget_path(walk);
+		} else {
+			break;
+		}
+	}
+
+	walk->count = 1;
+	if (!place->level) {
+		uint64_t in_range = (walk->end - place->gpa) >> format->shift[0];
+		uint64_t in_table = slat_entries_in(format, 0) - index;
+
+		walk->count =
+			(unsigned int)slat_min(slat_min(in_range, in_table), SLAT_YIELD_ENTRIES);
+	}
+}
+
+static bool offer_to_yield(struct slat_walk *walk)
+{
+	struct slat_worker *worker = walk->worker;
+	const struct slat_host *host = &worker->tree->host;
+
+	walk->entries_since_offer = 0;
+	if ((walk->flags & SLAT_NO_YIELD) || !host->should_yield ||
+	    !host->should_yield(worker->caller))
+		return false;
+
+	/* Whoever gets the lock next takes an empty entry to mean that nothing caches it. */
+	slat_flush(worker);
+	slat_dispose_detached(worker, NULL);
+	host->yield(worker->caller);
+	slat_walk_forget_path(walk);
+	return true;
+}
+
+bool slat_walk_next(struct slat_walk *walk)
+{
+	if (walk->place.gpa >= walk->end)
+		return false;
+
+	find_step(walk);
+	if (walk->entries_since_offer + walk->count > SLAT_YIELD_ENTRIES && offer_to_yield(walk))
+		find_step(walk);
+	walk->entries_since_offer += walk->count;
+	return true;
+}
+
+void slat_walk_advance(struct slat_walk *walk)
+{
+	const struct slat_tree *tree = walk->worker->tree;
+	struct slat_place *place = &walk->place;
+
+	place->gpa = slat_min(slat_step_end(walk), walk->end);
+	while (place->level < slat_top_level(tree) &&
+	       !slat_offset_in(&tree->format, place->gpa, place->level + 1))
+		place->level++;
+}
+
+const uint64_t *slat_walk_next_table(const struct slat_walk *walk)
+{
+	const struct slat_tree *tree = walk->worker->tree;
+	const struct slat_place *place = &walk->place;
+	uint64_t next = slat_step_end(walk);
+	uint64_t entry;
+
+	if (next >= walk->end || !slat_offset_in(&tree->format, next, place->level + 1))
+		return NULL;
+	entry = slat_peek(place->slot + 1);
+	return slat_is_table(&tree->format, entry, place->level) ? slat_entries_below(tree, entry)
+								 : NULL;
+}
+
+void slat_walk_end(struct slat_walk *walk)
+{
+	slat_dispose_detached(walk->worker, NULL);
+	if (!(walk->flags & SLAT_DEFER_FLUSH))
+		slat_flush(walk->worker);
+}

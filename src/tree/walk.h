@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The walk over a range, which every operation on one shares:
+ *
+ *	slat_walk_begin(&walk, worker, range, floor, flags);
+ *	while (slat_walk_next(&walk))
+ *		if (the entries at walk.place are dealt with)
+ *			slat_walk_advance(&walk);
+ *	slat_walk_end(&walk);
+ *
+ * A step is a run of entries in a last-level table, or else one entry: at the floor, or above it
+ * and no table. Without slat_walk_advance() the next step reads the same address afresh, which is
+ * how an operation retries after a lost race, or enters the table that it has just linked.
+ */
+#ifndef SLAT_SRC_TREE_WALK_H
+#define SLAT_SRC_TREE_WALK_H
+
+#include "tree/change.h"
+
+/* The most entries between two offers to yield. */
+#define SLAT_YIELD_ENTRIES 512U
+
+struct slat_walk {
+	/* The step's first entry. Its gpa is the first address of the range that is left. */
+	struct slat_place place;
+	unsigned int count;
+	/* May change between steps, up to the level that place.gpa is aligned to. */
+	unsigned int floor;
+
+	struct slat_worker *worker;
+	uint64_t start;
+	uint64_t end;
+	unsigned int flags;
+	unsigned int entries_since_offer;
+	/* The tables from the root down to place.level. Forgotten at each yield. */
+	uint64_t *path[SLAT_MAX_LEVELS];
+};
+
+void slat_walk_begin(struct slat_walk *walk, struct slat_worker *worker, struct slat_range range,
+		     unsigned int floor, unsigned int flags);
+
+/* Starts another pass, over the range's start up to @end. */
+void slat_walk_again(struct slat_walk *walk, uint64_t end, unsigned int floor);
+
+/*
+ * Finds the next step; false at the end. May yield first, but never twice in a row, so the walk
+ * always makes progress. Waits out a frozen entry, so that no operation misses what replaces it.
+ */
+bool slat_walk_next(struct slat_walk *walk);
+
+void slat_walk_advance(struct slat_walk *walk);
+
+/* Disposes of detached tables, and flushes unless that is deferred. */
+void slat_walk_end(struct slat_walk *walk);
+
+/* The table behind the entry after this step's, or NULL. Only good for prefetching. */
+const uint64_t *slat_walk_next_table(const struct slat_walk *walk);
+
+/* The lock was dropped, or the path is stale: the next step starts from the root. */
+static inline void slat_walk_forget_path(struct slat_walk *walk)
+{
+	walk->place.level = slat_top_level(walk->worker->tree);
+}
+
+/* The step handled a whole table. */
+static inline void slat_walk_charge_table(struct slat_walk *walk)
+{
+	walk->entries_since_offer = SLAT_YIELD_ENTRIES;
+}
+
+/* The bounds of the step's entries. A single entry may reach outside the range. */
+static inline uint64_t slat_step_start(const struct slat_walk *walk)
+{
+	return slat_round_down(&walk->worker->tree->format, walk->place.gpa, walk->place.level);
+}
+
+static inline uint64_t slat_step_end(const struct slat_walk *walk)
+{
+	return slat_step_start(walk) +
+	       walk->count * slat_span(&walk->worker->tree->format, walk->place.level);
+}
+
+static inline bool slat_step_is_inside(const struct slat_walk *walk)
+{
+	return slat_step_start(walk) >= walk->start && slat_step_end(walk) <= walk->end;
+}
+
+/* Entry @index of the step, read now. */
+static inline struct slat_place slat_step_place(const struct slat_walk *walk, unsigned int index)
+{
+	const struct slat_place *first = &walk->place;
+
+	return (struct slat_place){
+		.slot = first->slot + index,
+		.entry = index ? slat_read(first->slot + index) : first->entry,
+		.gpa = first->gpa + index * slat_span(&walk->worker->tree->format, first->level),
+		.level = first->level,
+	};
+}
+
+/* What is left of the range. */
+static inline struct slat_range slat_walk_rest(const struct slat_walk *walk)
+{
+	return SLAT_RANGE(walk->place.gpa, walk->end - walk->place.gpa);
+}
+
+#endif

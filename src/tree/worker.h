@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+/* One thread's state while it works on a tree. */
+#ifndef SLAT_SRC_TREE_WORKER_H
+#define SLAT_SRC_TREE_WORKER_H
+
+#include "tree/tree.h"
+
+/* Empty while end is 0. */
+struct slat_pending_flush {
+	uint64_t start;
+	uint64_t end;
+	unsigned int leaf_level;
+	bool tables;
+};
+
+/* Tables that were unlinked, oldest first. Empty whenever the lock is dropped. */
+struct slat_batch {
+	struct slat_table *first;
+	struct slat_table *last;
+	unsigned int count;
+};
+
+typedef void slat_watcher(void *caller, uint64_t gpa, unsigned int level, uint64_t before,
+			  uint64_t after);
+
+/*
+ * A host that is built together with the engine may keep one on its stack, with all fields zero
+ * but the first four. It then adds up the counts itself.
+ */
+struct slat_worker {
+	struct slat_tree *tree;
+	struct slat_cache *cache;
+	void *caller;
+	/* Optional. Hears of every entry that changes, which makes it slow. */
+	slat_watcher *watcher;
+
+	struct slat_tree_counts counts;
+	struct slat_pending_flush flush;
+	struct slat_batch detached;
+	struct slat_worker *next;
+};
+
+/* Only the worker writes its counters, so this needs no locked instruction. */
+static inline void slat_count(int64_t *counter, int64_t change)
+{
+	__atomic_store_n(counter, *counter + change, __ATOMIC_RELAXED);
+}
+
+static inline void slat_count_leaves(struct slat_worker *worker, unsigned int level, int64_t change)
+{
+	slat_count(&worker->counts.leaves[level], change);
+}
+
+static inline void slat_tell_watcher(struct slat_worker *worker, uint64_t gpa, unsigned int level,
+				     uint64_t before, uint64_t after)
+{
+	if (slat_unlikely(worker->watcher))
+		worker->watcher(worker->caller, slat_round_down(&worker->tree->format, gpa, level),
+				level, before, after);
+}
+
+#endif
