@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: MIT */
+#include "compare.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "pass.h"
+
+#define PASSES 9
+#define SLOW_ROW_PASSES 5
+/* A best pass this far ahead of the next best may not be the machine's best either. */
+#define UNSTEADY 1.05
+
+struct timing {
+	double best_ns;
+	double second_ns;
+	double median_ns;
+	uint64_t flushes;
+};
+
+static int by_time(const void *one, const void *other)
+{
+	const struct pass *first = one, *second = other;
+
+	return (first->ns_per_page > second->ns_per_page) -
+	       (first->ns_per_page < second->ns_per_page);
+}
+
+static struct timing summarise(struct pass *passes, unsigned int count)
+{
+	qsort(passes, count, sizeof(*passes), by_time);
+	return (struct timing){
+		.best_ns = passes[0].ns_per_page,
+		.second_ns = count > 1 ? passes[1].ns_per_page : NAN,
+		.median_ns = passes[count / 2].ns_per_page,
+		.flushes = passes[0].flushes,
+	};
+}
+
+/* The sides take turns, so that a slow spell of the machine falls on them all. */
+static void time_row(const struct options *options, const struct row *row, unsigned int count,
+		     struct timing timings[SIDES])
+{
+	static struct pass passes[SIDES][MAX_PASSES];
+	const struct side *const *sides = options->sides;
+
+	for (enum side_index side = STOCK; side < SIDES; side++)
+		if (sides[side])
+			rehearse(row, sides[side]);
+	for (unsigned int pass = 0; pass < count; pass++)
+		for (enum side_index side = STOCK; side < SIDES; side++)
+			if (sides[side])
+				passes[side][pass] =
+					time_pass(row, sides[side], options->guest_pages);
+	for (enum side_index side = STOCK; side < SIDES; side++)
+		timings[side] = sides[side] ? summarise(passes[side], count)
+					    : (struct timing){ NAN, NAN, NAN, 0 };
+}
+
+static void print_time(const struct timing *timing)
+{
+	print_figure(9, 2, timing->second_ns > timing->best_ns * UNSTEADY ? "?" : " ",
+		     timing->best_ns);
+}
+
+static json_t *print_ratio(double ratio, double floor)
+{
+	print_figure(7, 2, "x", ratio);
+	print_figure(5, 1, "x", floor);
+	return print_verdict(ratio, ratio >= floor);
+}
+
+static json_t *describe_sides(const struct options *options, const struct timing timings[SIDES])
+{
+	json_t *sides = json_object();
+
+	for (enum side_index side = STOCK; side < SIDES; side++)
+		if (options->sides[side])
+			results_set(sides, options->sides[side]->name,
+				    json_pack("{s:f, s:I}", "median_ns", timings[side].median_ns,
+					      "flushes", (json_int_t)timings[side].flushes));
+	return sides;
+}
+
+static json_t *compare_row(const struct options *options, const struct row *row)
+{
+	unsigned int usual_passes = row->is_slow ? SLOW_ROW_PASSES : PASSES;
+	unsigned int passes = options->passes ? options->passes : usual_passes;
+	json_t *result = json_pack("{s:s}", "name", row->name);
+	struct timing timings[SIDES];
+	double ratio, module_ratio;
+
+	time_row(options, row, passes, timings);
+	ratio = timings[STOCK].best_ns / timings[LIBRARY].best_ns;
+	module_ratio = timings[STOCK].best_ns / timings[MODULE].best_ns;
+
+	results_set(result, "slat_ns", json_figure(timings[LIBRARY].best_ns));
+	results_set(result, "kvm_ns", json_figure(timings[STOCK].best_ns));
+	results_set(result, "ratio", json_figure(ratio));
+	results_set(result, "module_ns", json_figure(timings[MODULE].best_ns));
+	results_set(result, "module_ratio", json_figure(module_ratio));
+	results_set(result, "floor", json_real(row->library_floor));
+	results_set(result, "module_floor", json_real(row->module_floor));
+
+	printf("%-16s", row->name);
+	print_time(&timings[STOCK]);
+	print_time(&timings[LIBRARY]);
+	results_set(result, "holds", print_ratio(ratio, row->library_floor));
+	print_time(&timings[MODULE]);
+	results_set(result, "module_holds", print_ratio(module_ratio, row->module_floor));
+	putchar('\n');
+
+	results_set(result, "passes", json_integer(passes));
+	results_set(result, "sides", describe_sides(options, timings));
+	return result;
+}
+
+json_t *compare_rows(const struct options *options)
+{
+	json_t *results = json_array();
+
+	for (const struct row *const *row = rows; *row; row++) {
+		if (!is_chosen(options, (*row)->name))
+			continue;
+		if (!json_array_size(results))
+			printf("\nNanoseconds for each 4 KiB page of a %s guest, at best"
+			       " (?: no other pass came within %.0f%%)\n"
+			       "%-16s %8s  %8s  %7s %5s %6s %8s  %7s %5s\n",
+			       size_text(options->guest_pages).text, (UNSTEADY - 1) * 100, "",
+			       "kvm", "library", "ratio", "floor", "", "module", "ratio", "floor");
+		results_append(results, compare_row(options, *row));
+	}
+	return results;
+}

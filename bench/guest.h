@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* A guest that consists of page tables only, on one side. One exists at a time. */
+#ifndef BENCH_GUEST_H
+#define BENCH_GUEST_H
+
+#include "sides/side.h"
+
+#define PAGES_PER_MIB 256UL
+#define PAGES_PER_GIB (PAGES_PER_MIB << 10)
+#define PAGES_PER_TIB (PAGES_PER_GIB << 10)
+
+struct guest {
+	const struct side *side;
+	struct vm *vm;
+	uint64_t pages;
+	/* An untimed run that yields at every chance, and checks which pages are reported. */
+	bool rehearsal;
+	/* The row's own data, which is freed along with the guest. */
+	void *data;
+};
+
+/* With room for leaves as small as @smallest. */
+struct guest guest_create(const struct side *side, uint64_t pages, enum leaf_size smallest,
+			  bool rehearsal);
+/* Fails the run if the side leaks. */
+void guest_destroy(struct guest *guest);
+
+/* Each maps the whole guest writable, accessed and dirty. */
+void guest_fault_in(struct guest *guest, enum leaf_size size);
+void guest_fault_in_small(struct guest *guest);
+void guest_fault_in_and_split(struct guest *guest);
+
+/* "16 GiB", and the like. */
+struct size_text {
+	char text[24];
+} size_text(uint64_t pages);
+
+#endif

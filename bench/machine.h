@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* The machine that the benchmark runs on. */
+#ifndef BENCH_MACHINE_H
+#define BENCH_MACHINE_H
+
+#include <stdbool.h>
+#include <time.h>
+
+#include "sides/side.h"
+
+/* Chooses a CPU for each vCPU, on different cores if it can, and pins the caller as vCPU 0. */
+void machine_choose_cpus(void);
+void machine_pin_as(unsigned int vcpu);
+int machine_cpu_of(unsigned int vcpu);
+
+const char *machine_cpu_model(void);
+bool machine_is_virtual(void);
+
+/* One uncontended locked instruction: the least that changing a live entry can take. */
+double machine_locked_instruction_ns(void);
+
+int64_t read_ns(clockid_t clock);
+
+#endif

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+#include "results.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "fail.h"
+
+void results_set(json_t *object, const char *key, json_t *value)
+{
+	if (json_object_set_new(object, key, value))
+		fail("cannot add '%s' to the results", key);
+}
+
+void results_append(json_t *array, json_t *value)
+{
+	if (json_array_append_new(array, value))
+		fail("cannot add a row to the results");
+}
+
+json_t *json_figure(double figure)
+{
+	return isfinite(figure) ? json_real(figure) : json_null();
+}
+
+void print_figure(int width, int decimals, const char *unit, double figure)
+{
+	if (isfinite(figure))
+		printf(" %*.*f%s", width - (int)strlen(unit), decimals, figure, unit);
+	else
+		printf(" %*s", width, "-");
+}
+
+json_t *print_verdict(double figure, bool holds)
+{
+	if (!isfinite(figure)) {
+		printf(" %-6s", "");
+		return json_null();
+	}
+	printf(" %-6s", holds ? "holds" : "MISSED");
+	return json_boolean(holds);
+}
+
+void results_check_path(const char *path)
+{
+	bool existed = !access(path, F_OK);
+	FILE *file = fopen(path, "a");
+
+	if (!file)
+		refuse("--json: cannot write '%s': %s", path, strerror(errno));
+	fclose(file);
+	if (!existed)
+		unlink(path);
+}
+
+void results_write(const json_t *results, const char *path)
+{
+	FILE *file = fopen(path, "w");
+
+	if (!file || json_dumpf(results, file, JSON_INDENT(2) | JSON_REAL_PRECISION(5)) ||
+	    fputc('\n', file) == EOF || fclose(file))
+		fail("cannot write '%s': %s", path, strerror(errno));
+}

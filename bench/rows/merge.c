@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Logging ends on a host with 2 MiB pages. slat puts the huge leaves back. KVM only unmaps, and the
+ * faults that it then needs are not counted against it.
+ */
+#include "rows/row.h"
+
+static void run(struct guest *guest)
+{
+	guest->side->merge(guest->vm);
+}
+
+static void check(struct guest *guest)
+{
+	bool unmaps = guest->side->is_stock;
+	/* A merged leaf is accessed and dirty itself, so no state leaves slat's tree. */
+	struct tally reported = unmaps ? every_leaf(guest, LEAF_4K) : NO_PAGES;
+
+	check_tree(guest, (struct expected_tree){ .size = LEAF_2M, .unmapped = unmaps });
+	check_reported(guest, reported, reported);
+	check_flushed();
+}
+
+const struct row merge_row = {
+	.name = "merge",
+	.library_floor = 8,
+	.module_floor = 2,
+	.scales = true,
+	.prepare = guest_fault_in_and_split,
+	.run = run,
+	.check = check,
+};

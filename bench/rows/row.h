@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* A row is one timed job. To add one, write a file here and name it in rows.c. */
+#ifndef BENCH_ROWS_ROW_H
+#define BENCH_ROWS_ROW_H
+
+#include "check.h"
+#include "guest.h"
+
+struct row {
+	const char *name;
+	/* The least that KVM's time over the library's, and over the module's, should be. */
+	double library_floor;
+	double module_floor;
+	/* Time it by the wall clock. One thread is timed only while it runs. */
+	bool has_threads;
+	/* It takes so long that it gets fewer passes by default. */
+	bool is_slow;
+	/* Its time for each page should not depend on the size of the guest. */
+	bool scales;
+
+	/* Each pass runs these on a new guest, and times only run(). prepare() is optional. */
+	void (*prepare)(struct guest *guest);
+	void (*run)(struct guest *guest);
+	void (*check)(struct guest *guest);
+};
+
+/* Ends with NULL. */
+extern const struct row *const rows[];
+
+#endif

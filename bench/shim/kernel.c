@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* The kernel's allocators, on the arena. */
+#include "shim/kernel.h"
+
+static void check_context(gfp_t flags)
+{
+	if (flags & GFP_KERNEL)
+		task_may_sleep("allocate");
+}
+
+unsigned long __get_free_page(gfp_t flags)
+{
+	check_context(flags);
+	return (unsigned long)kernel_memset(page_alloc(), 0, PAGE_SIZE);
+}
+
+void *kmem_cache_alloc(struct kmem_cache *cache, gfp_t flags)
+{
+	check_context(flags);
+	return kernel_memset(object_alloc(cache), 0, object_bytes(cache));
+}
+
+void *kmalloc(size_t bytes, gfp_t flags)
+{
+	/* Linux aligns an object to the largest power of two that divides its size. */
+	size_t alignment = max(bytes & -bytes, sizeof(void *));
+
+	BUG_ON(!bytes);
+	return kmem_cache_alloc(object_cache(bytes, alignment), flags);
+}
+
+void kfree(const void *object)
+{
+	if (object)
+		object_free(object);
+}
+
+void trace_event(int unused, ...)
+{
+	(void)unused;
+	fail("a tracepoint fired, though tracing is off");
+}

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Stand-ins for mmu.c, kvm_main.c and kvm-intel.ko. Like those, this is a translation unit of its
+ * own, so that using it takes a real call. Each stand-in does no more work than the original.
+ */
+#include "shim/kvm.h"
+
+#include "mmu.h"
+#include "mmu_internal.h"
+#include "spte.h"
+
+#define WRITE_BACK 6
+#define PML_ENTRIES 512
+
+struct kvm_host_values kvm_host;
+struct kvm_x86_ops kvm_x86_ops = { .cpu_dirty_log_size = PML_ENTRIES };
+const struct cpuinfo_x86 boot_cpu_data = { .x86_phys_bits = HOST_ADDRESS_BITS };
+struct kmem_cache *mmu_page_header_cache;
+bool tdp_enabled = true;
+bool tdp_mmu_enabled = true;
+int nx_huge_pages;
+static int max_huge_page_level = PG_LEVEL_1G;
+
+static int host_pfn_mapping_level(struct kvm *kvm, gfn_t gfn, const struct kvm_memory_slot *slot)
+{
+	(void)gfn;
+	(void)slot;
+	return kvm->host_level;
+}
+
+#include <borrowed/helpers.h>
+
+void load_kvm_modules(void)
+{
+	mmu_page_header_cache = object_cache(sizeof(struct kvm_mmu_page), sizeof(void *));
+	kvm_mmu_spte_module_init();
+	kvm_mmu_reset_all_pte_masks();
+	kvm_mmu_set_ept_masks(true, true);
+}
+
+void set_reserved_bits(struct kvm_mmu *mmu)
+{
+	__reset_rsvds_bits_mask_ept(&mmu->shadow_zero_check, rsvd_bits(HOST_ADDRESS_BITS, 63),
+				    false, max_huge_page_level);
+}
+
+u8 vendor_get_mt_mask(struct kvm_vcpu *vcpu, gfn_t gfn, bool is_mmio)
+{
+	(void)vcpu;
+	(void)gfn;
+	return is_mmio ? 0 : WRITE_BACK << VMX_EPT_MT_EPTE_SHIFT | VMX_EPT_IPAT_BIT;
+}
+
+/* Without nested guests, no page is shadowed or write-tracked. */
+int mmu_try_to_unsync_pages(struct kvm *kvm, const struct kvm_memory_slot *slot, gfn_t gfn,
+			    bool can_unsync, bool prefetch)
+{
+	(void)slot;
+	(void)gfn;
+	(void)can_unsync;
+	(void)prefetch;
+	return kvm->arch.indirect_shadow_pages ? -EPERM : 0;
+}
+
+void kvm_flush_remote_tlbs(struct kvm *kvm)
+{
+	(void)kvm;
+	count_flush();
+}
+
+void kvm_flush_remote_tlbs_range(struct kvm *kvm, gfn_t gfn, u64 pages)
+{
+	(void)kvm;
+	(void)gfn;
+	(void)pages;
+	count_flush();
+}
+
+void kvm_set_pfn_dirty(kvm_pfn_t frame)
+{
+	this_task.effects.dirty.pages++;
+	this_task.effects.dirty.frame_sum += frame;
+}
+
+void kvm_set_pfn_accessed(kvm_pfn_t frame)
+{
+	this_task.effects.accessed.pages++;
+	this_task.effects.accessed.frame_sum += frame;
+}
+
+void kvm_account_pgtable_pages(void *table, int pages)
+{
+	(void)table;
+	this_task.accounted_tables += pages;
+}
+
+void mark_page_dirty_in_slot(struct kvm *kvm, const struct kvm_memory_slot *slot, gfn_t gfn)
+{
+	(void)kvm;
+	(void)slot;
+	fail("logged guest page %#lx as dirty, though the guest did not write", gfn);
+}

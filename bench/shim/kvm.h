@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: MIT */
+/* What KVM's MMU needs of the rest of KVM: an Intel host with EPT, and a VM with one slot. */
+#ifndef BENCH_SHIM_KVM_H
+#define BENCH_SHIM_KVM_H
+
+#include "shim/kernel.h"
+
+typedef u64 gfn_t, gpa_t, hpa_t, hva_t, kvm_pfn_t;
+
+#include <borrowed/types.h>
+
+struct kvm_page_fault;
+struct kvm_vcpu;
+struct x86_exception;
+
+struct kvm_memory_slot {
+	gfn_t base_gfn;
+	unsigned long npages;
+	u32 flags;
+	u16 as_id;
+	struct {
+		struct kvm_lpage_info *lpage_info[KVM_NR_PAGE_SIZES - 1];
+	} arch;
+};
+
+struct kvm_memslots {
+	u64 generation;
+	struct kvm_memory_slot only;
+};
+
+/* Linux's is so large that the lock, the statistics and what is only read share no line. */
+struct kvm {
+	rwlock_t mmu_lock ____cacheline_aligned;
+
+	struct {
+		atomic64_t pages[KVM_NR_PAGE_SIZES];
+		u64 nx_lpage_splits;
+	} stat ____cacheline_aligned;
+
+	struct {
+		u64 shadow_mmio_value;
+		unsigned int indirect_shadow_pages;
+		bool disable_nx_huge_pages;
+		bool shadow_root_allocated;
+		struct list_head possible_nx_huge_pages;
+
+		atomic64_t tdp_mmu_pages ____cacheline_aligned;
+		struct list_head tdp_mmu_roots;
+		spinlock_t tdp_mmu_pages_lock;
+	} arch ____cacheline_aligned;
+
+	struct kvm_memslots memslots ____cacheline_aligned;
+	long mmu_invalidate_in_progress;
+	gfn_t mmu_invalidate_range_start;
+	gfn_t mmu_invalidate_range_end;
+	refcount_t users_count;
+	int created_vcpus;
+	/* The size of the host's pages behind the guest. */
+	int host_level;
+};
+
+struct kvm_mmu {
+	struct kvm_mmu_root_info root;
+	union kvm_mmu_page_role root_role;
+	struct rsvd_bits_validate shadow_zero_check;
+
+	int (*page_fault)(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault);
+	u32 pkru_mask;
+	u8 permissions[16];
+};
+
+struct kvm_vcpu {
+	struct kvm *kvm;
+	struct {
+		struct kvm_mmu *mmu;
+		struct kvm_mmu root_mmu, guest_mmu, nested_mmu;
+		struct kvm_mmu_memory_cache mmu_shadow_page_cache, mmu_page_header_cache;
+		u32 pkru;
+	} arch;
+	struct {
+		u64 pf_mmio_spte_created;
+	} stat;
+} ____cacheline_aligned;
+
+#include <borrowed/inlines.h>
+
+/* The host */
+
+#define HOST_ADDRESS_BITS 46
+
+extern struct kvm_host_values {
+	u8 maxphyaddr;
+} kvm_host;
+
+extern struct kvm_x86_ops {
+	int cpu_dirty_log_size;
+} kvm_x86_ops;
+
+extern const struct cpuinfo_x86 {
+	u32 extended_cpuid_level;
+	u8 x86_phys_bits, x86_cache_bits;
+} boot_cpu_data;
+
+extern bool tdp_enabled;
+
+#define cpuid_eax(leaf) HOST_ADDRESS_BITS
+#define boot_cpu_has_bug(bug) false
+
+/* A static call is a direct call. */
+#define kvm_x86_call(operation) vendor_##operation
+u8 vendor_get_mt_mask(struct kvm_vcpu *vcpu, gfn_t gfn, bool is_mmio);
+
+/* The guest's pages are ordinary memory, and KVM learns so without touching a struct page. */
+#define pfn_valid(frame) true
+#define PageReserved(page) false
+#define pat_enabled() true
+#define pat_pfn_immune_to_uc_mtrr(frame) false
+#define e820__mapped_raw_any(start, end, type) true
+#define my_zero_pfn(address) 1UL
+#define is_zero_pfn(frame) ((frame) == my_zero_pfn(0))
+
+/* The VM */
+
+#define KVM_BUG_ON(condition, kvm) ((void)(kvm), WARN_ON(condition))
+#define kvm_vcpu_memslots(vcpu) (&(vcpu)->kvm->memslots)
+#define kvm_slot_can_be_private(slot) ((bool)((slot)->flags & KVM_MEM_GUEST_MEMFD))
+#define kvm_mem_is_private(kvm, gfn) false
+
+/* What loading kvm.ko and kvm-intel.ko does for the MMU. */
+void load_kvm_modules(void);
+void set_reserved_bits(struct kvm_mmu *mmu);
+
+int __kvm_mmu_topup_memory_cache(struct kvm_mmu_memory_cache *mc, int capacity, int min);
+int kvm_mmu_topup_memory_cache(struct kvm_mmu_memory_cache *mc, int min);
+int kvm_mmu_memory_cache_nr_free_objects(struct kvm_mmu_memory_cache *mc);
+void *kvm_mmu_memory_cache_alloc(struct kvm_mmu_memory_cache *mc);
+void kvm_mmu_free_memory_cache(struct kvm_mmu_memory_cache *mc);
+
+/* These only count. */
+void kvm_flush_remote_tlbs(struct kvm *kvm);
+void kvm_flush_remote_tlbs_range(struct kvm *kvm, gfn_t gfn, u64 pages);
+void kvm_set_pfn_dirty(kvm_pfn_t frame);
+void kvm_set_pfn_accessed(kvm_pfn_t frame);
+void kvm_account_pgtable_pages(void *table, int pages);
+
+/* No row faults on a slot that is being logged, so this fails the run. */
+void mark_page_dirty_in_slot(struct kvm *kvm, const struct kvm_memory_slot *slot, gfn_t gfn);
+
+/* Named by inline functions in KVM's headers that nothing here calls, and so left undefined. */
+
+extern const unsigned long X86_CR3_PCID_MASK, X86_CR3_LAM_U48, X86_CR3_LAM_U57, X86_CR4_PCIDE,
+	X86_EFLAGS_AC, X86_FEATURE_LAM;
+
+bool guest_cpu_cap_has(struct kvm_vcpu *vcpu, unsigned long feature);
+bool guest_can_use(struct kvm_vcpu *vcpu, unsigned long feature);
+bool kvm_is_cr4_bit_set(struct kvm_vcpu *vcpu, unsigned long bit);
+unsigned long kvm_read_cr3(struct kvm_vcpu *vcpu);
+unsigned long vendor_get_rflags(struct kvm_vcpu *vcpu);
+void vendor_load_mmu_pgd(struct kvm_vcpu *vcpu, hpa_t root, int level);
+struct kvm_memory_slot *kvm_vcpu_gfn_to_memslot(struct kvm_vcpu *vcpu, gfn_t gfn);
+void kvm_prepare_memory_fault_exit(struct kvm_vcpu *vcpu, gpa_t gpa, gpa_t bytes, bool write,
+				   bool fetch, bool is_private);
+
+/* Linux's own lists. They include the shim in their turn, so they come last. */
+#include <linux/list.h>
+#include <linux/llist.h>
+#define __KERNEL__
+#include <linux/rculist.h>
+#undef __KERNEL__
+
+#endif

@@ -1,0 +1,415 @@
+/* SPDX-License-Identifier: MIT */
+/* Embeds the library through its public API, with the same lock, RCU and allocator as KVM has. */
+#include <stdlib.h>
+
+#include <slat/tree.h>
+
+#include "fail.h"
+#include "shim/lock.h"
+#include "shim/memory.h"
+#include "shim/task.h"
+#include "sides/side.h"
+
+#define LEVELS 4
+/* As many as KVM's caches hold. */
+#define TABLES_PER_REFILL 40
+
+struct vcpu {
+	struct vm *vm;
+	struct slat_cache *cache;
+	struct slat_worker *worker;
+	bool exclusive;
+} __attribute__((aligned(CACHE_LINE)));
+
+struct vm {
+	rwlock_t lock;
+	struct slat_tree *tree __attribute__((aligned(CACHE_LINE)));
+	struct kmem_cache *headers;
+	uint64_t pages;
+	bool name_pages;
+	bool retired;
+	enum leaf_size host_page_size;
+	struct vcpu vcpus[VCPUS];
+};
+
+static inline void expect_ok(enum slat_result result, const char *call)
+{
+	if (__builtin_expect(result != SLAT_OK, 0))
+		fail("%s: %s", call, slat_result_text(result));
+}
+
+static inline void enter_shared(struct vcpu *vcpu)
+{
+	read_lock(&vcpu->vm->lock);
+	rcu_read_lock();
+}
+
+static inline void leave_shared(struct vcpu *vcpu)
+{
+	rcu_read_unlock();
+	read_unlock(&vcpu->vm->lock);
+}
+
+static void enter_exclusive(struct vcpu *vcpu)
+{
+	write_lock(&vcpu->vm->lock);
+	vcpu->exclusive = true;
+}
+
+static void leave_exclusive(struct vcpu *vcpu)
+{
+	vcpu->exclusive = false;
+	write_unlock(&vcpu->vm->lock);
+}
+
+/* The host */
+
+static void *host_alloc(void *context, size_t bytes)
+{
+	(void)context;
+	task_may_sleep("allocate");
+	return object_alloc(object_cache(bytes, CACHE_LINE));
+}
+
+static void host_free(void *context, void *memory, size_t bytes)
+{
+	(void)context;
+	(void)bytes;
+	object_free(memory);
+}
+
+static struct slat_table *host_alloc_table(void *context, size_t bytes)
+{
+	struct vm *vm = context;
+	struct slat_table *table;
+
+	task_may_sleep("allocate");
+	if (bytes != PAGE_SIZE)
+		fail("asked for a table of %zu bytes", bytes);
+	table = object_alloc(vm->headers);
+	table->entries = page_alloc();
+	virt_to_page(table->entries)->private = (uintptr_t)table;
+	return table;
+}
+
+static void host_free_table(void *context, struct slat_table *table, size_t bytes)
+{
+	(void)context;
+	(void)bytes;
+	page_free(table->entries);
+	object_free(table);
+}
+
+static struct slat_table *host_find_table(void *context, struct slat_hpa address)
+{
+	(void)context;
+	return (struct slat_table *)pfn_to_page(address.value >> PAGE_SHIFT)->private;
+}
+
+static void grace_period_over(struct rcu_head *head)
+{
+	slat_tables_expired(
+		(struct slat_table *)((char *)head - offsetof(struct slat_table, host_data)));
+}
+
+static void host_after_grace_period(void *context, struct slat_table *batch)
+{
+	(void)context;
+	call_rcu((struct rcu_head *)batch->host_data, grace_period_over);
+}
+
+static void host_relax(void *context)
+{
+	(void)context;
+	cpu_relax();
+}
+
+static void host_flush(void *caller, const struct slat_flush *flush)
+{
+	(void)caller;
+	(void)flush;
+	count_flush();
+}
+
+static uint64_t sum_frames(const struct slat_report *report, uint64_t mask)
+{
+	uint64_t sum = 0;
+
+	for (; mask; mask &= mask - 1)
+		sum += slat_report_page(report, (unsigned int)__builtin_ctzl(mask)).value >>
+		       PAGE_SHIFT;
+	return sum;
+}
+
+static void host_report(void *caller, const struct slat_report *report)
+{
+	struct effects *effects = &this_task.effects;
+	const struct vcpu *vcpu = caller;
+
+	effects->dirty.pages += hweight64(report->dirty);
+	effects->accessed.pages += hweight64(report->accessed);
+	if (vcpu->vm->name_pages) {
+		effects->dirty.frame_sum += sum_frames(report, report->dirty);
+		effects->accessed.frame_sum += sum_frames(report, report->accessed);
+	}
+}
+
+static bool host_should_yield(void *caller)
+{
+	struct vcpu *vcpu = caller;
+
+	return need_resched() || rwlock_is_contended(&vcpu->vm->lock);
+}
+
+static void host_yield(void *caller)
+{
+	struct vcpu *vcpu = caller;
+	bool exclusive = vcpu->exclusive;
+
+	(exclusive ? leave_exclusive : leave_shared)(vcpu);
+	cond_resched();
+	(exclusive ? enter_exclusive : enter_shared)(vcpu);
+}
+
+/* The side */
+
+static void create_vcpu(struct vm *vm, struct vcpu *vcpu, const struct slat_host *host)
+{
+	struct slat_worker_config config = { .size = sizeof(config), .caller = vcpu };
+
+	vcpu->vm = vm;
+	expect_ok(slat_cache_create(host, PAGE_SIZE, &vcpu->cache), "slat_cache_create");
+	config.cache = vcpu->cache;
+	expect_ok(slat_worker_create(vm->tree, &config, &vcpu->worker), "slat_worker_create");
+}
+
+static struct vm *create(uint64_t pages, bool name_pages)
+{
+	struct vm *vm = aligned_alloc(CACHE_LINE, sizeof(*vm));
+	const struct slat_host host = {
+		.size = sizeof(host),
+		.context = vm,
+		.table_offset = direct_map_offset,
+		.alloc = host_alloc,
+		.free = host_free,
+		.alloc_table = host_alloc_table,
+		.free_table = host_free_table,
+		.find_table = host_find_table,
+		.after_grace_period = host_after_grace_period,
+		.relax = host_relax,
+		.flush = host_flush,
+		.report = host_report,
+		.should_yield = host_should_yield,
+		.yield = host_yield,
+	};
+	const struct slat_tree_config config = {
+		.size = sizeof(config),
+		.format = slat_format_find(SLAT_FORMAT_EPT, LEVELS),
+		.host = &host,
+	};
+
+	if (!vm)
+		fail("no memory for a VM");
+	*vm = (struct vm){
+		.headers = object_cache(sizeof(struct slat_table), CACHE_LINE),
+		.pages = pages,
+		.name_pages = name_pages,
+	};
+	expect_ok(slat_tree_create(&config, &vm->tree), "slat_tree_create");
+	for (unsigned int i = 0; i < VCPUS; i++)
+		create_vcpu(vm, &vm->vcpus[i], &host);
+	return vm;
+}
+
+static void teardown(struct vm *vm)
+{
+	struct vcpu *vcpu = &vm->vcpus[0];
+
+	enter_exclusive(vcpu);
+	slat_retire(vcpu->worker);
+	vm->retired = true;
+	leave_exclusive(vcpu);
+
+	enter_shared(vcpu);
+	expect_ok(slat_teardown(vcpu->worker, 0), "slat_teardown");
+	leave_shared(vcpu);
+}
+
+static void destroy(struct vm *vm)
+{
+	if (!vm->retired)
+		teardown(vm);
+	for (unsigned int i = 0; i < VCPUS; i++) {
+		slat_worker_destroy(vm->vcpus[i].worker);
+		slat_cache_destroy(vm->vcpus[i].cache);
+	}
+	expect_ok(slat_tree_destroy(vm->tree), "slat_tree_destroy");
+	rcu_barrier();
+	free(vm);
+}
+
+static uint64_t root(struct vm *vm)
+{
+	return slat_tree_root(vm->tree).value;
+}
+
+static struct census census(struct vm *vm)
+{
+	struct slat_tree_counts counts = slat_tree_count(vm->tree);
+
+	return (struct census){ { counts.leaves[0], counts.leaves[1], counts.leaves[2] },
+				counts.tables };
+}
+
+static struct slat_range whole_guest(const struct vm *vm)
+{
+	return SLAT_RANGE(0, vm->pages << PAGE_SHIFT);
+}
+
+static inline void fault_once(struct vcpu *vcpu, uint64_t page, enum leaf_size size)
+{
+	const struct slat_fault fault = {
+		.gpa = SLAT_GPA(page << PAGE_SHIFT),
+		.hpa = SLAT_HPA((FIRST_FRAME + page) << PAGE_SHIFT),
+		.access = SLAT_WRITE,
+		.permissions = SLAT_RWX,
+		.max_level = size,
+	};
+	enum slat_result result;
+
+	do {
+		expect_ok(slat_cache_fill(vcpu->cache, LEVELS - 1), "slat_cache_fill");
+		enter_shared(vcpu);
+		result = slat_fault(vcpu->worker, &fault);
+		leave_shared(vcpu);
+	} while (__builtin_expect(result == SLAT_RETRY, 0));
+	expect_ok(result, "slat_fault");
+}
+
+static void fault(struct vm *vm, unsigned int vcpu, uint64_t first, uint64_t pages,
+		  enum leaf_size size)
+{
+	for (uint64_t page = first; page < first + pages; page += pages_in(size))
+		fault_once(&vm->vcpus[vcpu], page, size);
+}
+
+static void fault_in_order(struct vm *vm, const uint32_t *order)
+{
+	for (uint64_t i = 0, pages = vm->pages; i < pages; i++) {
+		fault_once(&vm->vcpus[0], order[i], LEAF_4K);
+		serialise();
+	}
+}
+
+static uint64_t lookup(struct vm *vm, uint64_t stride)
+{
+	uint64_t frame_sum = 0;
+
+	for (uint64_t page = 0, pages = vm->pages; page < pages; page += stride) {
+		struct slat_translation found;
+
+		rcu_read_lock();
+		expect_ok(slat_lookup(vm->tree, SLAT_GPA(page << PAGE_SHIFT), &found),
+			  "slat_lookup");
+		rcu_read_unlock();
+		frame_sum += found.hpa.value >> PAGE_SHIFT;
+	}
+	return frame_sum;
+}
+
+static void split(struct vm *vm)
+{
+	struct slat_range left = whole_guest(vm);
+	struct vcpu *vcpu = &vm->vcpus[0];
+	enum slat_result result;
+
+	do {
+		expect_ok(slat_cache_fill(vcpu->cache, TABLES_PER_REFILL), "slat_cache_fill");
+		enter_shared(vcpu);
+		result = slat_split(vcpu->worker, &left, LEAF_4K, 0);
+		leave_shared(vcpu);
+	} while (result == SLAT_NO_TABLES);
+	expect_ok(result, "slat_split");
+}
+
+static void protect(struct vm *vm)
+{
+	struct vcpu *vcpu = &vm->vcpus[0];
+
+	enter_shared(vcpu);
+	expect_ok(slat_write_protect(vcpu->worker, whole_guest(vm), LEAF_4K, 0),
+		  "slat_write_protect");
+	leave_shared(vcpu);
+}
+
+static void clear_dirty(struct vm *vm)
+{
+	struct vcpu *vcpu = &vm->vcpus[0];
+
+	enter_shared(vcpu);
+	expect_ok(slat_clear_dirty(vcpu->worker, whole_guest(vm), 0), "slat_clear_dirty");
+	leave_shared(vcpu);
+}
+
+static void clear_dirty_by_mask(struct vm *vm, const uint64_t *bitmap)
+{
+	struct vcpu *vcpu = &vm->vcpus[0];
+
+	enter_exclusive(vcpu);
+	for (uint64_t word = 0, words = vm->pages / 64; word < words; word++)
+		if (bitmap[word])
+			expect_ok(slat_clear_dirty_mask(vcpu->worker,
+							SLAT_GPA(word * 64 << PAGE_SHIFT),
+							bitmap[word], SLAT_DEFER_FLUSH),
+				  "slat_clear_dirty_mask");
+	slat_flush(vcpu->worker);
+	leave_exclusive(vcpu);
+}
+
+static void unmap(struct vm *vm)
+{
+	struct slat_range range = whole_guest(vm);
+	struct vcpu *vcpu = &vm->vcpus[0];
+
+	enter_exclusive(vcpu);
+	expect_ok(slat_unmap(vcpu->worker, &range, SLAT_UNMAP_WHOLE_LEAVES), "slat_unmap");
+	leave_exclusive(vcpu);
+}
+
+/* Asks what kvm_mmu_max_mapping_level() asks: is the block in the slot, and one host page? */
+static enum slat_merge_verdict judge(void *caller, struct slat_gpa start, unsigned int level)
+{
+	const struct vm *vm = ((struct vcpu *)caller)->vm;
+
+	if (level > vm->host_page_size || (start.value >> PAGE_SHIFT) + pages_in(level) > vm->pages)
+		return SLAT_MERGE_KEEP;
+	return SLAT_MERGE_FILL;
+}
+
+static void merge(struct vm *vm)
+{
+	struct vcpu *vcpu = &vm->vcpus[0];
+
+	vm->host_page_size = LEAF_2M;
+	enter_shared(vcpu);
+	expect_ok(slat_merge(vcpu->worker, whole_guest(vm), judge, 0), "slat_merge");
+	leave_shared(vcpu);
+}
+
+const struct side library_side = {
+	.name = "library",
+	.create = create,
+	.destroy = destroy,
+	.root = root,
+	.census = census,
+	.fault = fault,
+	.fault_in_order = fault_in_order,
+	.lookup = lookup,
+	.split = split,
+	.protect = protect,
+	.clear_dirty = clear_dirty,
+	.clear_dirty_by_mask = clear_dirty_by_mask,
+	.unmap = unmap,
+	.teardown = teardown,
+	.merge = merge,
+};

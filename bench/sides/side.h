@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * One implementation under test. Each operation is a whole job, with the locking, allocation and
+ * flushing that its real caller does, so that no indirect call of the benchmark's is made per page.
+ */
+#ifndef BENCH_SIDES_SIDE_H
+#define BENCH_SIDES_SIDE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define VCPUS 2
+
+/* Guest page n is backed by host frame FIRST_FRAME + n, which is at 16 TiB and is never touched. */
+#define FIRST_FRAME (1UL << 32)
+
+enum leaf_size {
+	LEAF_4K,
+	LEAF_2M,
+	LEAF_1G,
+	LEAF_SIZES
+};
+
+static inline uint64_t pages_in(enum leaf_size size)
+{
+	return 1UL << (9 * size);
+}
+
+/* Real faults have a VM exit between them, so one's cache misses never overlap the next one's. */
+static inline void serialise(void)
+{
+	__asm__ volatile("lfence" ::: "memory");
+}
+
+struct census {
+	int64_t leaves[LEAF_SIZES];
+	/* The root included. */
+	int64_t tables;
+};
+
+struct vm;
+
+struct side {
+	const char *name;
+	/* Stock KVM cannot merge: it unmaps, and leaves the huge pages to later faults. */
+	bool is_stock;
+
+	/* With @name_pages, the side adds up the frames that it reports even if that is slower. */
+	struct vm *(*create)(uint64_t pages, bool name_pages);
+	void (*destroy)(struct vm *vm);
+	uint64_t (*root)(struct vm *vm);
+	/* The side's own statistics. */
+	struct census (*census)(struct vm *vm);
+
+	/* A write fault on each leaf in @pages from @first on, in ascending order. */
+	void (*fault)(struct vm *vm, unsigned int vcpu, uint64_t first, uint64_t pages,
+		      enum leaf_size size);
+	/* A serialised write fault on every page, in the given order. */
+	void (*fault_in_order)(struct vm *vm, const uint32_t *order);
+	/* Translates every @stride-th page, and returns the sum of the frames. */
+	uint64_t (*lookup)(struct vm *vm, uint64_t stride);
+
+	/* The rest work on the whole guest. */
+	void (*split)(struct vm *vm);
+	void (*protect)(struct vm *vm);
+	void (*clear_dirty)(struct vm *vm);
+	void (*clear_dirty_by_mask)(struct vm *vm, const uint64_t *bitmap);
+	void (*unmap)(struct vm *vm);
+	void (*teardown)(struct vm *vm);
+	/* Logging has ended, and the host's pages are 2 MiB. */
+	void (*merge)(struct vm *vm);
+};
+
+extern const struct side stock_side, library_side, module_side;
+
+#endif

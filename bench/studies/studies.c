@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+#include "studies/study.h"
+
+extern const struct study bookkeeping_study, vast_guest_study, scaling_study;
+
+const struct study *const studies[] = {
+	&bookkeeping_study,
+	&vast_guest_study,
+	&scaling_study,
+	NULL,
+};
