@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: MIT
+# slat's own tests of KVM, which run in the lab. Needs mk/lab.mk.
+
+KVM_TESTS := build/tests/kvm/kvm-tests
+KVM_TEST_SOURCES := $(wildcard tests/kvm/*.c tests/kvm/*/*.c)
+KVM_TEST_HEADERS := $(wildcard tests/kvm/*/*.h)
+KVM_TEST_OBJECTS := $(KVM_TEST_SOURCES:%.c=build/%.o)
+KVM_TEST_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Itests/kvm -O2 -Wall -Wextra -Wconversion -Werror
+
+.PHONY: test-kvm soak-kvm lint-kvm-tests
+
+# Its code is copied into a guest that has no libc, no thread-local storage and no SSE.
+build/tests/kvm/harness/guest.o: KVM_TEST_CFLAGS += -ffreestanding -mgeneral-regs-only \
+	-fno-stack-protector -fno-jump-tables -fomit-frame-pointer
+
+$(KVM_TEST_OBJECTS): build/%.o: %.c $(KVM_TEST_HEADERS) mk/kvm-tests.mk | lab-packages
+	@mkdir -p $(@D)
+	@gcc $(KVM_TEST_CFLAGS) -c -o $@ $<
+
+$(KVM_TESTS): $(KVM_TEST_OBJECTS)
+	@gcc -static -pthread -s -o $@ $^
+
+test-kvm: lab $(KVM_TESTS)
+	tests/kvm/run --kvm $(KVM)
+
+soak-kvm: lab-debug $(KVM_TESTS)
+	tests/kvm/run --kvm $(KVM) --kernel debug --race-seconds 45 --timeout 3600
+
+# One file at a time: given several, clang-tidy 14 loses track of va_start after the first.
+lint-kvm-tests:
+	@scripts/need-packages $(COMPILER_PACKAGES) clang-format clang-tidy shellcheck
+	@clang-format --dry-run --Werror $(KVM_TEST_SOURCES) $(KVM_TEST_HEADERS)
+	@printf '%s\n' $(KVM_TEST_SOURCES) | xargs -I{} clang-tidy --quiet {} -- $(KVM_TEST_CFLAGS)
+	@shellcheck -x tests/kvm/run tests/kvm/job

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The dirty log holds exactly the pages that were written, over huge pages too.
+ *
+ * While logging, these cases read only what is mapped: KVM maps a page writable on a read fault,
+ * and logs it.
+ */
+#include "harness/dirty_log.h"
+#include "harness/bitmap.h"
+#include "harness/vcpu.h"
+#include "support/ram.h"
+
+#define BLOCKS 6
+#define PAGES (BLOCKS * PAGES_IN_2M)
+
+/* Each page that is written faults once, and is logged. */
+static void write_round(struct ram *ram, size_t first, size_t pages, uint64_t one_in)
+{
+	int64_t faults = ram_write(ram, first, pages, one_in);
+
+	expect(faults > 0);
+	expect_equal(faults, ram_count_written(ram, 0, ram->pages));
+	expect_exact_log(ram);
+}
+
+/* Leaves every page protected, in any mode. */
+static void start_log(struct ram *ram)
+{
+	ram_start_log(ram);
+	expect_exact_log(ram);
+}
+
+static void rounds(const struct test_case *test)
+{
+	struct ram *ram = ram_create_mapped(test, PAGES);
+
+	start_log(ram);
+	if (test->lazy_split)
+		expect_leaves(ram->vm, 0, BLOCKS, 0);
+	else
+		expect_leaves(ram->vm, PAGES, 0, 0);
+
+	/* The two pages on either side of a boundary. A write splits, and drops nothing. */
+	write_round(ram, PAGES_IN_2M - 1, 2, 1);
+	if (test->lazy_split)
+		expect_leaves(ram->vm, 2 * PAGES_IN_2M, BLOCKS - 2, 0);
+	expect_equal(ram_read_all(ram), 0);
+	expect_exact_log(ram);
+
+	write_round(ram, 0, PAGES, 64);
+	write_round(ram, 0, PAGES, 10);
+	write_round(ram, PAGES - 130, 130, 1);
+	write_round(ram, 0, PAGES, 24);
+	expect_leaves(ram->vm, PAGES, 0, 0);
+	expect_equal(ram_read_all(ram), 0);
+	expect_exact_log(ram);
+
+	/* A second log, over whatever stopping the first one left. */
+	log_stop(ram->slot);
+	ram_write_all(ram);
+	start_log(ram);
+	write_round(ram, 0, PAGES, 32);
+	expect_equal(ram_read_all(ram), 0);
+}
+
+static void giant_page(const struct test_case *test)
+{
+	struct ram *ram = ram_create_mapped(test, PAGES_IN_1G);
+
+	start_log(ram);
+	write_round(ram, PAGES_IN_1G - 1, 1, 1);
+	if (test->lazy_split)
+		expect_leaves(ram->vm, PAGES_IN_2M, SIZE_1G / SIZE_2M - 1, 0);
+	else
+		expect_leaves(ram->vm, PAGES_IN_1G, 0, 0);
+	write_round(ram, 0, PAGES_IN_1G, 2000);
+	write_round(ram, 0, PAGES_IN_1G, 2000);
+	expect_equal(ram_read_all(ram), 0);
+}
+
+/* A fetch changes nothing, and a clear protects only the pages that it names. */
+static void partial_clears(const struct test_case *test)
+{
+	struct ram *ram = ram_create_mapped(test, PAGES);
+	uint64_t *dirty = bitmap_create(PAGES);
+	/* Starts and ends inside a huge page. */
+	size_t first = PAGES_IN_2M - 64, pages = 192, cleared = 0;
+
+	ram_start_log(ram);
+	ram_write(ram, first - 64, pages + 128, 1);
+	for (int fetch = 0; fetch < 2; fetch++) {
+		log_fetch(ram->slot, dirty);
+		expect_dirty(ram, dirty);
+	}
+
+	for (size_t page = first; page < first + pages; page++) {
+		if (page % 3 == 0) {
+			bitmap_clear(ram->written, page);
+			cleared++;
+		} else {
+			bitmap_clear(dirty, page);
+		}
+	}
+	log_clear(ram->slot, dirty, first, pages);
+	log_fetch(ram->slot, dirty);
+	expect_dirty(ram, dirty);
+
+	expect_equal(ram_write(ram, first - 64, pages + 128, 1), cleared);
+	expect_exact_log(ram);
+	expect_equal(ram_read_all(ram), 0);
+	free(dirty);
+}
+
+/* Neither end is on a huge page's boundary, so no word of the bitmap lines up with a table. */
+static void unaligned_slot(const struct test_case *test)
+{
+	size_t head = 37, tail = 101, pages = head + 2 * PAGES_IN_2M + tail;
+	size_t offset = SIZE_2M - head * SIZE_4K;
+	struct ram *ram = ram_add(vm_create(1, test->log_mode), RAM_GPA + offset,
+				  memory_map(4 * SIZE_2M, test->backing) + offset, pages, 0);
+
+	ram_write_all(ram);
+	expect_leaves(ram->vm, head + tail, 2, 0);
+	start_log(ram);
+	write_round(ram, 0, pages, 8);
+	write_round(ram, 0, head + 70, 1);
+	write_round(ram, pages - tail - 70, tail + 70, 1);
+	write_round(ram, 0, pages, 8);
+	expect_equal(ram_read_all(ram), 0);
+}
+
+/* What was written before the leaves went stays in the log, and what follows joins it. */
+static void leaves_go_in_mid_log(const struct test_case *test)
+{
+	struct ram *ram = ram_create_mapped(test, PAGES);
+
+	start_log(ram);
+	ram_write(ram, 0, PAGES, 16);
+	expect_leaves(ram->vm, PAGES, 0, 0);
+	ram_invalidate(ram, PAGES_IN_2M, 2 * PAGES_IN_2M);
+	expect_leaves(ram->vm, PAGES - 2 * PAGES_IN_2M, 0, 0);
+	ram_write(ram, 0, PAGES, 16);
+	expect_exact_log(ram);
+	write_round(ram, 0, PAGES, 16);
+
+	ram_write(ram, 0, PAGES, 16);
+	retire_roots(ram->vm);
+	expect_leaves(ram->vm, 0, 0, 0);
+	ram_write(ram, 0, PAGES, 16);
+	expect_exact_log(ram);
+	write_round(ram, 0, PAGES, 16);
+
+	log_stop(ram->slot);
+	ram_read_all(ram);
+}
+
+static void slot_created_with_log(const struct test_case *test)
+{
+	struct ram *ram =
+		ram_add(vm_create(1, test->log_mode), RAM_GPA,
+			memory_map(PAGES * SIZE_4K, test->backing), PAGES, KVM_MEM_LOG_DIRTY_PAGES);
+
+	for (int round = 0; round < 3; round++)
+		write_round(ram, 0, PAGES, 16);
+	expect_equal(vm_stat(ram->vm, "pages_2m"), 0);
+	log_stop(ram->slot);
+	ram_read_all(ram);
+}
+
+static void full_ring(const struct test_case *test)
+{
+	struct ram *ram = ram_create_mapped(test, PAGES);
+	int64_t faults;
+
+	start_log(ram);
+	faults = ram_write(ram, 0, PAGES, 2);
+	expect(ram->vm->vcpus->ring_full_exits > 0);
+	/* The page that fills the ring is protected again before its write is retried. */
+	expect_equal(faults, ram_count_written(ram, 0, PAGES) + ram->vm->vcpus->ring_full_exits);
+	expect_exact_log(ram);
+	write_round(ram, 0, PAGES, 16);
+	expect_equal(ram_read_all(ram), 0);
+}
+
+const struct test_case dirty_log_cases[] = {
+	{ "log/thp", rounds, BITMAP },
+	{ "log/thp-lazy", rounds, BITMAP, LAZY },
+	{ "log/thp-manual", rounds, MANUAL },
+	{ "log/thp-manual-lazy", rounds, MANUAL, LAZY },
+	{ "log/thp-initially-set", rounds, INITIALLY_SET },
+	{ "log/thp-initially-set-lazy", rounds, INITIALLY_SET, LAZY },
+	{ "log/thp-ring", rounds, RING },
+	{ "log/thp-ring-lazy", rounds, RING, LAZY },
+	{ "log/hugetlb", rounds, BITMAP, HUGETLB },
+	{ "log/hugetlb-manual-lazy", rounds, MANUAL, HUGETLB, LAZY },
+	{ "log/hugetlb-initially-set", rounds, INITIALLY_SET, HUGETLB },
+	{ "log/1g-initially-set", giant_page, INITIALLY_SET, GIANT },
+	{ "log/1g-lazy", giant_page, BITMAP, GIANT, LAZY },
+	{ "log/partial-clears", partial_clears, MANUAL },
+	{ "log/partial-clears-initially-set", partial_clears, INITIALLY_SET },
+	{ "log/unaligned-slot", unaligned_slot, BITMAP },
+	{ "log/unaligned-slot-initially-set", unaligned_slot, INITIALLY_SET },
+	{ "log/unaligned-slot-initially-set-lazy", unaligned_slot, INITIALLY_SET, LAZY },
+	{ "log/unaligned-slot-ring", unaligned_slot, RING },
+	{ "log/leaves-go-in-mid-log", leaves_go_in_mid_log, BITMAP },
+	{ "log/leaves-go-in-mid-log-manual-lazy", leaves_go_in_mid_log, MANUAL, LAZY },
+	{ "log/leaves-go-in-mid-log-ring", leaves_go_in_mid_log, RING },
+	{ "log/slot-created-with-log", slot_created_with_log, BITMAP },
+	{ "log/full-ring", full_ring, RING },
+	{},
+};

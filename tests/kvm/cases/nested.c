@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A guest (L1) runs a guest of its own (L2) on nested paging. KVM shadows L1's nested tables, and
+ * so must see L1's writes to them, although they lie in a huge page of ordinary memory.
+ */
+#include "support/nested.h"
+#include "harness/dirty_log.h"
+#include "harness/guest.h"
+#include "support/ram.h"
+
+#define BLOCKS 4
+#define PAGES (BLOCKS * PAGES_IN_2M)
+
+/* L2 sees WINDOW_PAGES at WINDOW_GPA: those from TARGET_A or from TARGET_B on, as L1 chooses. */
+#define WINDOW_GPA SIZE_2M
+#define WINDOW_PAGES 64
+#define TARGET_A PAGES_IN_2M
+#define TARGET_B (2 * PAGES_IN_2M)
+
+/* The pages of L1's nested tables, all in the first huge page. */
+enum table {
+	PML4 = 16,
+	PDPT,
+	DIRECTORY,
+	IDENTITY_TABLE,
+	TABLE_A,
+	TABLE_B
+};
+#define WINDOW_INDEX (WINDOW_GPA / SIZE_2M)
+
+struct guests {
+	struct ram *ram;
+	struct nested l2;
+};
+
+static uint64_t entry_for(const struct ram *ram, size_t page)
+{
+	return ram_gpa(ram, page) | ENTRY_OPEN;
+}
+
+/* Entries stay clear of the word at the end of each page, which the model checks. */
+static void build_tables(struct ram *ram)
+{
+	uint64_t *identity = ram_host(ram, IDENTITY_TABLE), *directory = ram_host(ram, DIRECTORY);
+	uint64_t *table_a = ram_host(ram, TABLE_A), *table_b = ram_host(ram, TABLE_B);
+
+	*(uint64_t *)ram_host(ram, PML4) = entry_for(ram, PDPT);
+	*(uint64_t *)ram_host(ram, PDPT) = entry_for(ram, DIRECTORY);
+	directory[0] = entry_for(ram, IDENTITY_TABLE);
+	directory[WINDOW_INDEX] = entry_for(ram, TABLE_A);
+	for (size_t page = 0; page < NESTED_GPA / SIZE_4K + NESTED_PAGES; page++)
+		identity[page] = page * SIZE_4K | ENTRY_OPEN;
+	for (size_t page = 0; page < WINDOW_PAGES; page++) {
+		table_a[page] = entry_for(ram, TARGET_A + page);
+		table_b[page] = entry_for(ram, TARGET_B + page);
+	}
+}
+
+static void l1_edits(struct ram *ram, enum table table, size_t index, uint64_t entry)
+{
+	vcpu_call(ram->vm->vcpus, guest_store, ram_gpa(ram, table) + index * sizeof(entry), entry);
+	ram_record(ram, table, ram->words[table]);
+}
+
+static uint64_t window_word(size_t index)
+{
+	return WINDOW_GPA + index * SIZE_4K + GUEST_WORD_OFFSET;
+}
+
+static uint64_t l2_reads(const struct guests *guests, size_t index)
+{
+	expect(nested_call(&guests->l2, guest_load, window_word(index)));
+	return nested_result(&guests->l2);
+}
+
+/* @target is where the writes must land. */
+static void l2_writes(struct guests *guests, size_t target, uint64_t one_in)
+{
+	uint64_t seed = next_seed();
+
+	expect(nested_call(&guests->l2, guest_write, WINDOW_GPA, WINDOW_PAGES, seed, one_in));
+	for (size_t page = 0; page < WINDOW_PAGES; page++) {
+		uint64_t gpa = WINDOW_GPA + page * SIZE_4K;
+
+		if (pattern_picks(gpa, seed, one_in))
+			ram_record(guests->ram, target + page, pattern_word(gpa, seed));
+	}
+}
+
+/* Returns with L1's tables shadowed, and their huge leaf write-protected but not yet split. */
+static struct guests start_guests(const struct test_case *test)
+{
+	struct ram *ram = ram_create_mapped(test, PAGES);
+	struct guests guests = { ram, nested_create(ram->vm, ram_gpa(ram, PML4)) };
+
+	build_tables(ram);
+	expect_equal(l2_reads(&guests, 0), ram->words[TARGET_A]);
+	expect_equal(vm_stat(ram->vm, "pages_2m"), BLOCKS);
+	return guests;
+}
+
+/* KVM emulates each write to an upper table, but lets a last-level one go out of sync. */
+static void expect_edits_to_show(struct guests *guests)
+{
+	struct ram *ram = guests->ram;
+	int64_t emulated = vm_stat(ram->vm, "mmu_pte_write");
+
+	expect_equal(l2_reads(guests, 1), ram->words[TARGET_A + 1]);
+	l1_edits(ram, DIRECTORY, WINDOW_INDEX, entry_for(ram, TABLE_B));
+	expect_equal(l2_reads(guests, 1), ram->words[TARGET_B + 1]);
+	expect_equal(vm_stat(ram->vm, "mmu_pte_write") - emulated, 1);
+	l1_edits(ram, DIRECTORY, WINDOW_INDEX, entry_for(ram, TABLE_A));
+	expect_equal(l2_reads(guests, 1), ram->words[TARGET_A + 1]);
+
+	/* Each edit after the first needs the table to have been protected again. */
+	for (size_t page = TARGET_B; page < TARGET_B + 3; page++) {
+		l1_edits(ram, TABLE_A, 1, entry_for(ram, page));
+		expect_equal(l2_reads(guests, 1), ram->words[page]);
+	}
+	l1_edits(ram, TABLE_A, 1, 0);
+	expect(!nested_call(&guests->l2, guest_load, window_word(1)));
+	expect_equal(nested_fault_gpa(&guests->l2), window_word(1));
+	l1_edits(ram, TABLE_A, 1, entry_for(ram, TARGET_A + 1));
+	expect_equal(l2_reads(guests, 1), ram->words[TARGET_A + 1]);
+}
+
+static void edits(const struct test_case *test)
+{
+	struct guests guests = start_guests(test);
+
+	expect_edits_to_show(&guests);
+	expect_equal(vm_stat(guests.ram->vm, "pages_2m"), BLOCKS - 1);
+	l2_writes(&guests, TARGET_A, 1);
+	ram_read_all(guests.ram);
+
+	ram_invalidate(guests.ram, 0, PAGES);
+	expect_edits_to_show(&guests);
+	retire_roots(guests.ram->vm);
+	expect_edits_to_show(&guests);
+}
+
+static void writes_are_logged(const struct test_case *test)
+{
+	struct guests guests = start_guests(test);
+	struct ram *ram = guests.ram;
+
+	l2_writes(&guests, TARGET_A, 1);
+	ram_start_log(ram);
+	expect_exact_log(ram);
+	for (int round = 0; round < 3; round++) {
+		l2_writes(&guests, TARGET_A, 3);
+		ram_write(ram, TARGET_A, PAGES - TARGET_A, 32);
+		expect_exact_log(ram);
+	}
+	l1_edits(ram, DIRECTORY, WINDOW_INDEX, entry_for(ram, TABLE_B));
+	l2_writes(&guests, TARGET_B, 3);
+	expect_exact_log(ram);
+	ram_read_all(ram);
+}
+
+/* Split eagerly, the tables' block must not be merged; left huge, it must not become writable. */
+static void tracking_outlasts_a_log(const struct test_case *test)
+{
+	struct guests guests = start_guests(test);
+	struct ram *ram = guests.ram;
+
+	ram_start_log(ram);
+	expect_exact_log(ram);
+	ram_write(ram, TARGET_A, PAGES - TARGET_A, 32);
+	log_stop(ram->slot);
+	expect_equal(vm_stat(ram->vm, "pages_2m"), slat_or_stock(BLOCKS - 1, 0) + test->lazy_split);
+	expect_edits_to_show(&guests);
+	expect_equal(ram_write(ram, TARGET_A, PAGES - TARGET_A, 1), slat_or_stock(0, BLOCKS - 1));
+	expect_equal(vm_stat(ram->vm, "pages_2m"), BLOCKS - 1);
+	ram_read_all(ram);
+}
+
+/* The leaf is read-only for the log when tracking starts; the fast path must not undo that. */
+static void tracking_starts_in_mid_log(const struct test_case *test)
+{
+	struct ram *ram = ram_create_mapped(test, PAGES);
+	struct guests guests = { ram, nested_create(ram->vm, ram_gpa(ram, PML4)) };
+
+	build_tables(ram);
+	ram_start_log(ram);
+	expect_edits_to_show(&guests);
+	log_stop(ram->slot);
+	expect_edits_to_show(&guests);
+	ram_read_all(ram);
+	expect_equal(vm_stat(ram->vm, "pages_2m"), BLOCKS - 1);
+}
+
+const struct test_case nested_cases[] = {
+	{ "nested/l2-sees-edits", edits, THP },
+	{ "nested/writes-are-logged", writes_are_logged, BITMAP },
+	{ "nested/writes-are-logged-initially-set-lazy", writes_are_logged, INITIALLY_SET, LAZY },
+	{ "nested/tracking-outlasts-a-log", tracking_outlasts_a_log, BITMAP },
+	{ "nested/tracking-outlasts-a-log-lazy", tracking_outlasts_a_log, BITMAP, LAZY },
+	{ "nested/tracking-starts-in-mid-log", tracking_starts_in_mid_log, BITMAP },
+	{},
+};

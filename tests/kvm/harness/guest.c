@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Only this file's code reaches the guest, at another address. So it has no data and calls nothing
+ * outside, and is built without vector registers or a stack protector.
+ */
+#include "guest.h"
+
+#include "paging.h"
+
+#define GUEST_ROUTINE __attribute__((section("guest_text")))
+#define CHURN_EXECUTES_ONE_IN 64
+
+__asm__(".pushsection guest_text, \"ax\"\n"
+	".globl guest_entry\n"
+	"guest_entry:\n"
+	"	call *%rax\n"
+	"	hlt\n"
+	".popsection");
+
+GUEST_INLINE volatile uint64_t *word_of(uint64_t page_gpa)
+{
+	return (volatile uint64_t *)(page_gpa + GUEST_WORD_OFFSET);
+}
+
+GUEST_INLINE void execute(uint64_t page_gpa)
+{
+	((void (*)(void))page_gpa)();
+}
+
+GUEST_ROUTINE uint64_t guest_load(uint64_t gpa)
+{
+	return *(volatile uint64_t *)gpa;
+}
+
+GUEST_ROUTINE void guest_store(uint64_t gpa, uint64_t value)
+{
+	*(volatile uint64_t *)gpa = value;
+}
+
+GUEST_ROUTINE void guest_write(uint64_t gpa, uint64_t pages, uint64_t seed, uint64_t one_in)
+{
+	for (; pages; pages--, gpa += SIZE_4K)
+		if (pattern_picks(gpa, seed, one_in))
+			*word_of(gpa) = pattern_word(gpa, seed);
+}
+
+GUEST_ROUTINE uint64_t guest_checksum(uint64_t gpa, uint64_t pages)
+{
+	uint64_t checksum = 0;
+
+	for (; pages; pages--, gpa += SIZE_4K)
+		checksum = checksum_add(checksum, *word_of(gpa));
+	return checksum;
+}
+
+GUEST_ROUTINE void guest_execute(uint64_t gpa, uint64_t pages)
+{
+	for (; pages; pages--, gpa += SIZE_4K)
+		execute(gpa);
+}
+
+GUEST_ROUTINE uint64_t guest_churn(uint64_t gpa, uint64_t pages, uint64_t ledger_gpa, uint64_t vcpu,
+				   uint64_t vcpus)
+{
+	volatile struct churn_ledger *ledger = (volatile struct churn_ledger *)ledger_gpa;
+	uint64_t random = __builtin_ia32_rdtsc();
+
+	while (!ledger->stop) {
+		uint64_t page, page_gpa, word;
+
+		random = pattern_word(random, vcpu);
+		page = random % (pages / vcpus) * vcpus + vcpu;
+		page_gpa = gpa + page * SIZE_4K;
+		word = ledger->words[page];
+		if (*word_of(page_gpa) != word)
+			return page_gpa + GUEST_WORD_OFFSET;
+		*word_of(page_gpa) = word + 1;
+		ledger->words[page] = word + 1;
+		if ((random >> 32) % CHURN_EXECUTES_ONE_IN == 0)
+			execute(page_gpa);
+	}
+	return 0;
+}
+
+GUEST_ROUTINE void guest_run_nested(uint64_t first, uint64_t second, uint64_t third,
+				    uint64_t fourth, uint64_t vmcb_gpa)
+{
+	/* The two guests share all registers but rax and rsp. */
+	__asm__ volatile("vmrun"
+			 : "+D"(first), "+S"(second), "+d"(third), "+c"(fourth)
+			 : "a"(vmcb_gpa)
+			 : "rbx", "rbp", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "cc",
+			   "memory");
+}

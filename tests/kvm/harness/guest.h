@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Routines that run in the guest, through vcpu_call(), and the arithmetic that lets the host
+ * predict them. They work on one word of each page, so a page can also hold code.
+ */
+#ifndef HARNESS_GUEST_H
+#define HARNESS_GUEST_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define GUEST_WORD_OFFSET 4088
+/* What guest_execute() expects at the start of a page. */
+#define GUEST_RETURN_OPCODE 0xc3
+
+/* The linker's bounds of the code that is copied into the guest. */
+extern const char __start_guest_text[], __stop_guest_text[];
+
+/* The guest has no copy of a function that was left out of line. */
+#define GUEST_INLINE static inline __attribute__((always_inline))
+
+/* What guest_write() with this seed puts into the page at @gpa. Also a random number generator. */
+GUEST_INLINE uint64_t pattern_word(uint64_t gpa, uint64_t seed)
+{
+	uint64_t word = (gpa + 1) * 0x9e3779b97f4a7c15 + seed;
+
+	word = (word ^ word >> 32) * 0xd6e8feb86659fd93;
+	word = (word ^ word >> 32) * 0xd6e8feb86659fd93;
+	return word ^ word >> 32;
+}
+
+/* Whether it writes that page at all. */
+GUEST_INLINE bool pattern_picks(uint64_t gpa, uint64_t seed, uint64_t one_in)
+{
+	return pattern_word(gpa, seed) % one_in == 0;
+}
+
+GUEST_INLINE uint64_t checksum_add(uint64_t checksum, uint64_t word)
+{
+	return checksum * 0x100000001b3 + word;
+}
+
+/* Calls the routine in rax, and halts. */
+void guest_entry(void);
+
+uint64_t guest_load(uint64_t gpa);
+void guest_store(uint64_t gpa, uint64_t value);
+
+/* Each takes @pages pages from @gpa on, and makes only the one kind of access to them. */
+void guest_write(uint64_t gpa, uint64_t pages, uint64_t seed, uint64_t one_in);
+uint64_t guest_checksum(uint64_t gpa, uint64_t pages);
+void guest_execute(uint64_t gpa, uint64_t pages);
+
+/* Shared by the host and all vCPUs that run guest_churn(). */
+struct churn_ledger {
+	uint64_t stop;
+	/* What each page's word must be. */
+	uint64_t words[];
+};
+
+/*
+ * Until told to stop, picks one of its pages at random, checks its word against the ledger and
+ * increments both; now and then it executes the page too. Its pages are those whose number is
+ * @vcpu modulo @vcpus. Returns 0, or the address of a word that was wrong.
+ */
+uint64_t guest_churn(uint64_t gpa, uint64_t pages, uint64_t ledger_gpa, uint64_t vcpu,
+		     uint64_t vcpus);
+
+/* AMD only. Runs a nested guest until its first exit, with these in its argument registers. */
+void guest_run_nested(uint64_t first, uint64_t second, uint64_t third, uint64_t fourth,
+		      uint64_t vmcb_gpa);
+
+#endif

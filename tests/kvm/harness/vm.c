@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: MIT
+#include "vm.h"
+
+#include <fcntl.h>
+#include <linux/kvm.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "bitmap.h"
+#include "dirty_log.h"
+#include "guest.h"
+#include "memory.h"
+#include "stats.h"
+#include "vcpu.h"
+
+static void tell_kvm(const struct slot *slot)
+{
+	struct kvm_userspace_memory_region region = {
+		.slot = slot->id,
+		.flags = slot->flags,
+		.guest_phys_addr = slot->gpa,
+		.memory_size = slot->pages * SIZE_4K,
+		.userspace_addr = (uintptr_t)slot->host,
+	};
+
+	must_ioctl(slot->vm->fd, KVM_SET_USER_MEMORY_REGION, &region);
+}
+
+struct slot *slot_add(struct vm *vm, uint64_t gpa, void *host, size_t pages, uint32_t flags)
+{
+	for (uint32_t id = 0; id < VM_MAX_SLOTS; id++) {
+		struct slot *slot = &vm->slots[id];
+
+		if (slot->pages)
+			continue;
+		*slot = (struct slot){
+			.vm = vm,
+			.id = id,
+			.flags = flags,
+			.gpa = gpa,
+			.host = host,
+			.pages = pages,
+			.harvested = bitmap_create(pages),
+		};
+		tell_kvm(slot);
+		return slot;
+	}
+	fail("more than %d slots", VM_MAX_SLOTS);
+}
+
+void slot_set_flags(struct slot *slot, uint32_t flags)
+{
+	slot->flags = flags;
+	tell_kvm(slot);
+}
+
+void slot_delete(struct slot *slot)
+{
+	slot->pages = 0;
+	tell_kvm(slot);
+	free(slot->harvested);
+	slot->harvested = NULL;
+}
+
+static void add_system_slot(struct vm *vm)
+{
+	size_t size = SYSTEM_STACKS_GPA + vm->vcpu_count * SIZE_4K;
+	size_t code_size = (size_t)(__stop_guest_text - __start_guest_text);
+	void *memory = memory_map(size, BACKING_SMALL);
+	uint64_t *pml4 = memory + SYSTEM_PML4_GPA;
+	uint64_t *pdpt = memory + SYSTEM_PDPT_GPA;
+
+	if (code_size > SYSTEM_STACKS_GPA - SYSTEM_CODE_GPA)
+		fail("the guest's %zu bytes of code do not fit the system slot", code_size);
+	/* Populates it: a read would otherwise map the zero page, and the first write fault again.
+	 */
+	memset(memory, 0, size);
+	memcpy(memory + SYSTEM_CODE_GPA, __start_guest_text, code_size);
+	pml4[0] = SYSTEM_PDPT_GPA | ENTRY_OPEN;
+	for (size_t i = 0; i < SIZE_4K / sizeof(*pdpt); i++)
+		pdpt[i] = i * SIZE_1G | ENTRY_OPEN | ENTRY_HUGE;
+	vm->system = slot_add(vm, SYSTEM_GPA, memory, size / SIZE_4K, 0);
+}
+
+struct vm *vm_create(unsigned int vcpu_count, enum log_mode log_mode)
+{
+	struct vm *vm = must_calloc(1, sizeof(*vm));
+
+	vm->kvm_fd = must_succeed(open("/dev/kvm", O_RDWR | O_CLOEXEC), "/dev/kvm");
+	vm->fd = must_ioctl(vm->kvm_fd, KVM_CREATE_VM, 0);
+	vm->stats = stats_open(vm->fd);
+	vm->log_mode = log_mode;
+	vm->vcpu_count = vcpu_count;
+	vm->vcpus = must_calloc(vcpu_count, sizeof(*vm->vcpus));
+	log_enable_mode(vm);
+	add_system_slot(vm);
+	for (unsigned int id = 0; id < vcpu_count; id++)
+		vcpu_init(&vm->vcpus[id], vm, id);
+	return vm;
+}
+
+void vm_destroy(struct vm *vm)
+{
+	for (unsigned int id = 0; id < vm->vcpu_count; id++)
+		vcpu_close(&vm->vcpus[id]);
+	stats_close(vm->stats);
+	close(vm->fd);
+	close(vm->kvm_fd);
+	memory_unmap(vm->system->host, vm->system->pages * SIZE_4K);
+	for (size_t id = 0; id < VM_MAX_SLOTS; id++)
+		free(vm->slots[id].harvested);
+	free(vm->vcpus);
+	free(vm);
+}
+
+int64_t vm_stat(const struct vm *vm, const char *name)
+{
+	return stats_read(vm->stats, name);
+}
+
+int64_t vm_vcpu_stat(const struct vm *vm, const char *name)
+{
+	int64_t sum = 0;
+
+	for (unsigned int id = 0; id < vm->vcpu_count; id++)
+		sum += stats_read(vm->vcpus[id].stats, name);
+	return sum;
+}
+
+void vm_warm_up(struct vm *vm)
+{
+	vcpu_call(vm->vcpus, guest_checksum, SYSTEM_GPA, vm->system->pages);
+}

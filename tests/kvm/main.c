@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+/* Runs the cases, inside the lab. tests/kvm/run starts it there. */
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "harness/fail.h"
+#include "harness/sysfs.h"
+#include "support/case.h"
+#include "support/expect.h"
+#include "support/host.h"
+
+#define USAGE "usage: kvm-tests [--races] [--only PATTERN] [--seed N] [--race-seconds N]"
+#define CASE_TIMEOUT_SECONDS 300
+
+struct test_options options = { .seed = 1, .race_seconds = 2 };
+
+static bool run_races;
+static const char *only = "*";
+
+/* Those that reload KVM come last. */
+static const struct test_case *const case_lists[] = {
+	fault_cases, mmio_cases,    dirty_log_cases,  nx_rule_cases,
+	merge_cases, nested_cases,  accounting_cases, tracepoint_cases,
+	aging_cases, reclaim_cases, race_cases,	      shadow_mmu_cases,
+};
+
+static uint64_t parse_number(const char *text)
+{
+	char *end;
+	uint64_t number = strtoull(text, &end, 0);
+
+	if (end == text || *end || *text == '-')
+		errx(2, "'%s' is not a number", text);
+	return number;
+}
+
+static void parse_options(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "races", no_argument, NULL, 'r' },
+		{ "only", required_argument, NULL, 'o' },
+		{ "seed", required_argument, NULL, 's' },
+		{ "race-seconds", required_argument, NULL, 't' },
+		{},
+	};
+	const char *kvm = getenv("LAB_KVM");
+	int option;
+
+	while ((option = getopt_long(argc, argv, "", known, NULL)) != -1) {
+		if (option == 'r')
+			run_races = true;
+		else if (option == 'o')
+			only = optarg;
+		else if (option == 's')
+			options.seed = parse_number(optarg);
+		else if (option == 't')
+			options.race_seconds = (unsigned int)parse_number(optarg);
+		else
+			errx(2, USAGE);
+	}
+	if (optind != argc)
+		errx(2, USAGE);
+	if (!kvm)
+		errx(2, "these tests reconfigure and reload KVM, so they run only in the lab");
+	options.slat = !strcmp(kvm, "slat");
+}
+
+/* Waits for a child, and says whether it succeeded. */
+static bool succeeded(pid_t child)
+{
+	int status;
+
+	must(waitpid(child, &status, 0));
+	if (WIFSIGNALED(status))
+		note("%s", WTERMSIG(status) == SIGALRM ? "timed out" : strsignal(WTERMSIG(status)));
+	return status == 0;
+}
+
+/* @parameter is NULL for the defaults. */
+static bool load_kvm_with(const char *parameter)
+{
+	static const char *loaded = "";
+	const char *wanted = parameter ? parameter : "";
+	pid_t child;
+
+	if (loaded && !strcmp(loaded, wanted))
+		return true;
+	child = must(fork());
+	if (!child) {
+		execlp("lab-load-kvm", "lab-load-kvm", parameter, NULL);
+		err(1, "lab-load-kvm");
+	}
+	loaded = succeeded(child) ? wanted : NULL;
+	return loaded;
+}
+
+static bool run_case(const struct test_case *test)
+{
+	pid_t child;
+
+	if (!load_kvm_with(test->load_parameter))
+		return false;
+	child = must(fork());
+	if (child)
+		return succeeded(child);
+
+	alarm(CASE_TIMEOUT_SECONDS + options.race_seconds);
+	host_stop_nx_recovery();
+	sysfs_write(KVM_PARAMETER("nx_huge_pages"), "%d", test->nx_rule);
+	sysfs_write(KVM_PARAMETER("eager_page_split"), "%d", !test->lazy_split);
+	test->run(test);
+	exit(0);
+}
+
+int main(int argc, char **argv)
+{
+	unsigned int passed = 0, failed = 0;
+
+	parse_options(argc, argv);
+	/* A hang or a crash must have its case's name beside it. */
+	setvbuf(stdout, NULL, _IONBF, 0);
+
+	for (size_t list = 0; list < sizeof(case_lists) / sizeof(case_lists[0]); list++) {
+		for (const struct test_case *test = case_lists[list]; test->name; test++) {
+			double start = seconds_now();
+			bool ok;
+
+			if (test->races != run_races || fnmatch(only, test->name, 0))
+				continue;
+			printf("%-52s ", test->name);
+			ok = run_case(test);
+			printf("%s (%.1f s)\n", ok ? "ok" : "FAILED", seconds_now() - start);
+			passed += ok;
+			failed += !ok;
+		}
+	}
+	/* For tests/kvm/run, which adds up its boots. */
+	must(dprintf(must(creat("/result", 0644)), "%u %u\n", passed, failed));
+	return failed != 0;
+}

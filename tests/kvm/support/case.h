@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: MIT */
+/* A test case. Each runs in a process of its own, which also releases what the case leaves open. */
+#ifndef SUPPORT_CASE_H
+#define SUPPORT_CASE_H
+
+#include <stdbool.h>
+
+#include "harness/memory.h"
+#include "harness/vm.h"
+
+#define KVM_PARAMETER(name) "/sys/module/kvm/parameters/" name
+
+struct test_case {
+	const char *name;
+	void (*run)(const struct test_case *test);
+
+	/* For the case's VM and its memory. */
+	enum backing backing;
+	enum log_mode log_mode;
+
+	/* KVM's parameters, which the runner sets. NX recovery always starts off. */
+	const char *load_parameter; /* One that takes loading KVM afresh. */
+	bool lazy_split;
+	bool nx_rule;
+
+	/* Needs CPUs that run at once. */
+	bool races;
+};
+
+/* Shorthands for the lists of cases. */
+#define THP .backing = BACKING_THP
+#define SMALL .backing = BACKING_SMALL
+#define HUGETLB .backing = BACKING_HUGETLB_2M
+#define GIANT .backing = BACKING_HUGETLB_1G
+#define BITMAP .log_mode = LOG_BITMAP
+#define MANUAL .log_mode = LOG_MANUAL
+#define INITIALLY_SET .log_mode = LOG_INITIALLY_SET
+#define RING .log_mode = LOG_RING
+#define LAZY .lazy_split = true
+#define NX_RULE .nx_rule = true
+#define RACES .races = true
+
+struct test_options {
+	/* Expect slat's figures where they differ from stock KVM's. */
+	bool slat;
+	uint64_t seed;
+	/* How long each race lasts. */
+	unsigned int race_seconds;
+};
+
+extern struct test_options options;
+
+#define slat_or_stock(on_slat, on_stock) (options.slat ? (on_slat) : (on_stock))
+
+/* Each list ends with a case that has no name. */
+extern const struct test_case accounting_cases[], aging_cases[], dirty_log_cases[], fault_cases[],
+	merge_cases[], mmio_cases[], nested_cases[], nx_rule_cases[], race_cases[], reclaim_cases[],
+	shadow_mmu_cases[], tracepoint_cases[];
+
+#endif

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+#include "expect.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "harness/fail.h"
+
+#define NAP_MICROSECONDS 10000
+
+void expect_true_at(const char *where, const char *what, bool condition)
+{
+	if (!condition)
+		fail("%s: not true: %s", where, what);
+}
+
+void expect_equal_at(const char *where, const char *what, int64_t actual, int64_t expected)
+{
+	if (actual != expected)
+		fail("%s: %s is %ld, not %ld", where, what, actual, expected);
+}
+
+void expect_leaves_at(const char *where, struct vm *vm, int64_t small, int64_t huge, int64_t giant)
+{
+	int64_t pages_4k, pages_2m, pages_1g;
+
+	vm_warm_up(vm);
+	pages_4k = vm_stat(vm, "pages_4k") - (int64_t)vm->system->pages;
+	pages_2m = vm_stat(vm, "pages_2m");
+	pages_1g = vm_stat(vm, "pages_1g");
+	if (pages_4k != small || pages_2m != huge || pages_1g != giant)
+		fail("%s: leaves of 4K/2M/1G are %ld/%ld/%ld, not %ld/%ld/%ld", where, pages_4k,
+		     pages_2m, pages_1g, small, huge, giant);
+}
+
+void note(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	putchar('[');
+	vprintf(format, arguments);
+	fputs("] ", stdout);
+	va_end(arguments);
+}
+
+double seconds_now(void)
+{
+	struct timespec now;
+
+	must(clock_gettime(CLOCK_MONOTONIC, &now));
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+bool nap_before(double deadline)
+{
+	usleep(NAP_MICROSECONDS);
+	return seconds_now() < deadline;
+}

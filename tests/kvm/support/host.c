@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: MIT
+#include "host.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "case.h"
+#include "harness/fail.h"
+#include "harness/sysfs.h"
+
+#define PAGEMAP_SWAPPED (1UL << 62)
+
+int64_t host_table_pages(void)
+{
+	/* Folds in what each CPU has counted for itself. */
+	sysfs_write("/proc/sys/vm/stat_refresh", "1");
+	return (int64_t)(sysfs_read_number("/proc/meminfo", "SecPageTables:") * 1024 / SIZE_4K);
+}
+
+bool host_page_is_swapped(const void *page)
+{
+	static int pagemap = -1;
+	uint64_t entry;
+
+	if (pagemap < 0)
+		pagemap = must(open("/proc/self/pagemap", O_RDONLY));
+	if (pread(pagemap, &entry, sizeof(entry),
+		  (off_t)((uintptr_t)page / SIZE_4K * sizeof(entry))) != sizeof(entry))
+		fail("cannot read /proc/self/pagemap");
+	return entry & PAGEMAP_SWAPPED;
+}
+
+void host_start_nx_recovery(unsigned int period_ms)
+{
+	sysfs_write(KVM_PARAMETER("nx_huge_pages_recovery_period_ms"), "%u", period_ms);
+	sysfs_write(KVM_PARAMETER("nx_huge_pages_recovery_ratio"), "1");
+}
+
+void host_stop_nx_recovery(void)
+{
+	sysfs_write(KVM_PARAMETER("nx_huge_pages_recovery_ratio"), "0");
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* What several cases ask of the host's kernel. */
+#ifndef SUPPORT_HOST_H
+#define SUPPORT_HOST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The page tables of all VMs: SecPageTables, in pages. */
+int64_t host_table_pages(void);
+
+bool host_page_is_swapped(const void *page);
+
+/* Recovers every split huge page each @period_ms. */
+void host_start_nx_recovery(unsigned int period_ms);
+void host_stop_nx_recovery(void);
+
+#endif

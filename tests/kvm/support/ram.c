@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: MIT
+#include "ram.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "harness/bitmap.h"
+#include "harness/dirty_log.h"
+#include "harness/guest.h"
+#include "harness/vcpu.h"
+
+#define UNUSED_GPA SIZE_1G
+
+struct ram *ram_add(struct vm *vm, uint64_t gpa, void *host, size_t pages, uint32_t flags)
+{
+	struct ram *ram = must_calloc(1, sizeof(*ram));
+
+	ram->vm = vm;
+	ram->slot = slot_add(vm, gpa, host, pages, flags);
+	ram->pages = pages;
+	ram->words = must_calloc(pages, sizeof(*ram->words));
+	ram->written = bitmap_create(pages);
+	return ram;
+}
+
+struct ram *ram_create(const struct test_case *test, size_t pages)
+{
+	return ram_add(vm_create(1, test->log_mode), RAM_GPA,
+		       memory_map(pages * SIZE_4K, test->backing), pages, 0);
+}
+
+struct ram *ram_create_mapped(const struct test_case *test, size_t pages)
+{
+	struct ram *ram = ram_create(test, pages);
+	size_t small = test->backing == BACKING_SMALL ? pages : 0;
+	size_t giant = test->backing == BACKING_HUGETLB_1G ? pages / PAGES_IN_1G : 0;
+	size_t huge = small || giant ? 0 : pages / PAGES_IN_2M;
+
+	expect_equal(ram_write_all(ram), small + huge + giant);
+	expect_leaves(ram->vm, small, huge, giant);
+	return ram;
+}
+
+uint64_t ram_gpa(const struct ram *ram, size_t page)
+{
+	return ram->slot->gpa + page * SIZE_4K;
+}
+
+void *ram_host(const struct ram *ram, size_t page)
+{
+	return ram->slot->host + page * SIZE_4K;
+}
+
+uint64_t *ram_word(const struct ram *ram, size_t page)
+{
+	return ram_host(ram, page) + GUEST_WORD_OFFSET;
+}
+
+uint64_t next_seed(void)
+{
+	static uint64_t calls;
+
+	return pattern_word(calls++, options.seed);
+}
+
+void ram_record(struct ram *ram, size_t page, uint64_t word)
+{
+	ram->words[page] = word;
+	bitmap_set(ram->written, page);
+}
+
+/* Warms up first, so that the difference of two calls is the slot's own faults. */
+static int64_t faults_so_far(const struct ram *ram)
+{
+	vm_warm_up(ram->vm);
+	return vm_vcpu_stat(ram->vm, "pf_taken");
+}
+
+int64_t ram_write(struct ram *ram, size_t first, size_t pages, uint64_t one_in)
+{
+	int64_t before = faults_so_far(ram);
+	uint64_t seed = next_seed();
+
+	vcpu_call(ram->vm->vcpus, guest_write, ram_gpa(ram, first), pages, seed, one_in);
+	for (size_t page = first; page < first + pages; page++)
+		if (pattern_picks(ram_gpa(ram, page), seed, one_in))
+			ram_record(ram, page, pattern_word(ram_gpa(ram, page), seed));
+	return faults_so_far(ram) - before;
+}
+
+int64_t ram_write_all(struct ram *ram)
+{
+	return ram_write(ram, 0, ram->pages, 1);
+}
+
+int64_t ram_read(struct ram *ram, size_t first, size_t pages)
+{
+	int64_t before = faults_so_far(ram);
+	uint64_t seen = vcpu_call(ram->vm->vcpus, guest_checksum, ram_gpa(ram, first), pages);
+	uint64_t checksum = 0;
+
+	for (size_t page = first; page < first + pages; page++) {
+		if (*ram_word(ram, page) != ram->words[page])
+			fail("page %zu holds %#lx, not %#lx", page, *ram_word(ram, page),
+			     ram->words[page]);
+		checksum = checksum_add(checksum, ram->words[page]);
+	}
+	if (seen != checksum)
+		fail("in pages %zu to %zu, the guest does not read what the host does", first,
+		     first + pages - 1);
+	return faults_so_far(ram) - before;
+}
+
+int64_t ram_read_all(struct ram *ram)
+{
+	return ram_read(ram, 0, ram->pages);
+}
+
+int64_t ram_execute(struct ram *ram, size_t first, size_t pages)
+{
+	int64_t before = faults_so_far(ram);
+
+	vcpu_call(ram->vm->vcpus, guest_execute, ram_gpa(ram, first), pages);
+	return faults_so_far(ram) - before;
+}
+
+void ram_fill_from_host(struct ram *ram)
+{
+	uint64_t seed = next_seed();
+
+	for (size_t page = 0; page < ram->pages; page++)
+		*ram_word(ram, page) = ram->words[page] = pattern_word(ram_gpa(ram, page), seed);
+}
+
+void ram_put_code(struct ram *ram)
+{
+	for (size_t page = 0; page < ram->pages; page++)
+		*(uint8_t *)ram_host(ram, page) = GUEST_RETURN_OPCODE;
+}
+
+void ram_invalidate(struct ram *ram, size_t first, size_t pages)
+{
+	memory_invalidate(ram_host(ram, first), pages * SIZE_4K);
+}
+
+void ram_discard(struct ram *ram, size_t first, size_t pages)
+{
+	must(madvise(ram_host(ram, first), pages * SIZE_4K, MADV_DONTNEED));
+	memset(ram->words + first, 0, pages * sizeof(*ram->words));
+}
+
+size_t ram_count_written(const struct ram *ram, size_t first, size_t pages)
+{
+	size_t count = 0;
+
+	for (size_t page = first; page < first + pages; page++)
+		count += bitmap_test(ram->written, page);
+	return count;
+}
+
+void ram_start_log(struct ram *ram)
+{
+	memset(ram->written, 0, bitmap_bytes(ram->pages));
+	if (ram->vm->log_mode == LOG_INITIALLY_SET)
+		for (size_t page = 0; page < ram->pages; page++)
+			bitmap_set(ram->written, page);
+	log_start(ram->slot);
+}
+
+void expect_dirty_at(const char *where, const struct ram *ram, const uint64_t *dirty)
+{
+	if (!memcmp(dirty, ram->written, bitmap_bytes(ram->pages)))
+		return;
+	for (size_t page = 0;; page++)
+		if (bitmap_test(dirty, page) != bitmap_test(ram->written, page))
+			fail("%s: page %zu was %s", where, page,
+			     bitmap_test(dirty, page) ? "logged but not written"
+						      : "written but not logged");
+}
+
+void expect_exact_log_at(const char *where, struct ram *ram)
+{
+	uint64_t *dirty = bitmap_create(ram->pages);
+
+	log_take(ram->slot, dirty);
+	expect_dirty_at(where, ram, dirty);
+	memset(ram->written, 0, bitmap_bytes(ram->pages));
+	free(dirty);
+}
+
+void retire_roots(struct vm *vm)
+{
+	slot_delete(slot_add(vm, UNUSED_GPA, vm->system->host, 1, 0));
+}
