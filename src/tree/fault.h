@@ -22,6 +22,10 @@ struct slat_request {
 	unsigned int level_without_nx;
 };
 
+/*
+ * Links and splits down to the entry that the fault should replace. Returns what slat_fault()
+ * does. After SLAT_SPURIOUS, @place is the leaf that allows the access.
+ */
 enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct slat_request *request,
 				    struct slat_place *place);
 
@@ -34,19 +38,6 @@ SLAT_INLINE bool slat_find_empty_place(const struct slat_tree *tree, uint64_t gp
 	*place = slat_descend(tree, gpa, level);
 	return slat_likely(place->level == level && place->entry == tree->format.empty &&
 			   !slat_is_retired(tree));
-}
-
-/*
- * Links and splits down to the entry that the fault should replace. Returns what slat_fault()
- * does. After SLAT_SPURIOUS, @place is the leaf that allows the access.
- */
-SLAT_INLINE enum slat_result slat_find_place(struct slat_worker *worker,
-					     const struct slat_request *request,
-					     struct slat_place *place)
-{
-	if (slat_find_empty_place(worker->tree, request->gpa, request->level, place))
-		return SLAT_OK;
-	return slat_clear_the_way(worker, request, place);
 }
 
 /* Installs a leaf or a marker, and flushes and reports what that displaces. */

@@ -24,8 +24,8 @@ typedef void slat_watcher(void *caller, uint64_t gpa, unsigned int level, uint64
 			  uint64_t after);
 
 /*
- * A host that is built together with the engine may keep one on its stack, with all fields zero
- * but the first four. It then adds up the counts itself.
+ * A host that is built together with the engine may keep one on its stack, starting with no counts,
+ * flush or batch. It then adds up the counts itself.
  */
 struct slat_worker {
 	struct slat_tree *tree;

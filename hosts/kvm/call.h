@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* One call from KVM into the engine. It holds mmu_lock, and an RCU read-side section. */
+#ifndef SLAT_KVM_CALL_H
+#define SLAT_KVM_CALL_H
+
+#include "table.h"
+
+#include "mmutrace.h"
+
+#include "tree/flush.h"
+
+#define SLAT_KVM_ANY_ADDRESS_SPACE (-1)
+
+struct slat_kvm_call {
+	struct slat_worker worker;
+	struct kvm *kvm;
+	struct kvm_mmu_page *root;
+	/* Whether the call holds a reference to root. It takes one only to drop the lock. */
+	bool root_pinned;
+	/* mmu_lock is held for reading. */
+	bool shared;
+	/* A flush of the whole VM is due before the lock is dropped. KVM does it if we do not. */
+	bool flush_owed;
+};
+
+enum slat_kvm_roots {
+	SLAT_KVM_LIVE_ROOTS,
+	/* Retired roots may still map pages, until they are torn down. */
+	SLAT_KVM_ALL_ROOTS,
+};
+
+slat_watcher slat_kvm_trace_change;
+
+/* Fills in the callbacks that run on a call's behalf. */
+void slat_kvm_provide_calls(struct slat_host *host);
+
+/* Drops the lock and the read-side section, and takes them again. The root stays. */
+void slat_kvm_unlock(struct slat_kvm_call *call);
+void slat_kvm_relock(struct slat_kvm_call *call);
+
+/* Moves the call on to the next root of that kind. False after the last. */
+bool slat_kvm_next_root(struct slat_kvm_call *call, int as_id, enum slat_kvm_roots which);
+
+static inline void slat_kvm_begin(struct slat_kvm_call *call, struct kvm *kvm, bool shared)
+{
+	if (shared)
+		lockdep_assert_held_read(&kvm->mmu_lock);
+	else
+		lockdep_assert_held_write(&kvm->mmu_lock);
+
+	/* Field by field, because a string instruction would cost a fault a tenth of its time. */
+	call->worker.tree = NULL;
+	call->worker.cache = NULL;
+	call->worker.caller = call;
+	call->worker.watcher =
+		trace_kvm_tdp_mmu_spte_changed_enabled() ? slat_kvm_trace_change : NULL;
+	call->worker.counts = (struct slat_tree_counts){ .tables = 0 };
+	call->worker.flush.end = 0;
+	call->worker.detached = (struct slat_batch){ .count = 0 };
+	call->kvm = kvm;
+	call->root = NULL;
+	call->root_pinned = false;
+	call->shared = shared;
+	call->flush_owed = false;
+	rcu_read_lock();
+}
+
+static inline void slat_kvm_enter_root(struct slat_kvm_call *call, struct kvm_mmu_page *root)
+{
+	call->root = root;
+	call->worker.tree = slat_kvm_tree(root);
+}
+
+static inline void slat_kvm_publish_counts(struct slat_kvm_call *call)
+{
+	for (unsigned int level = 0; level < KVM_NR_PAGE_SIZES; level++) {
+		int64_t *count = &call->worker.counts.leaves[level];
+
+		/* Not kvm_update_page_stats(), whose int is too small for a guest of 8 TiB. */
+		if (*count)
+			atomic64_add(*count, &call->kvm->stat.pages[level]);
+		*count = 0;
+	}
+}
+
+/* Returns whether KVM must flush. */
+static inline bool slat_kvm_end(struct slat_kvm_call *call)
+{
+	slat_kvm_publish_counts(call);
+	rcu_read_unlock();
+	return call->flush_owed;
+}
+
+/* The part of [@start, @end) that the call's root can map. False if there is none. */
+static inline bool slat_kvm_range(const struct slat_kvm_call *call, gfn_t start, gfn_t end,
+				  struct slat_range *range)
+{
+	end = slat_min(end, slat_kvm_gfn_limit(call->worker.tree));
+	*range = SLAT_RANGE(start << PAGE_SHIFT, (end - start) << PAGE_SHIFT);
+	return start < end;
+}
+
+/* Moves on to the next live root that maps some of @slot, which is then @range. */
+static inline bool slat_kvm_next_in_slot(struct slat_kvm_call *call,
+					 const struct kvm_memory_slot *slot,
+					 struct slat_range *range)
+{
+	while (slat_kvm_next_root(call, slot->as_id, SLAT_KVM_LIVE_ROOTS))
+		if (slat_kvm_range(call, slot->base_gfn, slot->base_gfn + slot->npages, range))
+			return true;
+	return false;
+}
+
+/* The engine refusing KVM's arguments means that a page stays mapped, so the VM must stop. */
+static inline void slat_kvm_expect_ok(struct slat_kvm_call *call, enum slat_result result)
+{
+	KVM_BUG_ON(result != SLAT_OK, call->kvm);
+}
+
+#endif

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Dirty logging and write tracking. KVM flushes after each of these. */
+#include "call.h"
+
+#include "tree/protect.h"
+
+/* PML would log a nested guest's addresses, so its roots log by write-protection. */
+static bool logs_by_protection(const struct slat_kvm_call *call)
+{
+	return kvm_mmu_page_ad_need_write_protect(call->root);
+}
+
+bool kvm_tdp_mmu_wrprot_slot(struct kvm *kvm, const struct kvm_memory_slot *slot, int min_level)
+{
+	struct slat_kvm_call call;
+	struct slat_range range;
+
+	slat_kvm_begin(&call, kvm, true);
+	while (slat_kvm_next_in_slot(&call, slot, &range))
+		slat_kvm_expect_ok(&call, slat_write_protect(&call.worker, range,
+							     slat_kvm_engine_level(min_level),
+							     SLAT_DEFER_FLUSH));
+	return slat_kvm_end(&call);
+}
+
+bool kvm_tdp_mmu_clear_dirty_slot(struct kvm *kvm, const struct kvm_memory_slot *slot)
+{
+	struct slat_kvm_call call;
+	struct slat_range range;
+
+	slat_kvm_begin(&call, kvm, true);
+	while (slat_kvm_next_in_slot(&call, slot, &range)) {
+		enum slat_result result;
+
+		if (logs_by_protection(&call))
+			result = slat_write_protect(&call.worker, range, 0, SLAT_DEFER_FLUSH);
+		else
+			result = slat_clear_dirty(&call.worker, range, SLAT_DEFER_FLUSH);
+		slat_kvm_expect_ok(&call, result);
+	}
+	return slat_kvm_end(&call);
+}
+
+void kvm_tdp_mmu_clear_dirty_pt_masked(struct kvm *kvm, struct kvm_memory_slot *slot, gfn_t gfn,
+				       unsigned long mask, bool wrprot)
+{
+	struct slat_gpa start = SLAT_GPA(gfn << PAGE_SHIFT);
+	struct slat_kvm_call call;
+
+	slat_kvm_begin(&call, kvm, false);
+	while (slat_kvm_next_root(&call, slot->as_id, SLAT_KVM_LIVE_ROOTS)) {
+		gfn_t limit = slat_kvm_gfn_limit(call.worker.tree);
+		uint64_t pages = gfn < limit ? mask & slat_low_bits(limit - gfn) : 0;
+		enum slat_result result;
+
+		if (!pages)
+			continue;
+		if (wrprot || logs_by_protection(&call))
+			result = slat_write_protect_mask(&call.worker, start, pages,
+							 SLAT_DEFER_FLUSH);
+		else
+			result =
+				slat_clear_dirty_mask(&call.worker, start, pages, SLAT_DEFER_FLUSH);
+		slat_kvm_expect_ok(&call, result);
+	}
+	slat_kvm_end(&call);
+}
+
+bool kvm_tdp_mmu_write_protect_gfn(struct kvm *kvm, struct kvm_memory_slot *slot, gfn_t gfn,
+				   int min_level)
+{
+	struct slat_kvm_call call;
+
+	slat_kvm_begin(&call, kvm, false);
+	while (slat_kvm_next_root(&call, slot->as_id, SLAT_KVM_LIVE_ROOTS))
+		if (gfn < slat_kvm_gfn_limit(call.worker.tree))
+			call.flush_owed |= slat_revoke_write(&call.worker, gfn << PAGE_SHIFT,
+							     slat_kvm_engine_level(min_level));
+	return slat_kvm_end(&call);
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* When dirty logging stops, huge pages come back in place, where KVM would have dropped them. */
+#include "call.h"
+
+struct merge_call {
+	struct slat_kvm_call call;
+	/* Stable, and not logged: the caller holds slots_lock. */
+	const struct kvm_memory_slot *slot;
+};
+
+static bool is_being_invalidated(const struct kvm *kvm, gfn_t start, gfn_t end)
+{
+	return kvm->mmu_invalidate_in_progress && start < kvm->mmu_invalidate_range_end &&
+	       end > kvm->mmu_invalidate_range_start;
+}
+
+/*
+ * The read lock keeps out new invalidations and new write tracking, so the host's level holds until
+ * the table is replaced. That level also covers the slot's alignment and the pages that KVM tracks.
+ * A leaf that is still there has survived every invalidation, so it tells the host page truly.
+ */
+static enum slat_merge_verdict judge(void *caller, struct slat_gpa start, unsigned int engine_level)
+{
+	const struct merge_call *merge = container_of(caller, struct merge_call, call);
+	struct kvm *kvm = merge->call.kvm;
+	int level = slat_kvm_level(engine_level);
+	gfn_t gfn = start.value >> PAGE_SHIFT;
+
+	if (kvm_mmu_max_mapping_level(kvm, merge->slot, gfn, level) < level)
+		return SLAT_MERGE_KEEP;
+	/* Only a fault learns how large a page of private memory is. */
+	if (kvm_slot_can_be_private(merge->slot) ||
+	    is_being_invalidated(kvm, gfn, gfn + KVM_PAGES_PER_HPAGE(level)))
+		return SLAT_MERGE_DROP;
+	return SLAT_MERGE_FILL_OR_DROP;
+}
+
+void kvm_tdp_mmu_zap_collapsible_sptes(struct kvm *kvm, const struct kvm_memory_slot *slot)
+{
+	struct merge_call merge;
+	struct slat_range range;
+
+	merge.slot = slot;
+	slat_kvm_begin(&merge.call, kvm, true);
+	while (slat_kvm_next_in_slot(&merge.call, slot, &range)) {
+		enum slat_result result = slat_merge(&merge.call.worker, range, judge, 0);
+
+		if (result != SLAT_RETIRED)
+			slat_kvm_expect_ok(&merge.call, result);
+	}
+	slat_kvm_end(&merge.call);
+}

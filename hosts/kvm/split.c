@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Eager splitting, which drops the lock whenever it needs more tables. */
+#include "call.h"
+
+#include "pool/cache.h"
+
+#define TABLES_FOR_EACH_UNLOCK 32U
+
+static bool try_refill(struct slat_kvm_call *call, struct slat_range rest)
+{
+	struct slat_cache *cache = call->worker.cache;
+	uint64_t huge_pages = rest.bytes / KVM_HPAGE_SIZE(PG_LEVEL_2M);
+	enum slat_result result;
+
+	slat_kvm_unlock(call);
+	result = slat_cache_fill(cache, slat_min(slat_max(huge_pages, 1), TABLES_FOR_EACH_UNLOCK));
+	slat_kvm_relock(call);
+	return result == SLAT_OK || cache->count;
+}
+
+static void trace_out_of_memory(const struct slat_tree *tree, struct slat_gpa gpa)
+{
+	struct slat_translation leaf;
+
+	if (slat_lookup(tree, gpa, &leaf) == SLAT_OK)
+		trace_kvm_mmu_split_huge_page(
+			slat_round_down(&tree->format, gpa.value, leaf.level) >> PAGE_SHIFT,
+			leaf.entry, slat_kvm_level(leaf.level), -ENOMEM);
+}
+
+/* False if memory ran out. Faults then split the rest. */
+static bool split_root(struct slat_kvm_call *call, struct slat_range range, unsigned int level)
+{
+	struct slat_cache cache = { .host = &call->worker.tree->host, .table_bytes = PAGE_SIZE };
+	enum slat_result result;
+
+	call->worker.cache = &cache;
+	do
+		result = slat_split(&call->worker, &range, level, 0);
+	while (result == SLAT_NO_TABLES && try_refill(call, range));
+	call->worker.cache = NULL;
+	slat_cache_trim(&cache, 0);
+
+	if (result == SLAT_NO_TABLES)
+		trace_out_of_memory(call->worker.tree, range.start);
+	else if (result != SLAT_RETIRED)
+		slat_kvm_expect_ok(call, result);
+	return result != SLAT_NO_TABLES;
+}
+
+void kvm_tdp_mmu_try_split_huge_pages(struct kvm *kvm, const struct kvm_memory_slot *slot,
+				      gfn_t start, gfn_t end, int target_level, bool shared)
+{
+	struct slat_kvm_call call;
+	struct slat_range range;
+	bool has_memory = true;
+
+	slat_kvm_begin(&call, kvm, shared);
+	while (slat_kvm_next_root(&call, slot->as_id, SLAT_KVM_LIVE_ROOTS))
+		if (has_memory && slat_kvm_range(&call, start, end, &range))
+			has_memory = split_root(&call, range, slat_kvm_engine_level(target_level));
+	slat_kvm_end(&call);
+}
