@@ -18,6 +18,8 @@ BENCH_STOCK_FLAGS := -isystem $(BENCH_LINUX)/stock -DSIDE=stock_side -DIS_STOCK=
 # Kernel code leaves a callback's unused parameters unmarked.
 BENCH_MODULE_FLAGS := -isystem $(BENCH_LINUX)/module -Isrc -DSIDE=module_side -DIS_STOCK=false \
 	-Wno-unused-parameter
+# It also pads its structures on purpose, to keep written cache lines apart.
+BENCH_KERNEL_CHECKS := --checks=-misc-unused-parameters,-clang-analyzer-optin.performance.Padding
 
 BENCH_HARNESS := $(filter-out bench/main.c,$(wildcard bench/*.c bench/rows/*.c bench/studies/*.c))
 BENCH_MACHINE := bench/shim/lock.c bench/shim/memory.c bench/shim/task.c
@@ -40,7 +42,7 @@ lint-bench: build/bench/timed/bench build/bench/timed/sabotage
 	@$(call bench-tidy,bench/main.c $(BENCH_HARNESS) $(BENCH_MACHINE) bench/sides/library.c \
 		bench/tests/sabotage.c,$(BENCH_FACTS))
 	@$(call bench-tidy,$(BENCH_AROUND_KVM) $(BENCH_PORT),$(BENCH_MODULE_FLAGS), \
-		--checks=-misc-unused-parameters)
+		$(BENCH_KERNEL_CHECKS))
 
 # A file at a time: clang-tidy 14 carries its analysis of va_list over from one file to the next.
 bench-tidy = printf '%s\n' $(1) | xargs -P "$$(nproc)" -I {} \

@@ -112,13 +112,9 @@ static __always_inline bool fail_if(bool wrong, const char *place)
 #define sizeof_field(type, member) sizeof(((type *)NULL)->member)
 #define container_of(pointer, type, member) ((type *)((uintptr_t)(pointer)-offsetof(type, member)))
 
-#define PICK(first, beats, second, one, other)                                                     \
-	({                                                                                         \
-		typeof((first) + 0) one = (first), other = (second);                               \
-		(one) beats(other) ? (one) : (other);                                              \
-	})
-#define min(first, second) PICK(first, <, second, min_first, min_second)
-#define max(first, second) PICK(first, >, second, max_first, max_second)
+/* These evaluate an argument twice. Nothing that is compiled here passes a side effect. */
+#define min(first, second) ((first) < (second) ? (first) : (second))
+#define max(first, second) ((first) > (second) ? (first) : (second))
 #define min_t(type, first, second) min((type)(first), (type)(second))
 #define max_t(type, first, second) max((type)(first), (type)(second))
 

@@ -22,8 +22,10 @@ struct vcpu {
 } __attribute__((aligned(CACHE_LINE)));
 
 struct vm {
+	/* On a line of its own, like KVM's. */
 	rwlock_t lock;
-	struct slat_tree *tree __attribute__((aligned(CACHE_LINE)));
+	char rest_of_line[CACHE_LINE - sizeof(rwlock_t)];
+	struct slat_tree *tree;
 	struct kmem_cache *headers;
 	uint64_t pages;
 	bool name_pages;

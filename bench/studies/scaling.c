@@ -48,6 +48,7 @@ static bool is_narrowed(const struct options *options)
 static json_t *run(const struct options *options)
 {
 	uint64_t pages = options->guest_pages;
+	bool narrowed = is_narrowed(options);
 	json_t *results;
 
 	if (!options->sides[LIBRARY]) {
@@ -60,7 +61,7 @@ static json_t *run(const struct options *options)
 	       "", size_text(pages).text, size_text(pages * FACTOR).text, "growth", "limit");
 	results = json_array();
 	for (const struct row *const *row = rows; *row; row++)
-		if ((*row)->scales && (!is_narrowed(options) || is_chosen(options, (*row)->name)))
+		if ((*row)->scales && (!narrowed || is_chosen(options, (*row)->name)))
 			results_append(results, scale_row(options, *row));
 	return json_pack("{s:I, s:I, s:f, s:o}", "small_pages", (json_int_t)pages, "large_pages",
 			 (json_int_t)pages * FACTOR, "limit", MAX_GROWTH, "rows", results);
