@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: MIT
+# The front door. Each target installs the Debian packages that it lacks.
+
+LIB_PACKAGES := gcc libc6-dev binutils meson ninja-build pkg-config
+CHECK_PACKAGES := $(LIB_PACKAGES) libcmocka-dev liburcu-dev
+LINT_PACKAGES := $(CHECK_PACKAGES) clang-format clang-tidy shellcheck
+
+.PHONY: all help install check test soak soak-engine lint lint-engine clean
+
+all: build/lib/build.ninja
+	@meson compile -C build/lib
+
+help:
+	@echo 'make          the library, in build/lib (make install installs it)'
+	@echo 'make kvm      kvm.ko, kvm-amd.ko and kvm-intel.ko on slat, in build/kvm'
+	@echo 'make run      boot, migrate and swap a Linux guest in the lab (KERNEL=your bzImage)'
+	@echo 'make bench    time the engine beside KVM, natively'
+	@echo 'make check    the tests that need no emulator'
+	@echo 'make test     those, and real KVM in the lab'
+	@echo 'make soak     long runs, and a kernel with KASAN and lockdep'
+	@echo 'make lint     clang-format, clang-tidy, shellcheck and strict warnings'
+
+build/lib/build.ninja:
+	@scripts/need-packages $(LIB_PACKAGES)
+	@meson setup build/lib >/dev/null
+
+build/check/build.ninja:
+	@scripts/need-packages $(CHECK_PACKAGES)
+	@meson setup build/check -Dtests=true >/dev/null
+
+install: all
+	@meson install -C build/lib
+
+check: build/check/build.ninja
+	@meson test -C build/check --no-suite soak --print-errorlogs
+
+soak-engine: build/check/build.ninja
+	@meson test -C build/check --suite soak --print-errorlogs
+
+test: check test-bench test-lab test-kvm test-run
+
+soak: soak-engine soak-lab soak-kvm soak-run
+
+lint: lint-engine lint-bench lint-kvm-tests
+
+lint-engine: all build/check/build.ninja
+	@scripts/need-packages $(LINT_PACKAGES)
+	@scripts/lint $(LAB_CFLAGS)
+
+clean:
+	rm -rf build
+
+include mk/lab.mk mk/bench.mk mk/kvm-tests.mk
