@@ -17,13 +17,14 @@ void slat_flush(struct slat_worker *worker)
 {
 	const struct slat_tree *tree = worker->tree;
 	const struct slat_pending_flush *pending = &worker->flush;
-	struct slat_flush flush = {
-		.range = SLAT_RANGE(pending->start, pending->end - pending->start),
-		.tables = pending->tables,
-		/* A split in place is not flushed, so a small leaf may be cached as a huge one. */
-		.leaf_level = tree->format.break_before_make ? pending->leaf_level : SLAT_ANY_LEVEL,
-	};
+	const uint64_t end = pending->end;
+	struct slat_flush flush;
 
-	if (slat_hand_over_flush(worker))
-		tree->host.flush(worker->caller, &flush);
+	if (!slat_hand_over_flush(worker))
+		return;
+	flush.range = SLAT_RANGE(pending->start, end - pending->start);
+	flush.tables = pending->tables;
+	/* A split in place is not flushed, so a small leaf may be cached as a huge one. */
+	flush.leaf_level = tree->format.break_before_make ? pending->leaf_level : SLAT_ANY_LEVEL;
+	tree->host.flush(worker->caller, &flush);
 }
