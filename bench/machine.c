@@ -97,7 +97,7 @@ bool machine_is_virtual(void)
 double machine_locked_instruction_ns(void)
 {
 	enum {
-		PASSES = 20,
+		PASSES = 200,
 		ROUNDS = 128,
 		WORDS = 512
 	};
