@@ -13,6 +13,8 @@
 
 #define SLAT_BIT(n) ((uint64_t)1 << (n))
 
+#define SLAT_EVEN_BITS (~(uint64_t)0 / 3)
+
 static inline uint64_t slat_min(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;

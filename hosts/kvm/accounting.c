@@ -7,8 +7,7 @@ void slat_kvm_describe_table(struct slat_table *table, union kvm_mmu_page_role r
 	struct kvm_mmu_page *sp = slat_kvm_page(table);
 
 	sp->tdp_mmu_page = true;
-	sp->role = role;
-	sp->role.level = (unsigned int)slat_kvm_level(table->level) & 0xfU;
+	sp->role = slat_kvm_role_at(role, table->level);
 	sp->gfn = table->gpa >> PAGE_SHIFT;
 	sp->ptep = (tdp_ptep_t)parent;
 	sp->nx_huge_page_disallowed = table->made_for_fetch;

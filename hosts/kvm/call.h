@@ -48,7 +48,7 @@ static inline void slat_kvm_begin(struct slat_kvm_call *call, struct kvm *kvm, b
 	else
 		lockdep_assert_held_write(&kvm->mmu_lock);
 
-	/* Field by field, because a string instruction would cost a fault a tenth of its time. */
+	/* Field by field, because a string instruction takes longer than a short call's work. */
 	call->worker.tree = NULL;
 	call->worker.cache = NULL;
 	call->worker.caller = call;

@@ -10,6 +10,26 @@ static struct kvm_mmu_page *loaded_root(struct kvm_vcpu *vcpu)
 	return to_shadow_page(vcpu->arch.mmu->root.hpa);
 }
 
+/* Starts from the vCPU and from constants, and so does not wait for the root's header to load. */
+SLAT_INLINE struct slat_place descend(struct kvm_vcpu *vcpu, gfn_t gfn, unsigned int floor)
+{
+	const struct slat_plain_view view = {
+		.root_entries = __va(vcpu->arch.mmu->root.hpa),
+		.levels = vcpu->arch.mmu->root_role.level,
+		.table_mask = SLAT_KVM_TABLE_MASK,
+		.table_value = SPTE_MMU_PRESENT_MASK,
+		.address_mask = SPTE_BASE_ADDR_MASK,
+		.table_offset = PAGE_OFFSET,
+	};
+
+	return slat_descend_plain(view, gfn << PAGE_SHIFT, floor);
+}
+
+static bool is_beyond_root(struct kvm_vcpu *vcpu, gfn_t gfn)
+{
+	return gfn >> (SPTE_LEVEL_BITS * vcpu->arch.mmu->root_role.level) != 0;
+}
+
 /* Pre-faulting asks for no access, so any leaf satisfies it and none is made older. */
 static unsigned int access_of(const struct kvm_page_fault *fault)
 {
@@ -18,15 +38,31 @@ static unsigned int access_of(const struct kvm_page_fault *fault)
 	return access || fault->prefetch ? access : SLAT_READ;
 }
 
+static gfn_t goal_gfn(const struct kvm_page_fault *fault)
+{
+	return gfn_round_for_level(fault->gfn, fault->goal_level);
+}
+
+/* KVM keeps fault->pfn rounded down to the goal level. */
+static kvm_pfn_t exact_pfn(const struct kvm_page_fault *fault)
+{
+	return fault->pfn + (fault->gfn - goal_gfn(fault));
+}
+
+/* Pre-faulting steps on by the goal level, so it must be that of the leaf in the end. */
+static void set_goal_level(struct kvm_page_fault *fault, int level)
+{
+	kvm_pfn_t pfn = exact_pfn(fault);
+
+	fault->goal_level = (u8)level;
+	fault->pfn = pfn - (fault->gfn - goal_gfn(fault));
+}
+
 static struct slat_request request_for(const struct kvm_page_fault *fault)
 {
-	/* KVM has rounded the pfn down to the goal level. */
-	kvm_pfn_t pfn =
-		fault->pfn | (fault->gfn - gfn_round_for_level(fault->gfn, fault->goal_level));
-
 	return (struct slat_request){
 		.gpa = fault->gfn << PAGE_SHIFT,
-		.hpa = fault->slot ? pfn << PAGE_SHIFT : SLAT_NO_PAGE,
+		.hpa = fault->slot ? exact_pfn(fault) << PAGE_SHIFT : SLAT_NO_PAGE,
 		.access = access_of(fault),
 		.level = slat_kvm_engine_level(fault->goal_level),
 		.level_without_nx = slat_kvm_engine_level(fault->req_level),
@@ -34,17 +70,16 @@ static struct slat_request request_for(const struct kvm_page_fault *fault)
 }
 
 /* Feeds the engine from KVM's caches a table at a time, so that none is taken in vain. */
-static noinline enum slat_result find_place_with_tables(struct slat_kvm_call *call,
-							struct kvm_vcpu *vcpu,
-							const struct slat_request *request,
-							struct slat_place *place)
+static enum slat_result find_place(struct slat_kvm_call *call, struct kvm_vcpu *vcpu,
+				   const struct kvm_page_fault *fault, struct slat_place *place)
 {
 	struct slat_cache cache = { .host = &call->worker.tree->host, .table_bytes = PAGE_SIZE };
+	const struct slat_request request = request_for(fault);
 	struct slat_table *table;
 	enum slat_result result;
 
 	call->worker.cache = &cache;
-	while ((result = slat_clear_the_way(&call->worker, request, place)) == SLAT_NO_TABLES &&
+	while ((result = slat_clear_the_way(&call->worker, &request, place)) == SLAT_NO_TABLES &&
 	       (table = slat_kvm_take_table(vcpu)))
 		slat_cache_put(&cache, table);
 	call->worker.cache = NULL;
@@ -64,92 +99,126 @@ static int install_mmio_marker(struct slat_kvm_call *call, struct kvm_vcpu *vcpu
 	return RET_PF_EMULATE;
 }
 
-/* A lost race goes back to the guest, because make_spte() must log its page only once a fault. */
-static int install_leaf(struct slat_kvm_call *call, struct kvm_vcpu *vcpu,
-			const struct kvm_page_fault *fault, const struct slat_request *request,
-			const struct slat_place *place)
+/*
+ * The leaf for a fault's goal level, and the fault's outcome once it is installed. A race that is
+ * lost after this goes back to the guest: make_spte() logs the page, and a dirty ring has room for
+ * only so many entries a fault.
+ */
+SLAT_INLINE int make_leaf(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fault, u64 old,
+			  u64 *leaf)
 {
-	int level = slat_kvm_level(place->level);
-	gfn_t gfn = gfn_round_for_level(fault->gfn, level);
-	kvm_pfn_t pfn = (request->hpa >> PAGE_SHIFT) - (fault->gfn - gfn);
+	struct kvm_mmu_page *role = slat_kvm_leaf_role(slat_kvm_tree(loaded_root(vcpu)),
+						       slat_kvm_engine_level(fault->goal_level));
+	bool tracked = make_spte(vcpu, role, fault->slot, ACC_ALL, goal_gfn(fault), fault->pfn, old,
+				 fault->prefetch, true, fault->map_writable, leaf);
+
+	if (unlikely(tracked && fault->write))
+		return RET_PF_WRITE_PROTECTED;
+	return *leaf == old ? RET_PF_SPURIOUS : RET_PF_FIXED;
+}
+
+static int install_leaf(struct slat_kvm_call *call, struct kvm_vcpu *vcpu,
+			const struct kvm_page_fault *fault, const struct slat_place *place)
+{
 	/* make_spte() would take an MMIO marker of EPT's for a writable leaf. */
 	u64 old = is_shadow_present_pte(place->entry) ? place->entry : SHADOW_NONPRESENT_VALUE;
 	u64 leaf;
-	bool tracked = make_spte(vcpu, sptep_to_sp(place->slot), fault->slot, ACC_ALL, gfn, pfn,
-				 old, fault->prefetch, true, fault->map_writable, &leaf);
+	int outcome = make_leaf(vcpu, fault, old, &leaf);
 
 	if (leaf != old && !slat_try_install(&call->worker, place, leaf))
 		return RET_PF_RETRY;
-	trace_kvm_mmu_set_spte(level, gfn, place->slot);
-
-	if (tracked && fault->write)
-		return RET_PF_WRITE_PROTECTED;
-	return leaf == old ? RET_PF_SPURIOUS : RET_PF_FIXED;
+	trace_kvm_mmu_set_spte(fault->goal_level, goal_gfn(fault), place->slot);
+	return outcome;
 }
 
-static int handle_fault(struct slat_kvm_call *call, struct kvm_vcpu *vcpu,
-			struct kvm_page_fault *fault)
+static int map_in_call(struct slat_kvm_call *call, struct kvm_vcpu *vcpu,
+		       struct kvm_page_fault *fault)
 {
-	const struct slat_request request = request_for(fault);
-	enum slat_result result = SLAT_OK;
 	struct slat_place place;
+	enum slat_result result = find_place(call, vcpu, fault, &place);
 
-	/* No entry can map it. One that stood for a lower address would escape invalidation. */
-	if (unlikely(fault->gfn >= slat_kvm_gfn_limit(call->worker.tree)))
-		return RET_PF_EMULATE;
-
-	if (!slat_find_empty_place(call->worker.tree, request.gpa, request.level, &place))
-		result = find_place_with_tables(call, vcpu, &request, &place);
-
-	if (unlikely(result != SLAT_OK && result != SLAT_SPURIOUS)) {
-		/*
-		 * A fault that saw no slot can meet the leaf of one that was added since. With a
-		 * slot, another page there means that an invalidation was missed.
-		 */
-		if (KVM_BUG_ON(result == SLAT_OCCUPIED && fault->slot, call->kvm))
-			return -EIO;
+	/*
+	 * A fault that saw no slot can meet the leaf of one that was added since. With a slot,
+	 * another page there means that an invalidation was missed.
+	 */
+	if (KVM_BUG_ON(result == SLAT_OCCUPIED && fault->slot, call->kvm))
+		return -EIO;
+	if (result != SLAT_OK && result != SLAT_SPURIOUS)
 		return RET_PF_RETRY;
-	}
-
-	/* Pre-faulting steps on by this. */
-	fault->goal_level = (u8)slat_kvm_level(place.level);
-	if (unlikely(result == SLAT_SPURIOUS))
-		return RET_PF_SPURIOUS;
-	if (unlikely(!fault->slot))
+	if (!fault->slot)
 		return install_mmio_marker(call, vcpu, fault->gfn, &place);
-	return install_leaf(call, vcpu, fault, &request, &place);
+
+	set_goal_level(fault, slat_kvm_level(place.level));
+	return result == SLAT_OK ? install_leaf(call, vcpu, fault, &place) : RET_PF_SPURIOUS;
 }
 
-int kvm_tdp_mmu_map(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
+static noinline int map_any(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
 {
 	struct slat_kvm_call call;
+	int outcome;
+
+	slat_kvm_begin(&call, vcpu->kvm, true);
+	slat_kvm_enter_root(&call, loaded_root(vcpu));
+	outcome = map_in_call(&call, vcpu, fault);
+	slat_kvm_end(&call);
+	return outcome;
+}
+
+/* The common fault displaces nothing, so it has nothing to flush or report and needs no call. */
+static int map_into_empty(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fault, u64 *slot)
+{
+	uint64_t empty = SHADOW_NONPRESENT_VALUE;
+	u64 leaf;
+	int outcome = make_leaf(vcpu, fault, empty, &leaf);
+
+	if (unlikely(!slat_try_swap(slot, &empty, leaf)))
+		return RET_PF_RETRY;
+	kvm_update_page_stats(vcpu->kvm, fault->goal_level, 1);
+	trace_kvm_tdp_mmu_spte_changed(kvm_mmu_role_as_id(vcpu->arch.mmu->root_role),
+				       goal_gfn(fault), fault->goal_level, SHADOW_NONPRESENT_VALUE,
+				       leaf);
+	trace_kvm_mmu_set_spte(fault->goal_level, goal_gfn(fault), slot);
+	return outcome;
+}
+
+/* KVM has checked, under the read lock, that the root is not retired. */
+int kvm_tdp_mmu_map(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
+{
+	struct slat_place place;
+	unsigned int level;
 	int outcome;
 
 	kvm_mmu_hugepage_adjust(vcpu, fault);
 	trace_kvm_mmu_spte_requested(fault);
 
-	slat_kvm_begin(&call, vcpu->kvm, true);
-	slat_kvm_enter_root(&call, loaded_root(vcpu));
-	outcome = handle_fault(&call, vcpu, fault);
-	slat_kvm_end(&call);
+	/* No entry can map it. One that stood for a lower address would escape invalidation. */
+	if (unlikely(is_beyond_root(vcpu, fault->gfn)))
+		return RET_PF_EMULATE;
+
+	rcu_read_lock();
+	level = slat_kvm_engine_level(fault->goal_level);
+	place = descend(vcpu, fault->gfn, level);
+	if (likely(place.level == level && place.entry == SHADOW_NONPRESENT_VALUE && fault->slot))
+		outcome = map_into_empty(vcpu, fault, place.slot);
+	else
+		outcome = map_any(vcpu, fault);
+	rcu_read_unlock();
 	return outcome;
 }
 
 int kvm_tdp_mmu_get_walk(struct kvm_vcpu *vcpu, u64 addr, u64 *sptes, int *root_level)
 {
-	const struct slat_tree *tree = slat_kvm_tree(loaded_root(vcpu));
-
-	*root_level = slat_kvm_level(slat_top_level(tree));
-	if (addr >= slat_gpa_limit(&tree->format))
+	*root_level = vcpu->arch.mmu->root_role.level;
+	if (is_beyond_root(vcpu, addr >> PAGE_SHIFT))
 		return -1;
-	return slat_kvm_level(slat_record_descent(tree, addr, &sptes[PG_LEVEL_4K]));
+	return slat_kvm_level(
+		slat_record_descent(slat_kvm_tree(loaded_root(vcpu)), addr, &sptes[PG_LEVEL_4K]));
 }
 
 u64 *kvm_tdp_mmu_fast_pf_get_last_sptep(struct kvm_vcpu *vcpu, gfn_t gfn, u64 *spte)
 {
-	const struct slat_tree *tree = slat_kvm_tree(loaded_root(vcpu));
-	struct slat_place place = slat_descend(tree, gfn << PAGE_SHIFT, 0);
+	struct slat_place place = descend(vcpu, gfn, 0);
 
-	*spte = likely(gfn < slat_kvm_gfn_limit(tree)) ? place.entry : SHADOW_NONPRESENT_VALUE;
+	*spte = unlikely(is_beyond_root(vcpu, gfn)) ? SHADOW_NONPRESENT_VALUE : place.entry;
 	return place.slot;
 }

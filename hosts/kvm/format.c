@@ -8,7 +8,7 @@ struct slat_format slat_kvm_format(union kvm_mmu_page_role role)
 		SLAT_PLAIN_GEOMETRY(role.level),
 
 		.present = SPTE_MMU_PRESENT_MASK,
-		.table_mask = SPTE_MMU_PRESENT_MASK | PT_PAGE_SIZE_MASK,
+		.table_mask = SLAT_KVM_TABLE_MASK,
 		.table_value = SPTE_MMU_PRESENT_MASK,
 		.empty = SHADOW_NONPRESENT_VALUE,
 		.frozen = FROZEN_SPTE,

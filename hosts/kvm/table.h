@@ -13,7 +13,9 @@
 #include "spte.h"
 #include "tdp_mmu.h"
 
-#include "tree/tree.h"
+#include "tree/descend.h"
+
+#define SLAT_KVM_TABLE_MASK (SPTE_MMU_PRESENT_MASK | PT_PAGE_SIZE_MASK)
 
 static inline int slat_kvm_level(unsigned int level)
 {
@@ -39,6 +41,28 @@ static inline struct kvm_mmu_page *slat_kvm_page(struct slat_table *table)
 static inline struct slat_tree *slat_kvm_tree(struct kvm_mmu_page *sp)
 {
 	return slat_kvm_table(sp)->tree;
+}
+
+/* What the engine's one handle is allocated as. */
+struct slat_kvm_tree {
+	struct slat_tree tree;
+	/*
+	 * make_spte() wants a table's header, but only for its role. The real one is two cache
+	 * misses away from a fault, so these stand in for all tables of each level.
+	 */
+	struct kvm_mmu_page leaf_roles[KVM_NR_PAGE_SIZES];
+};
+
+static inline struct kvm_mmu_page *slat_kvm_leaf_role(struct slat_tree *tree, unsigned int level)
+{
+	return &container_of(tree, struct slat_kvm_tree, tree)->leaf_roles[level];
+}
+
+static inline union kvm_mmu_page_role slat_kvm_role_at(union kvm_mmu_page_role role,
+						       unsigned int level)
+{
+	role.level = (unsigned int)slat_kvm_level(level) & 0xfU;
+	return role;
 }
 
 /* Four levels translate less than a host with 52 address bits lets a slot cover. */

@@ -12,6 +12,11 @@
 #define SLAT_PLAIN_GEOMETRY(count)                                                                 \
 	.levels = (count), .max_leaf_level = 2, .shift = { 12, 21, 30, 39, 48, 57 }
 
+static inline size_t slat_plain_index(uint64_t gpa, unsigned int level)
+{
+	return (gpa >> SLAT_PLAIN_SHIFT(level)) & (SLAT_BIT(SLAT_PLAIN_BITS) - 1);
+}
+
 static inline uint64_t slat_span(const struct slat_format *format, unsigned int level)
 {
 	return SLAT_BIT(format->shift[level]);

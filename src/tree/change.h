@@ -9,6 +9,7 @@
 #ifndef SLAT_SRC_TREE_CHANGE_H
 #define SLAT_SRC_TREE_CHANGE_H
 
+#include "pair.h"
 #include "pause.h"
 #include "tree/worker.h"
 
@@ -44,6 +45,19 @@ static inline bool slat_try_swap(uint64_t *slot, uint64_t *expected, uint64_t en
 					 __ATOMIC_ACQUIRE))
 		return false;
 	slat_pause_point(SLAT_PAUSE_AFTER_WRITE, slot);
+	return true;
+}
+
+/* Both entries or neither. Only if SLAT_HAS_PAIR_SWAP, and @slots is aligned for a pair. */
+static inline bool slat_try_swap_pair(uint64_t *slots, struct slat_pair expected,
+				      struct slat_pair pair)
+{
+	slat_pause_point(SLAT_PAUSE_BEFORE_WRITE, &slots[0]);
+	slat_pause_point(SLAT_PAUSE_BEFORE_WRITE, &slots[1]);
+	if (!slat_pair_swap(slots, expected, pair))
+		return false;
+	slat_pause_point(SLAT_PAUSE_AFTER_WRITE, &slots[0]);
+	slat_pause_point(SLAT_PAUSE_AFTER_WRITE, &slots[1]);
 	return true;
 }
 

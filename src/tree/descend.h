@@ -5,28 +5,44 @@
 
 #include "tree/change.h"
 
-SLAT_INLINE struct slat_place slat_descend_plain(const struct slat_tree *tree, uint64_t gpa,
+/* All that a walk of the plain geometry needs. A host that knows these can pass constants. */
+struct slat_plain_view {
+	uint64_t *root_entries;
+	unsigned int levels;
+	uint64_t table_mask;
+	uint64_t table_value;
+	uint64_t address_mask;
+	uintptr_t table_offset;
+};
+
+SLAT_INLINE struct slat_plain_view slat_plain_view_of(const struct slat_tree *tree)
+{
+	const struct slat_format *format = &tree->format;
+
+	return (struct slat_plain_view){ tree->root_entries,   format->levels,
+					 format->table_mask,   format->table_value,
+					 format->address_mask, tree->host.table_offset };
+}
+
+/* Constant shifts halve the instructions of a walk, which is why this geometry has its own. */
+SLAT_INLINE struct slat_place slat_descend_plain(struct slat_plain_view view, uint64_t gpa,
 						 unsigned int floor)
 {
-	const uint64_t table_mask = tree->format.table_mask;
-	const uint64_t table_value = tree->format.table_value;
-	const uint64_t address_mask = tree->format.address_mask;
-	const uintptr_t table_offset = tree->host.table_offset;
 	struct slat_place place = { .gpa = gpa };
-	uint64_t *entries = tree->root_entries;
+	uint64_t *entries = view.root_entries;
 
 #pragma GCC unroll 5
 	for (unsigned int above = SLAT_MAX_LEVELS; above; above--) {
-		if (above == SLAT_MAX_LEVELS && tree->format.levels < SLAT_MAX_LEVELS)
+		if (above == SLAT_MAX_LEVELS && slat_likely(view.levels < SLAT_MAX_LEVELS))
 			continue;
 		place.level = above - 1;
-		place.slot = &entries[(gpa >> SLAT_PLAIN_SHIFT(place.level)) &
-				      (SLAT_BIT(SLAT_PLAIN_BITS) - 1)];
+		place.slot = &entries[slat_plain_index(gpa, place.level)];
 		place.entry = slat_read(place.slot);
-		if (!place.level || slat_unlikely(place.level == floor ||
-						  (place.entry & table_mask) != table_value))
+		if (!place.level ||
+		    slat_unlikely(place.level == floor ||
+				  (place.entry & view.table_mask) != view.table_value))
 			break;
-		entries = (uint64_t *)((place.entry & address_mask) + table_offset);
+		entries = (uint64_t *)((place.entry & view.address_mask) + view.table_offset);
 	}
 	return place;
 }
@@ -46,15 +62,12 @@ SLAT_INLINE struct slat_place slat_descend_any(const struct slat_tree *tree, uin
 	}
 }
 
-/*
- * The entry for @gpa at level @floor, or the one above it that is no table. Constant shifts halve
- * the instructions of a walk, which is why the plain geometry has its own.
- */
+/* The entry for @gpa at level @floor, or the one above it that is no table. */
 SLAT_INLINE struct slat_place slat_descend(const struct slat_tree *tree, uint64_t gpa,
 					   unsigned int floor)
 {
-	if (slat_likely(tree->plain_geometry))
-		return slat_descend_plain(tree, gpa, floor);
+	if (slat_likely(tree->plain_gpa_limit))
+		return slat_descend_plain(slat_plain_view_of(tree), gpa, floor);
 	return slat_descend_any(tree, gpa, floor);
 }
 

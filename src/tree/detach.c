@@ -11,6 +11,7 @@ static void add_to_batch(struct slat_worker *worker, uint64_t table_entry, unsig
 	struct slat_table *table = slat_table_below(worker->tree, table_entry);
 	struct slat_batch *batch = &worker->detached;
 
+	slat_note_new_shape(worker->tree);
 	table->disposal = (uint8_t)disposal;
 	table->next = NULL;
 	if (batch->first)

@@ -66,7 +66,7 @@ enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct sla
 	}
 }
 
-bool slat_try_replace(struct slat_worker *worker, const struct slat_place *place, uint64_t entry)
+bool slat_try_install(struct slat_worker *worker, const struct slat_place *place, uint64_t entry)
 {
 	const struct slat_format *format = &worker->tree->format;
 	uint64_t rights = slat_access_flags(format, SLAT_RWX) | format->fast_write | format->dirty;
@@ -80,6 +80,11 @@ bool slat_try_replace(struct slat_worker *worker, const struct slat_place *place
 
 	if (!slat_try_change(worker, place, entry))
 		return false;
+	if (!slat_is_present(format, place->entry)) {
+		slat_count_leaves(worker, place->level, slat_is_present(format, entry));
+		return true;
+	}
+
 	/* Only a host that makes its own leaves takes something away. */
 	if (slat_flags_on(format, place->entry, rights) & ~slat_flags_on(format, entry, rights)) {
 		slat_report_if_cleaned(worker, place, entry);
@@ -89,8 +94,7 @@ bool slat_try_replace(struct slat_worker *worker, const struct slat_place *place
 	return true;
 }
 
-SLAT_INLINE enum slat_result check_fault(const struct slat_tree *tree,
-					 const struct slat_fault *fault)
+static enum slat_result check_fault(const struct slat_tree *tree, const struct slat_fault *fault)
 {
 	enum slat_result result =
 		slat_check_access(tree, fault->gpa, fault->access, fault->max_level);
@@ -132,8 +136,8 @@ SLAT_INLINE uint64_t base_leaf_for(const struct slat_tree *tree, const struct sl
 	return leaf;
 }
 
-static SLAT_NOINLINE enum slat_result handle_any_fault(struct slat_worker *worker,
-						       const struct slat_fault *fault)
+static enum slat_result handle_valid_fault(struct slat_worker *worker,
+					   const struct slat_fault *fault)
 {
 	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
@@ -164,20 +168,57 @@ static SLAT_NOINLINE enum slat_result handle_any_fault(struct slat_worker *worke
 	return SLAT_OK;
 }
 
+static SLAT_NOINLINE enum slat_result handle_any_fault(struct slat_worker *worker,
+						       const struct slat_fault *fault)
+{
+	enum slat_result result = check_fault(worker->tree, fault);
+
+	return result == SLAT_OK ? handle_valid_fault(worker, fault) : result;
+}
+
+/* Whether check_fault() would pass a fault on a base page of the plain geometry, in fewer steps. */
+SLAT_INLINE bool is_plain_and_valid(const struct slat_tree *tree, const struct slat_fault *fault)
+{
+	return fault->gpa.value < tree->plain_gpa_limit &&
+	       !(fault->hpa.value & tree->bad_hpa_bits) &&
+	       !(fault->max_level | (fault->flags & ~SLAT_FAULT_LOGGED) |
+		 (fault->access & ~fault->permissions)) &&
+	       fault->access && slat_check_leaf(tree, fault->permissions, fault->type) == SLAT_OK;
+}
+
+/* The last-level table for @gpa in a plain tree, or NULL. */
+static SLAT_NOINLINE uint64_t *find_and_remember_table(struct slat_worker *worker, uint64_t gpa)
+{
+	const struct slat_tree *tree = worker->tree;
+	uint64_t version = __atomic_load_n(&tree->shape_version, __ATOMIC_ACQUIRE);
+	struct slat_place place = slat_descend_plain(slat_plain_view_of(tree), gpa, 1);
+
+	if (!slat_is_table(&tree->format, place.entry, place.level) || slat_is_retired(tree))
+		return NULL;
+	worker->recent =
+		(struct slat_recent_table){ slat_entries_below(tree, place.entry), gpa, version };
+	return worker->recent.entries;
+}
+
+/* A guest of base pages takes 512 times the faults, so that case runs straight through. */
 enum slat_result slat_fault(struct slat_worker *worker, const struct slat_fault *fault)
 {
 	const struct slat_tree *tree = worker->tree;
-	enum slat_result result = check_fault(tree, fault);
-	struct slat_place place;
+	const uint64_t gpa = fault->gpa.value;
+	uint64_t *entries = worker->recent.entries;
+	uint64_t empty = tree->format.empty;
 
-	if (slat_unlikely(result != SLAT_OK))
-		return result;
+	if (slat_unlikely(!is_plain_and_valid(tree, fault)))
+		return handle_any_fault(worker, fault);
 
-	/* A guest of base pages takes 512 times the faults, so that case runs straight through. */
-	if (!fault->max_level && slat_find_empty_place(tree, fault->gpa.value, 0, &place) &&
-	    slat_try_change(worker, &place, base_leaf_for(tree, fault))) {
-		slat_count_leaves(worker, 0, 1);
-		return SLAT_OK;
-	}
-	return handle_any_fault(worker, fault);
+	if (slat_unlikely(!entries || (gpa ^ worker->recent.gpa) >> SLAT_PLAIN_SHIFT(1) ||
+			  worker->recent.shape_version !=
+				  __atomic_load_n(&tree->shape_version, __ATOMIC_ACQUIRE)))
+		entries = find_and_remember_table(worker, gpa);
+
+	if (slat_unlikely(!entries || !slat_try_swap(&entries[slat_plain_index(gpa, 0)], &empty,
+						     base_leaf_for(tree, fault))))
+		return handle_any_fault(worker, fault);
+	slat_count_leaves(worker, 0, 1);
+	return SLAT_OK;
 }

@@ -29,30 +29,7 @@ struct slat_request {
 enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct slat_request *request,
 				    struct slat_place *place);
 
-bool slat_try_replace(struct slat_worker *worker, const struct slat_place *place, uint64_t entry);
-
-/* The common fault: all tables are there, and the entry is empty. */
-SLAT_INLINE bool slat_find_empty_place(const struct slat_tree *tree, uint64_t gpa,
-				       unsigned int level, struct slat_place *place)
-{
-	*place = slat_descend(tree, gpa, level);
-	return slat_likely(place->level == level && place->entry == tree->format.empty &&
-			   !slat_is_retired(tree));
-}
-
 /* Installs a leaf or a marker, and flushes and reports what that displaces. */
-SLAT_INLINE bool slat_try_install(struct slat_worker *worker, const struct slat_place *place,
-				  uint64_t entry)
-{
-	const struct slat_format *format = &worker->tree->format;
-
-	if (slat_unlikely(slat_is_present(format, place->entry)))
-		return slat_try_replace(worker, place, entry);
-	if (!slat_try_change(worker, place, entry))
-		return false;
-	if (slat_is_present(format, entry))
-		slat_count_leaves(worker, place->level, 1);
-	return true;
-}
+bool slat_try_install(struct slat_worker *worker, const struct slat_place *place, uint64_t entry);
 
 #endif

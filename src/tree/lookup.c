@@ -1,20 +1,37 @@
 /* SPDX-License-Identifier: MIT */
 #include "tree/descend.h"
 
-enum slat_result slat_lookup(const struct slat_tree *tree, struct slat_gpa gpa,
-			     struct slat_translation *translation)
+static SLAT_NOINLINE enum slat_result look_up_any(const struct slat_tree *tree, uint64_t gpa,
+						  struct slat_translation *translation)
 {
 	const struct slat_format *format = &tree->format;
 	struct slat_place place;
 
-	if (slat_unlikely(gpa.value >= slat_gpa_limit(format)))
+	if (gpa >= slat_gpa_limit(format))
 		return SLAT_GPA_TOO_LARGE;
 
-	place = slat_descend(tree, gpa.value, 0);
-	if (slat_unlikely(!slat_is_present(format, place.entry)))
+	place = slat_descend_any(tree, gpa, 0);
+	if (!slat_is_present(format, place.entry))
 		return place.entry == format->frozen ? SLAT_RETRY : SLAT_NOT_MAPPED;
+	*translation = (struct slat_translation){ SLAT_HPA(slat_translate(format, &place)),
+						  place.entry, place.level };
+	return SLAT_OK;
+}
 
-	translation->hpa = SLAT_HPA(slat_translate(format, &place));
+enum slat_result slat_lookup(const struct slat_tree *tree, struct slat_gpa gpa,
+			     struct slat_translation *translation)
+{
+	struct slat_place place;
+
+	if (slat_unlikely(gpa.value >= tree->plain_gpa_limit))
+		return look_up_any(tree, gpa.value, translation);
+
+	place = slat_descend_plain(slat_plain_view_of(tree), gpa.value, 0);
+	if (slat_unlikely(!slat_is_present(&tree->format, place.entry)))
+		return place.entry == tree->format.frozen ? SLAT_RETRY : SLAT_NOT_MAPPED;
+
+	translation->hpa.value = (place.entry & tree->format.address_mask) |
+				 (gpa.value & tree->offset_mask[place.level]);
 	translation->entry = place.entry;
 	translation->level = place.level;
 	return SLAT_OK;

@@ -26,17 +26,70 @@ static bool try_turn_off(struct slat_worker *worker, const struct slat_place *pl
 	return true;
 }
 
+/*
+ * Takes the pairs of neighbours in @mask that both have all of @flags on, which is most of a range
+ * that is being written. Returns the entries that it changed.
+ */
+static SLAT_NOINLINE uint64_t turn_off_in_pairs(const struct slat_format *format, uint64_t *slots,
+						uint64_t mask, uint64_t flags)
+{
+	const uint64_t tested = format->present | flags;
+	const uint64_t on = slat_turn_on(format, format->present, flags);
+	const bool odd = (uintptr_t)slots % sizeof(struct slat_pair) != 0;
+	uint64_t pairs = mask & (mask >> 1) & (SLAT_EVEN_BITS << odd);
+	uint64_t changed = pairs;
+
+	for (; pairs; pairs &= pairs - 1) {
+		uint64_t *pair = &slots[slat_first_bit(pairs)];
+		struct slat_pair old = { slat_read(&pair[0]), slat_read(&pair[1]) };
+
+		if (slat_unlikely((((old.low ^ on) | (old.high ^ on)) & tested) ||
+				  !slat_try_swap_pair(
+					  pair, old,
+					  (struct slat_pair){ old.low ^ flags, old.high ^ flags })))
+			changed ^= pairs & -pairs;
+	}
+	return changed | changed << 1;
+}
+
+/*
+ * No load overtakes a locked instruction, so each miss would be waited out in full. Ranges and
+ * successive masks both go upwards: fetch the entries that lie two groups ahead.
+ */
+static void prefetch_ahead(const struct slat_tree *tree, const uint64_t *slots, uint64_t gpa)
+{
+	const struct slat_format *format = &tree->format;
+	const unsigned int distance = 2 * SLAT_GROUP;
+	const uint64_t *ahead = slots + distance;
+
+	if (slat_index(format, gpa, 0) + distance >= slat_entries_in(format, 0)) {
+		struct slat_place place =
+			slat_descend(tree, gpa + distance * slat_span(format, 0), 0);
+
+		ahead = place.slot;
+	}
+#pragma GCC unroll 8
+	for (unsigned int i = 0; i < SLAT_GROUP; i += SLAT_LINE_ENTRIES)
+		__builtin_prefetch(&ahead[i], 1, 3);
+}
+
 /* For entry i from @slots on, for each bit i of @mask. These are all in one last-level table. */
-static void turn_off_in_group(struct slat_worker *worker, uint64_t *slots, uint64_t gpa,
-			      uint64_t mask, uint64_t flags)
+SLAT_INLINE void turn_off_in_group(struct slat_worker *worker, uint64_t *slots, uint64_t gpa,
+				   uint64_t mask, uint64_t flags)
 {
 	const struct slat_format *format = &worker->tree->format;
 	const uint64_t present = format->present;
 	const uint64_t off = flags & format->inverted;
 	const uint64_t dirty = flags & format->dirty;
-	/* Under the lock a base page keeps its address, so the report can read the live entries. */
-	const struct slat_group group = { slots, SLAT_GROUP, 0, gpa };
 	uint64_t cleaned = 0;
+
+	prefetch_ahead(worker->tree, slots, gpa);
+	if (SLAT_HAS_PAIR_SWAP && (mask & mask >> 1) && !worker->watcher) {
+		uint64_t changed = turn_off_in_pairs(format, slots, mask, flags);
+
+		mask ^= changed;
+		cleaned = dirty ? changed : 0;
+	}
 
 	for (; mask; mask &= mask - 1) {
 		unsigned int i = slat_first_bit(mask);
@@ -45,15 +98,20 @@ static void turn_off_in_group(struct slat_worker *worker, uint64_t *slots, uint6
 		while ((entry & present) && (entry & flags) != off) {
 			uint64_t leaf = (entry & ~flags) | off;
 
-			if (!slat_try_swap(&slots[i], &entry, leaf))
+			if (slat_unlikely(!slat_try_swap(&slots[i], &entry, leaf)))
 				continue;
-			cleaned |= (uint64_t)(((entry ^ leaf) & dirty) != 0) << i;
-			slat_tell_watcher(worker, gpa + i * slat_span(format, 0), 0, entry, leaf);
+			if ((entry ^ leaf) & dirty)
+				cleaned |= mask & -mask;
+			if (slat_unlikely(worker->watcher))
+				slat_tell_watcher(worker, gpa + i * slat_span(format, 0), 0, entry,
+						  leaf);
 			break;
 		}
 	}
+
+	/* Under the lock a base page keeps its address, so the report can read the live entries. */
 	if (cleaned)
-		slat_report(worker, &group, 0, cleaned);
+		slat_report(worker, &(struct slat_group){ slots, SLAT_GROUP, 0, gpa }, 0, cleaned);
 }
 
 static enum slat_result turn_off_in_range(struct slat_worker *worker, struct slat_range range,

@@ -26,7 +26,14 @@ struct slat_observer {
 struct slat_tree {
 	/* Faults only read this part. */
 	uint64_t *root_entries;
-	bool plain_geometry;
+	/* slat_gpa_limit() if the geometry is plain, or else 0: one test lets the short paths in.
+	 */
+	uint64_t plain_gpa_limit;
+	/* The bits that no host address of a base page has. */
+	uint64_t bad_hpa_bits;
+	uint64_t offset_mask[SLAT_MAX_LEVELS];
+	/* Steps when a table is unlinked or the tree is retired. See slat_recent_table. */
+	uint64_t shape_version;
 	bool nx_huge_pages;
 	/* Set in exclusive mode. */
 	bool retired;
@@ -59,10 +66,17 @@ static inline bool slat_is_retired(const struct slat_tree *tree)
 	return __atomic_load_n(&tree->retired, __ATOMIC_ACQUIRE);
 }
 
+/* Comes after the change, and before a table that it unlinked is queued to be freed. */
+static inline void slat_note_new_shape(struct slat_tree *tree)
+{
+	__atomic_fetch_add(&tree->shape_version, 1, __ATOMIC_SEQ_CST);
+}
+
 /* Exclusive. The caller sees to it that nothing of the tree is cached once the lock is dropped. */
 static inline void slat_mark_retired(struct slat_tree *tree)
 {
 	__atomic_store_n(&tree->retired, true, __ATOMIC_RELEASE);
+	slat_note_new_shape(tree);
 }
 
 static inline uint64_t slat_table_hpa(const struct slat_tree *tree, const struct slat_table *table)

@@ -20,6 +20,19 @@ struct slat_batch {
 	unsigned int count;
 };
 
+/*
+ * The last-level table of the worker's latest fault, which saves the next one in it the walk. The
+ * version is read before the walk that finds the table, and steps before the table is queued to be
+ * freed. So a fault that still sees it is in a critical section that the free will wait for. At
+ * worst the table has just been unlinked, as it can be under any fault.
+ */
+struct slat_recent_table {
+	/* NULL if there is none. */
+	uint64_t *entries;
+	uint64_t gpa;
+	uint64_t shape_version;
+};
+
 typedef void slat_watcher(void *caller, uint64_t gpa, unsigned int level, uint64_t before,
 			  uint64_t after);
 
@@ -34,6 +47,7 @@ struct slat_worker {
 	/* Optional. Hears of every entry that changes, which makes it slow. */
 	slat_watcher *watcher;
 
+	struct slat_recent_table recent;
 	struct slat_tree_counts counts;
 	struct slat_pending_flush flush;
 	struct slat_batch detached;
