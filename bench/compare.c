@@ -4,13 +4,23 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "fail.h"
+#include "machine.h"
 #include "pass.h"
 
-#define PASSES 9
-#define SLOW_ROW_PASSES 5
+#define ROUNDS 10
+/* Unless the passes are given, a row repeats within each round until it has had this long. */
+#define TURN_NS 400000000
 /* A best pass this far ahead of the next best may not be the machine's best either. */
 #define UNSTEADY 1.05
+
+struct samples {
+	const struct row *row;
+	unsigned int count;
+	struct pass passes[SIDES][MAX_PASSES];
+};
 
 struct timing {
 	double best_ns;
@@ -38,24 +48,41 @@ static struct timing summarise(struct pass *passes, unsigned int count)
 	};
 }
 
-/* The sides take turns, so that a slow spell of the machine falls on them all. */
-static void time_row(const struct options *options, const struct row *row, unsigned int count,
-		     struct timing timings[SIDES])
+static void take_turn(const struct options *options, struct samples *samples, unsigned int round)
 {
-	static struct pass passes[SIDES][MAX_PASSES];
 	const struct side *const *sides = options->sides;
+	int64_t deadline = read_ns(CLOCK_MONOTONIC) + TURN_NS;
+	unsigned int limit = samples->count + (options->passes ? 1 : MAX_PASSES / ROUNDS);
 
+	if (!options->passes && samples->row->is_slow && round % 2)
+		return;
 	for (enum side_index side = STOCK; side < SIDES; side++)
-		if (sides[side])
-			rehearse(row, sides[side]);
-	for (unsigned int pass = 0; pass < count; pass++)
+		if (sides[side] && !round)
+			rehearse(samples->row, sides[side]);
+	do {
 		for (enum side_index side = STOCK; side < SIDES; side++)
 			if (sides[side])
-				passes[side][pass] =
-					time_pass(row, sides[side], options->guest_pages);
-	for (enum side_index side = STOCK; side < SIDES; side++)
-		timings[side] = sides[side] ? summarise(passes[side], count)
-					    : (struct timing){ NAN, NAN, NAN, 0 };
+				samples->passes[side][samples->count] =
+					time_pass(samples->row, sides[side], options->guest_pages);
+	} while (++samples->count < limit && read_ns(CLOCK_MONOTONIC) < deadline);
+}
+
+/*
+ * A neighbour on the same core can halve the speed of one side for seconds on end, and hardly touch
+ * another that waits for memory. So the rows take turns too, which spreads each over the whole run.
+ */
+static void run_rounds(const struct options *options, struct samples *chosen, size_t count)
+{
+	unsigned int rounds = options->passes ? options->passes : ROUNDS;
+
+	for (unsigned int round = 0; round < rounds; round++) {
+		if (isatty(STDERR_FILENO))
+			fprintf(stderr, "round %u of %u\r", round + 1, rounds);
+		for (size_t i = 0; i < count; i++)
+			take_turn(options, &chosen[i], round);
+	}
+	if (isatty(STDERR_FILENO))
+		fputs("\033[K", stderr);
 }
 
 static void print_time(const struct timing *timing)
@@ -83,15 +110,17 @@ static json_t *describe_sides(const struct options *options, const struct timing
 	return sides;
 }
 
-static json_t *compare_row(const struct options *options, const struct row *row)
+static json_t *report_row(const struct options *options, struct samples *samples)
 {
-	unsigned int usual_passes = row->is_slow ? SLOW_ROW_PASSES : PASSES;
-	unsigned int passes = options->passes ? options->passes : usual_passes;
+	const struct row *row = samples->row;
 	json_t *result = json_pack("{s:s}", "name", row->name);
 	struct timing timings[SIDES];
 	double ratio, module_ratio;
 
-	time_row(options, row, passes, timings);
+	for (enum side_index side = STOCK; side < SIDES; side++)
+		timings[side] = options->sides[side]
+					? summarise(samples->passes[side], samples->count)
+					: (struct timing){ NAN, NAN, NAN, 0 };
 	ratio = timings[STOCK].best_ns / timings[LIBRARY].best_ns;
 	module_ratio = timings[STOCK].best_ns / timings[MODULE].best_ns;
 
@@ -111,25 +140,38 @@ static json_t *compare_row(const struct options *options, const struct row *row)
 	results_set(result, "module_holds", print_ratio(module_ratio, row->module_floor));
 	putchar('\n');
 
-	results_set(result, "passes", json_integer(passes));
+	results_set(result, "passes", json_integer(samples->count));
 	results_set(result, "sides", describe_sides(options, timings));
 	return result;
+}
+
+static void print_heading(const struct options *options)
+{
+	printf("\nNanoseconds for each 4 KiB page of a %s guest, at best"
+	       " (?: no other pass came within %.0f%%)\n",
+	       size_text(options->guest_pages).text, (UNSTEADY - 1) * 100);
+	printf("%-16s %8s  %8s  %7s %5s %6s %8s  %7s %5s\n", "", "kvm", "library", "ratio", "floor",
+	       "", "module", "ratio", "floor");
 }
 
 json_t *compare_rows(const struct options *options)
 {
 	json_t *results = json_array();
+	size_t known = 0, count = 0;
+	struct samples *chosen;
 
-	for (const struct row *const *row = rows; *row; row++) {
-		if (!is_chosen(options, (*row)->name))
-			continue;
-		if (!json_array_size(results))
-			printf("\nNanoseconds for each 4 KiB page of a %s guest, at best"
-			       " (?: no other pass came within %.0f%%)\n"
-			       "%-16s %8s  %8s  %7s %5s %6s %8s  %7s %5s\n",
-			       size_text(options->guest_pages).text, (UNSTEADY - 1) * 100, "",
-			       "kvm", "library", "ratio", "floor", "", "module", "ratio", "floor");
-		results_append(results, compare_row(options, *row));
-	}
+	while (rows[known])
+		known++;
+	chosen = allocate_or_fail(known, sizeof(*chosen));
+	for (size_t i = 0; i < known; i++)
+		if (is_chosen(options, rows[i]->name))
+			chosen[count++].row = rows[i];
+
+	run_rounds(options, chosen, count);
+	if (count)
+		print_heading(options);
+	for (size_t i = 0; i < count; i++)
+		results_append(results, report_row(options, &chosen[i]));
+	free(chosen);
 	return results;
 }

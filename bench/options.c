@@ -26,7 +26,7 @@ static void print_help(void)
 	     "Times slat beside KVM's own MMU: see docs/performance.md.\n\n"
 	     "  --rows    rows and studies to run; all by default\n"
 	     "  --sides   of kvm, library and module; all by default\n"
-	     "  --passes  the best of how many counts; by default 9, and 5 or 3 for slow jobs\n"
+	     "  --passes  the best of how many counts; by default, more for quicker rows\n"
 	     "  --guest   a multiple of 2M up to 1T, such as 512M; 16G by default\n"
 	     "  --json    also write the results to this file\n");
 	printf("Rows:");

@@ -13,7 +13,7 @@ struct row {
 	double module_floor;
 	/* Time it by the wall clock. One thread is timed only while it runs. */
 	bool has_threads;
-	/* It takes so long that it gets fewer passes by default. */
+	/* It takes so long that by default it sits out every other round. */
 	bool is_slow;
 	/* Its time for each page should not depend on the size of the guest. */
 	bool scales;
