@@ -144,12 +144,16 @@ static enum slat_result handle_valid_fault(struct slat_worker *worker,
 	const struct slat_request request = request_for(tree, fault);
 	const uint64_t kept = slat_access_flags(format, SLAT_RWX) | format->dirty |
 			      format->may_write | format->may_execute;
+	const int64_t tables_before = worker->counts.tables;
 	struct slat_place place;
 	uint64_t leaf;
 
 	do {
 		enum slat_result result = slat_clear_the_way(worker, &request, &place);
 
+		/* Under the NX rule, the split alone serves a fetch. */
+		if (result == SLAT_SPURIOUS && worker->counts.tables != tables_before)
+			return SLAT_OK;
 		if (result != SLAT_OK)
 			return result;
 
