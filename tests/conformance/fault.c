@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: MIT */
+/* slat_fault() */
+#include "suite.h"
+
+static struct slat_fault logged_fault(uint64_t gpa, unsigned int access)
+{
+	struct slat_fault fault = fault_for(gpa, access, 0);
+
+	fault.flags = SLAT_FAULT_LOGGED;
+	return fault;
+}
+
+static void fault_maps_the_block_that_the_host_vouches_for(void)
+{
+	for (unsigned int level = 0; level <= arch->max_leaf_level; level++) {
+		uint64_t start = BASE + span(level), last = start + span(level) - 1;
+		struct slat_fault fault = fault_for(last, SLAT_WRITE, level);
+
+		fault.permissions = SLAT_RW;
+		fault.type = (enum slat_memory_type)level;
+		assert_ok(handle_fault(fault));
+		expect_leaves(start, span(level), level, SLAT_RW);
+		assert_int_equal(leaf_at(start).state.type, fault.type);
+		assert_true(leaf_at(start).state.accessed);
+		assert_result(handle_fault(fault), SLAT_SPURIOUS);
+	}
+	expect_counts(1, 1, 1);
+	assert_int_equal(machine.count.flushes, 0);
+}
+
+static void fault_needs_one_table_less_than_there_are_levels(void)
+{
+	struct slat_fault fault = fault_for(BASE, SLAT_READ, 0);
+
+	for (unsigned int tables = 0; tables < arch->levels; tables++) {
+		machine_restart(machine.options);
+		fill_cache(tables);
+		assert_result(SHARED(slat_fault(me->worker, &fault)),
+			      tables == arch->levels - 1 ? SLAT_OK : SLAT_NO_TABLES);
+		expect_counts(tables == arch->levels - 1, 0, 0);
+	}
+}
+
+static void fault_is_denied_what_was_not_granted(void)
+{
+	struct slat_fault fault = fault_for(BASE, SLAT_WRITE, 0);
+
+	fault.permissions = SLAT_RX;
+	assert_result(handle_fault(fault), SLAT_DENIED);
+	fault.access = SLAT_EXECUTE;
+	fault.permissions = SLAT_RW;
+	assert_result(handle_fault(fault), SLAT_DENIED);
+	expect_counts(0, 0, 0);
+}
+
+static void fault_leaves_another_pages_leaf_alone(void)
+{
+	for (unsigned int level = 0; level <= arch->max_leaf_level; level++) {
+		struct slat_fault moved = fault_for(BASE, SLAT_WRITE, level), retyped = moved;
+
+		map(BASE, span(level), SLAT_READ);
+		moved.hpa.value += GIANT;
+		retyped.type = SLAT_MEMORY_DEVICE;
+		assert_result(handle_fault(moved), SLAT_OCCUPIED);
+		assert_result(handle_fault(retyped), SLAT_OCCUPIED);
+		moved.max_level = 0;
+		assert_result(handle_fault(moved), SLAT_OCCUPIED);
+		expect_leaves(BASE, span(level), level, SLAT_READ);
+	}
+}
+
+static void fault_adds_permissions_and_takes_none(void)
+{
+	struct slat_fault fault = fault_for(BASE, SLAT_WRITE, 0);
+
+	map(BASE, PAGE, SLAT_RX);
+	fault.permissions = SLAT_RW;
+	assert_ok(handle_fault(fault));
+	expect_leaves(BASE, PAGE, 0, SLAT_RWX);
+	assert_int_equal(machine.count.flushes, 0);
+}
+
+static void only_a_write_makes_a_logged_page_writable(void)
+{
+	assert_ok(handle_fault(logged_fault(BASE, SLAT_READ)));
+	expect_leaves(BASE, PAGE, 0, SLAT_RX);
+	assert_false(leaf_at(BASE).state.dirty);
+	assert_int_equal(leaf_at(BASE).state.granted, SLAT_RWX);
+	assert_ok(handle_fault(logged_fault(BASE, SLAT_WRITE)));
+	expect_leaves(BASE, PAGE, 0, SLAT_RWX);
+}
+
+static void fault_splits_a_huge_leaf_and_keeps_the_rest_mapped(void)
+{
+	map(BASE, GIANT, SLAT_RWX);
+	write_protect(BASE, GIANT);
+	assert_ok(handle_fault(logged_fault(BASE + HUGE + PAGE, SLAT_WRITE)));
+
+	expect_counts(leaves_per_table(0), leaves_per_table(1) - 1, 0);
+	expect_leaves(BASE, HUGE, 1, SLAT_RX);
+	expect_leaves(BASE + HUGE, PAGE, 0, SLAT_RX);
+	expect_leaves(BASE + HUGE + PAGE, PAGE, 0, SLAT_RWX);
+	expect_leaves(BASE + HUGE + 2 * PAGE, HUGE - 2 * PAGE, 0, SLAT_RX);
+	expect_leaves(BASE + 2 * HUGE, GIANT - 2 * HUGE, 1, SLAT_RX);
+}
+
+static void fault_does_not_split_a_leaf_that_allows_the_access(void)
+{
+	map(BASE, HUGE, SLAT_RWX);
+	assert_result(handle_fault(fault_for(BASE + PAGE, SLAT_READ, 0)), SLAT_SPURIOUS);
+	expect_counts(0, 1, 0);
+}
+
+static void huge_fault_replaces_the_tables_in_its_way(void)
+{
+	for (unsigned int level = 1; level <= arch->max_leaf_level; level++) {
+		machine_restart(machine.options);
+		touch(BASE, SLAT_WRITE);
+		assert_ok(handle_fault(fault_for(BASE + span(level) - PAGE, SLAT_READ, level)));
+		expect_leaves(BASE, span(level), level, SLAT_RWX);
+		expect_counts(0, level == 1, level == 2);
+		assert_int_equal(memory.freed_tables, level);
+		assert_true(leaf_at(BASE).state.dirty || reported_dirty(BASE));
+	}
+}
+
+const struct test fault_tests[] = {
+	TEST(fault_maps_the_block_that_the_host_vouches_for),
+	TEST(fault_needs_one_table_less_than_there_are_levels),
+	TEST(fault_is_denied_what_was_not_granted),
+	TEST(fault_leaves_another_pages_leaf_alone),
+	TEST(fault_adds_permissions_and_takes_none),
+	TEST(only_a_write_makes_a_logged_page_writable),
+	TEST(fault_splits_a_huge_leaf_and_keeps_the_rest_mapped),
+	TEST(fault_does_not_split_a_leaf_that_allows_the_access),
+	TEST(huge_fault_replaces_the_tables_in_its_way),
+	END_OF_TESTS,
+};

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+/* slat/format.h and slat/types.h. The model checks slat_format_decode() on every leaf it reads. */
+#include <string.h>
+
+#include "suite.h"
+
+static void geometry_is_the_manuals(void)
+{
+	const struct slat_format *format = arch_format();
+
+	assert_int_equal(slat_format_levels(format), arch->levels);
+	assert_int_equal(slat_format_max_leaf_level(format), arch->max_leaf_level);
+	assert_int_equal(slat_format_table_bytes(format), PAGE);
+	for (unsigned int level = 0; level <= arch->levels; level++)
+		assert_int_equal(slat_format_span(format, level), span(level));
+	assert_int_equal(slat_format_span(format, arch->levels + 1), 0);
+	assert_int_equal(slat_format_span(format, ~0U), 0);
+	assert_int_equal(machine.root->bytes, entries_at(arch->levels - 1) * sizeof(uint64_t));
+}
+
+static void only_real_formats_are_found(void)
+{
+	assert_ptr_equal(slat_format_find(arch->kind, 0), slat_format_find(arch->kind, 4));
+	assert_null(slat_format_find(arch->kind, 3));
+	assert_null(slat_format_find(arch->kind, 6));
+	assert_null(slat_format_find((enum slat_format_kind)0, arch->levels));
+	assert_null(slat_format_find((enum slat_format_kind)99, arch->levels));
+}
+
+static void every_result_has_its_own_text(void)
+{
+	const char *texts[SLAT_IN_USE + 2];
+	size_t count = 0;
+
+	texts[count++] = slat_result_text((enum slat_result)1000);
+	assert_non_null(texts[0]);
+	for (unsigned int result = SLAT_OK; result <= SLAT_IN_USE; result++) {
+		const char *text = slat_result_text((enum slat_result)result);
+
+		assert_non_null(text);
+		if (result > SLAT_NO_MEMORY && result < SLAT_MISALIGNED)
+			continue;
+		assert_null(strchr(text, '\n'));
+		for (size_t i = 0; i < count; i++)
+			assert_string_not_equal(text, texts[i]);
+		texts[count++] = text;
+	}
+}
+
+const struct test format_tests[] = {
+	TEST(geometry_is_the_manuals),
+	TEST_IF(only_real_formats_are_found, is_built_in),
+	TEST(every_result_has_its_own_text),
+	END_OF_TESTS,
+};

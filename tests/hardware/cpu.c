@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: MIT */
+#include "cpu.h"
+
+#include "check.h"
+
+static bool covers(const struct cached *cached, uint64_t gpa)
+{
+	return gpa - cached->gpa < span(cached->level);
+}
+
+static uint64_t translate(const struct cached *leaf, uint64_t gpa)
+{
+	return leaf->entry.address + (gpa - leaf->gpa);
+}
+
+static bool same_translation(const struct cached *a, const struct cached *b)
+{
+	return a->gpa == b->gpa && a->level == b->level && a->entry.kind == b->entry.kind &&
+	       a->entry.address == b->entry.address && a->entry.allowed == b->entry.allowed &&
+	       a->dirty == b->dirty;
+}
+
+static void remember(struct cpu *cpu, const struct cached *fresh)
+{
+	for (size_t i = 0; i < cpu->cached; i++) {
+		const struct cached *old = &cpu->cache[i];
+
+		if (same_translation(old, fresh))
+			return;
+		if (arch->break_before_make && old->level != fresh->level &&
+		    old->entry.kind == ENTRY_LEAF && fresh->entry.kind == ENTRY_LEAF)
+			require(!covers(old, fresh->gpa) && !covers(fresh, old->gpa),
+				"TLB conflict: two sizes for %#" PRIx64, fresh->gpa);
+	}
+	if (cpu->cached == cpu->capacity) {
+		struct cached *grown;
+
+		cpu->capacity = 2 * cpu->capacity + 16;
+		grown = realloc(cpu->cache, cpu->capacity * sizeof(*grown));
+		require(grown, "out of memory");
+		cpu->cache = grown;
+	}
+	cpu->cache[cpu->cached++] = *fresh;
+}
+
+static uint64_t bits_to_set(const struct decoded *entry, unsigned int access)
+{
+	if (entry->kind == ENTRY_TABLE)
+		return arch->table_accessed_bit;
+	return arch->accessed_bit | (access == SLAT_WRITE ? arch->dirty_bit : 0);
+}
+
+/* Reads one entry and sets its accessed and dirty bits, as one atomic step. */
+static bool use_entry(uint64_t *slot, unsigned int access, struct cached *cached)
+{
+	uint64_t entry = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
+	uint64_t used;
+
+	do {
+		cached->entry = arch->decode(entry, cached->level);
+		require(cached->entry.kind != ENTRY_MISCONFIGURED,
+			"hardware read the misconfigured entry %#" PRIx64 " at level %u", entry,
+			cached->level);
+		if (cached->entry.kind == ENTRY_INVALID ||
+		    (cached->entry.kind == ENTRY_LEAF && !(cached->entry.allowed & access)))
+			return false;
+		used = entry | bits_to_set(&cached->entry, access);
+	} while (used != entry && !__atomic_compare_exchange_n(slot, &entry, used, false,
+							       __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
+	cached->dirty = cached->entry.kind == ENTRY_LEAF && (used & arch->dirty_bit);
+	return true;
+}
+
+static bool walk(struct cpu *cpu, uint64_t table, unsigned int level, uint64_t gpa,
+		 unsigned int access, uint64_t *hpa)
+{
+	uint64_t *entries = (uint64_t *)(table + cpu->table_offset);
+	struct cached cached = { .gpa = block_start(gpa, level), .level = level };
+
+	if (!use_entry(&entries[index_at(gpa, level)], access, &cached))
+		return false;
+	remember(cpu, &cached);
+	if (cached.entry.kind == ENTRY_TABLE)
+		return walk(cpu, cached.entry.address, level - 1, gpa, access, hpa);
+	*hpa = translate(&cached, gpa);
+	return true;
+}
+
+bool cpu_access(struct cpu *cpu, uint64_t gpa, unsigned int access, uint64_t *hpa)
+{
+	bool needs_dirty = access == SLAT_WRITE && arch->dirty_bit;
+	unsigned int level = arch->levels - 1;
+	uint64_t table = cpu->root;
+
+	for (size_t i = 0; i < cpu->cached; i++) {
+		const struct cached *cached = &cpu->cache[i];
+
+		if (!covers(cached, gpa))
+			continue;
+		if (cached->entry.kind == ENTRY_TABLE && cached->level <= level) {
+			level = cached->level - 1;
+			table = cached->entry.address;
+		} else if ((cached->entry.allowed & access) && (cached->dirty || !needs_dirty)) {
+			*hpa = translate(cached, gpa);
+			return true;
+		}
+	}
+	return walk(cpu, table, level, gpa, access, hpa);
+}
+
+static bool is_named(const struct cached *cached, const struct slat_flush *flush)
+{
+	if (!overlaps(flush->range, cached->gpa, span(cached->level)))
+		return false;
+	if (cached->entry.kind == ENTRY_TABLE)
+		return flush->tables;
+	return flush->leaf_level == SLAT_ANY_LEVEL || flush->leaf_level == cached->level;
+}
+
+void cpu_flush(struct cpu *cpu, const struct slat_flush *flush)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < cpu->cached; i++)
+		if (!is_named(&cpu->cache[i], flush))
+			cpu->cache[kept++] = cpu->cache[i];
+	cpu->cached = kept;
+}
+
+void cpu_reset(struct cpu *cpu)
+{
+	free(cpu->cache);
+	*cpu = (struct cpu){ 0 };
+}

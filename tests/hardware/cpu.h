@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/* One vCPU's MMU. Its TLB and walk cache keep every entry until a flush names it. */
+#ifndef TESTS_CPU_H
+#define TESTS_CPU_H
+
+#include <slat/host.h>
+
+#include "arch.h"
+
+/* A TLB entry if @entry is a leaf, and a walk-cache entry if it is a table. */
+struct cached {
+	uint64_t gpa;
+	struct decoded entry;
+	unsigned int level;
+	/* A write through it need not visit the tables. */
+	bool dirty;
+	/* For the model: the leaf was aged without a flush, so this may allow more than it does. */
+	bool outlived_aging;
+};
+
+struct cpu {
+	uint64_t root;
+	uintptr_t table_offset;
+	struct cached *cache;
+	size_t cached;
+	size_t capacity;
+};
+
+/*
+ * Translates one access, or returns false for a fault. A cached translation that allows the access
+ * always wins, and a walk starts from the deepest cached table: stale state does its worst.
+ */
+bool cpu_access(struct cpu *cpu, uint64_t gpa, unsigned int access, uint64_t *hpa);
+
+/* Drops what @flush names, and nothing else. */
+void cpu_flush(struct cpu *cpu, const struct slat_flush *flush);
+
+/* Drops everything, and frees the caches' memory. */
+void cpu_reset(struct cpu *cpu);
+
+#endif

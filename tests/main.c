@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+/* Runs the tests on the model: engine-tests [FORMAT [PATTERN]]. FORMAT may be "all". */
+#include <stdio.h>
+#include <string.h>
+
+#include "hardware/random.h"
+#include "random/dice.h"
+#include "suite.h"
+
+#define MAX_TESTS 256U
+
+static const struct test *const lists[] = {
+	format_tests,	cache_tests,	  tree_tests,	     map_tests,
+	unmap_tests,	permission_tests, fault_tests,	     fast_fault_tests,
+	split_tests,	merge_tests,	  dirty_tests,	     age_tests,
+	nx_tests,	refusal_tests,	  walker_hazards,    yield_hazards,
+	flush_hazards,	logging_hazards,  huge_page_hazards, invalidation_hazards,
+	detach_hazards, reference_tests,  schedule_tests,
+};
+
+static size_t tests_run;
+
+static void run_on_a_new_machine(void **state)
+{
+	const struct test *test = *state;
+
+	tests_run++;
+	machine_start((struct machine_options){ 0 });
+	test->run();
+	machine_stop();
+}
+
+static int clean_up_after_failure(void **state)
+{
+	(void)state;
+	threads_reset();
+	print_race_position();
+	print_seed();
+	return 0;
+}
+
+static int run_format(void)
+{
+	struct CMUnitTest tests[MAX_TESTS];
+	size_t count = 0;
+
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		for (const struct test *test = lists[i]; test->name; test++) {
+			if (test->applies && !test->applies())
+				continue;
+			require(count < MAX_TESTS, "raise MAX_TESTS");
+			tests[count++] = (struct CMUnitTest){
+				.name = test->name,
+				.test_func = run_on_a_new_machine,
+				.teardown_func = clean_up_after_failure,
+				.initial_state = (void *)test,
+			};
+		}
+	}
+	print_message("Format %s\n", arch->name);
+	return _cmocka_run_group_tests(arch->name, tests, count, NULL, NULL);
+}
+
+int main(int argc, char **argv)
+{
+	const char *format = argc > 1 ? argv[1] : "all";
+	int failures = 0;
+
+	exhaustive = setting("SLAT_TEST_EXHAUSTIVE", 0);
+	if (argc > 2)
+		cmocka_set_test_filter(argv[2]);
+	for (size_t i = 0; i < ARCH_COUNT; i++) {
+		arch = all_archs[i];
+		if (strcmp(format, "all") == 0 || strcmp(format, arch->name) == 0)
+			failures += run_format();
+	}
+	if (!tests_run)
+		fputs("No test has that format and name.\n", stderr);
+	return failures || !tests_run ? EXIT_FAILURE : EXIT_SUCCESS;
+}

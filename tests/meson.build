@@ -1,0 +1,102 @@
+# SPDX-License-Identifier: MIT
+# docs/testing.md describes these tests.
+
+cmocka = dependency('cmocka')
+threads = dependency('threads')
+
+test_includes = [slat_include, slat_private_include, include_directories('.')]
+test_args = ['-D_GNU_SOURCE', '-DSLAT_PAUSE_POINTS']
+asan = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
+tsan = ['-fsanitize=thread']
+# Compiling takes longer than running, so only what runs for every entry is optimised at all.
+light = ['optimization=1']
+none = ['optimization=0']
+
+hardware = files(
+  'hardware/arch.c',
+  'hardware/cpu.c',
+  'hardware/fake.c',
+  'hardware/fake_format.c',
+  'hardware/x86.c',
+)
+model = files(
+  'model/coroutine.c',
+  'model/grace.c',
+  'model/inspect.c',
+  'model/lock.c',
+  'model/log.c',
+  'model/machine.c',
+  'model/memory.c',
+  'model/ops.c',
+  'model/race.c',
+  'model/rules.c',
+)
+scenarios = files(
+  'conformance/age.c',
+  'conformance/cache.c',
+  'conformance/dirty.c',
+  'conformance/fast_fault.c',
+  'conformance/fault.c',
+  'conformance/format.c',
+  'conformance/map.c',
+  'conformance/merge.c',
+  'conformance/nx.c',
+  'conformance/permissions.c',
+  'conformance/refusals.c',
+  'conformance/split.c',
+  'conformance/tree.c',
+  'conformance/unmap.c',
+  'hazards/detach.c',
+  'hazards/flush.c',
+  'hazards/huge_pages.c',
+  'hazards/invalidation.c',
+  'hazards/logging.c',
+  'hazards/walkers.c',
+  'hazards/yield.c',
+  'main.c',
+  'random/dice.c',
+  'random/operations.c',
+  'random/reference.c',
+  'random/schedules.c',
+)
+stress = files('stress/guest.c', 'stress/host.c', 'stress/main.c')
+
+# The engine is compiled once for each sanitizer.
+engines = {}
+foreach name, flags : { 'asan': asan, 'tsan': tsan }
+  engine = static_library('engine-' + name, slat_sources, hardware,
+    include_directories: test_includes,
+    c_args: test_args + flags,
+    dependencies: cmocka,
+    override_options: light)
+  engines += { name: declare_dependency(link_with: engine,
+    include_directories: test_includes,
+    compile_args: test_args + flags,
+    link_args: flags,
+    dependencies: [cmocka, threads]) }
+endforeach
+
+engine_tests = executable('engine-tests', scenarios,
+  dependencies: engines['asan'],
+  link_whole: static_library('model', model, dependencies: engines['asan'], override_options: light),
+  override_options: none)
+
+foreach format : ['fake', 'ept4', 'ept5', 'ept_no_ad4', 'ept_no_ad5', 'npt4', 'npt5']
+  test(format, engine_tests, args: format, suite: 'model', timeout: 120)
+  test(format + '-long', engine_tests, args: format, suite: 'soak', timeout: 1800,
+    env: ['SLAT_TEST_EXHAUSTIVE=1', 'SLAT_TEST_SCALE=50'])
+endforeach
+
+foreach name, engine : engines
+  program = executable('stress-' + name, stress, dependencies: engine, override_options: none)
+  test(name, program, suite: 'stress', timeout: 120, env: ['TSAN_OPTIONS=halt_on_error=1'])
+  test(name + '-long', program, suite: 'soak', timeout: 1800,
+    env: ['TSAN_OPTIONS=halt_on_error=1', 'SLAT_TEST_SCALE=50'])
+endforeach
+
+test('embedder', executable('embedder', 'library/embedder.c', dependencies: [slat_dep, cmocka]),
+  suite: 'library')
+test('symbols', find_program('library/symbols'),
+  args: [slat_lib.get_shared_lib(), slat_lib.get_static_lib(),
+    meson.project_source_root() / 'include/slat'],
+  suite: 'library')

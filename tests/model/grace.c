@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* Grace periods: a queue of batches, threaded through the words that a header leaves the host. */
+#include "thread.h"
+
+enum {
+	NEXT_BATCH,
+	QUEUED_AT
+};
+
+static struct slat_table *oldest, *newest;
+static bool held;
+
+void grace_reset(void)
+{
+	oldest = NULL;
+	held = false;
+}
+
+void grace_poll(void)
+{
+	while (oldest && !held && !has_reader_since((uintptr_t)oldest->host_data[QUEUED_AT])) {
+		struct slat_table *batch = oldest;
+
+		oldest = batch->host_data[NEXT_BATCH];
+		me->freeing_batch = true;
+		slat_tables_expired(batch);
+		me->freeing_batch = false;
+	}
+}
+
+void grace_after(void *context, struct slat_table *batch)
+{
+	(void)context;
+	batch->host_data[NEXT_BATCH] = NULL;
+	batch->host_data[QUEUED_AT] = (void *)(uintptr_t)tick();
+	if (oldest)
+		newest->host_data[NEXT_BATCH] = batch;
+	else
+		oldest = batch;
+	newest = batch;
+	grace_poll();
+}
+
+void hold_grace_periods(bool hold)
+{
+	held = hold;
+	grace_poll();
+}

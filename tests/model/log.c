@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: MIT */
+#include "log.h"
+
+#include "hardware/check.h"
+#include "machine.h"
+
+#define MAX_WRITES 4096U
+#define MAX_RECORDS 32768U
+#define LEAVES_PER_REPORT 64U
+
+struct write {
+	uint64_t gpa;
+	uint64_t hpa;
+};
+
+struct record {
+	uint64_t start;
+	uint64_t leaf_bytes;
+	uint64_t accessed;
+	uint64_t dirty;
+	uint64_t pages[LEAVES_PER_REPORT];
+};
+
+static struct write unsettled[MAX_WRITES];
+static size_t unsettled_count;
+static struct record records[MAX_RECORDS];
+static size_t record_count, records_handed_over;
+
+void log_reset(void)
+{
+	unsettled_count = 0;
+	record_count = 0;
+	records_handed_over = 0;
+}
+
+void log_guest_write(uint64_t gpa, uint64_t hpa)
+{
+	struct write write = { block_start(gpa, 0), block_start(hpa, 0) };
+
+	for (size_t i = 0; i < unsettled_count; i++)
+		if (unsettled[i].gpa == write.gpa && unsettled[i].hpa == write.hpa)
+			return;
+	require(unsettled_count < MAX_WRITES, "too many unreported writes");
+	unsettled[unsettled_count++] = write;
+}
+
+void log_report(void *caller, const struct slat_report *report)
+{
+	struct record *record;
+
+	require(caller == me && me->mode >= MODE_SHARED && !me->freeing_batch,
+		"a report from outside the lock");
+	require(record_count < MAX_RECORDS, "too many reports");
+	record = &records[record_count++];
+	record->start = report->start.value;
+	record->leaf_bytes = report->leaf_bytes;
+	record->accessed = report->accessed;
+	record->dirty = report->dirty;
+	for (uint64_t left = report->accessed | report->dirty; left; left &= left - 1) {
+		unsigned int index = (unsigned int)__builtin_ctzll(left);
+
+		record->pages[index] = slat_report_page(report, index).value;
+		require(!overlaps(machine.released, record->pages[index], report->leaf_bytes),
+			"a report on a page that the host has taken back");
+	}
+}
+
+/* The mask bit that stands for @gpa, or 0. */
+static uint64_t bit_for(const struct record *record, uint64_t gpa)
+{
+	uint64_t offset = gpa - record->start;
+
+	return offset < LEAVES_PER_REPORT * record->leaf_bytes ? BIT(offset / record->leaf_bytes)
+							       : 0;
+}
+
+static bool was_reported(const struct write *write)
+{
+	for (size_t i = records_handed_over; i < record_count; i++) {
+		const struct record *record = &records[i];
+		uint64_t bit = record->dirty & bit_for(record, write->gpa);
+
+		if (bit && write->hpa == record->pages[__builtin_ctzll(bit)] +
+						 write->gpa % record->leaf_bytes)
+			return true;
+	}
+	return false;
+}
+
+void log_hand_over(void)
+{
+	size_t kept = 0;
+
+	if (records_handed_over == record_count)
+		return;
+	for (size_t i = 0; i < unsettled_count; i++)
+		if (!was_reported(&unsettled[i]))
+			unsettled[kept++] = unsettled[i];
+	unsettled_count = kept;
+	records_handed_over = record_count;
+}
+
+void expect_every_write_reported(void)
+{
+	require(!unsettled_count, "the write to %#" PRIx64 " was lost", unsettled[0].gpa);
+}
+
+bool reported_dirty(uint64_t gpa)
+{
+	for (size_t i = 0; i < record_count; i++)
+		if (records[i].dirty & bit_for(&records[i], gpa))
+			return true;
+	return false;
+}
+
+bool reported_accessed(uint64_t gpa)
+{
+	for (size_t i = 0; i < record_count; i++)
+		if (records[i].accessed & bit_for(&records[i], gpa))
+			return true;
+	return false;
+}
+
+uint64_t reported_dirty_bytes(void)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < record_count; i++)
+		bytes += records[i].leaf_bytes * (uint64_t)__builtin_popcountll(records[i].dirty);
+	return bytes;
+}
+
+void forget_reports(void)
+{
+	log_hand_over();
+	record_count = 0;
+	records_handed_over = 0;
+}

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: MIT */
+/* The strict model: one tree, the host around it, and the vCPUs that walk it. */
+#ifndef TESTS_MACHINE_H
+#define TESTS_MACHINE_H
+
+#include "hardware/cpu.h"
+#include "log.h"
+#include "memory.h"
+#include "thread.h"
+
+#define CPU_COUNT 3U
+
+struct machine_options {
+	unsigned int tree_flags;
+	unsigned int leaf_sizes;
+	/* An embedder without grace periods, whose every mode is exclusive. */
+	bool exclusive_only;
+	/* A host without the optional callbacks. */
+	bool minimal_host;
+};
+
+/* The little that the model knows of slots. It changes only in exclusive mode. */
+struct policy {
+	/* The size of the host's pages. */
+	unsigned int max_level;
+	bool logging;
+	struct slat_range invalidating;
+};
+
+struct machine_counters {
+	size_t reads;
+	size_t writes;
+	size_t flushes;
+	size_t yield_offers;
+	size_t yields;
+	size_t most_reads_between_offers;
+};
+
+struct machine {
+	struct machine_options options;
+	struct slat_host host;
+	struct slat_tree *tree;
+	struct frame *root;
+	/* What the new root was filled with. */
+	uint64_t empty;
+	struct cpu cpus[CPU_COUNT];
+	struct policy policy;
+	bool retired;
+	/* Host addresses that are no longer the guest's. */
+	struct slat_range released;
+
+	/* The answer to should_yield(). By default, whether a thread waits for the lock. */
+	bool (*wants_yield)(void);
+	/* Runs at every step of every thread: hardware does not wait for the engine. */
+	void (*at_each_step)(void);
+	/* Set while the model itself calls the engine, which then takes no steps. */
+	bool inspecting;
+
+	struct machine_counters count;
+	struct slat_flush last_flush;
+};
+
+extern struct machine machine;
+/* Whether every entry makes a step, or only the few in each table that scenarios use. */
+extern bool exhaustive;
+
+void machine_start(struct machine_options options);
+/* Checks the tree, tears it down, and checks that nothing leaked and no write was lost. */
+void machine_stop(void);
+void machine_restart(struct machine_options options);
+/* Gives @thread a worker and an empty cache. The main thread starts with them. */
+void machine_equip(struct thread *thread);
+void machine_retire(void);
+/* Destroys the workers and the tree, which must be empty. */
+void machine_destroy_tree(void);
+/* @after_change: the thread has just written an entry or flushed. */
+void machine_step(bool after_change);
+
+/* One access by the guest. False if it faults. */
+bool guest_access(unsigned int cpu, uint64_t gpa, unsigned int access, uint64_t *hpa);
+
+#endif

@@ -1,0 +1,237 @@
+/* SPDX-License-Identifier: MIT */
+#include "ops.h"
+
+#include "hardware/check.h"
+
+#define REFILL_TABLES 4U
+#define MAX_FAULTS 100U
+
+static enum slat_merge_verdict fixed_verdicts[THREAD_COUNT];
+
+void fill_cache(size_t tables)
+{
+	assert_ok(slat_cache_fill(me->cache, tables));
+}
+
+/* An allocation that the test has set up to fail only means another round. */
+static void refill(size_t tables)
+{
+	bool may_fail = memory.fail_in != 0;
+	enum slat_result result;
+
+	require(slat_cache_count(me->cache) == 0, "a cache that holds tables counted as dry");
+	result = slat_cache_fill(me->cache, tables);
+	assert_result(result, may_fail && !memory.fail_in ? SLAT_NO_MEMORY : SLAT_OK);
+}
+
+/* True if the call must be made again. */
+static bool refilled(enum slat_result result, const struct slat_range *left)
+{
+	if (result == SLAT_NO_TABLES) {
+		refill(REFILL_TABLES);
+		return true;
+	}
+	assert_ok(result);
+	assert_int_equal(left->bytes, 0);
+	return false;
+}
+
+struct slat_mapping mapping_for(uint64_t gpa, uint64_t bytes, unsigned int permissions)
+{
+	return (struct slat_mapping){
+		.range = SLAT_RANGE(gpa, bytes),
+		.hpa = SLAT_HPA(backing(gpa)),
+		.permissions = permissions,
+	};
+}
+
+void map_as(struct slat_mapping mapping)
+{
+	while (refilled(EXCLUSIVE(slat_map(me->worker, &mapping, 0)), &mapping.range))
+		;
+}
+
+void map(uint64_t gpa, uint64_t bytes, unsigned int permissions)
+{
+	map_as(mapping_for(gpa, bytes, permissions));
+}
+
+void map_small(uint64_t gpa, uint64_t bytes, unsigned int permissions)
+{
+	map(gpa, bytes, permissions);
+	split(gpa, bytes, 0);
+}
+
+void set_permissions(uint64_t gpa, uint64_t bytes, unsigned int permissions)
+{
+	struct slat_range range = SLAT_RANGE(gpa, bytes);
+
+	while (refilled(EXCLUSIVE(slat_set_permissions(me->worker, &range, permissions, 0)),
+			&range))
+		;
+}
+
+void unmap(uint64_t gpa, uint64_t bytes)
+{
+	struct slat_range range = SLAT_RANGE(gpa, bytes);
+
+	while (refilled(EXCLUSIVE(slat_unmap(me->worker, &range, 0)), &range))
+		;
+}
+
+void split(uint64_t gpa, uint64_t bytes, unsigned int level)
+{
+	struct slat_range range = SLAT_RANGE(gpa, bytes);
+
+	while (refilled(SHARED(slat_split(me->worker, &range, level, 0)), &range))
+		;
+}
+
+static enum slat_merge_verdict fixed_verdict(void *caller, struct slat_gpa start,
+					     unsigned int level)
+{
+	require(caller == me && level >= 1 && level <= arch->max_leaf_level &&
+			start.value % span(level) == 0,
+		"a judge was asked about an impossible leaf");
+	return fixed_verdicts[me - threads];
+}
+
+void merge(uint64_t gpa, uint64_t bytes, enum slat_merge_verdict verdict)
+{
+	fixed_verdicts[me - threads] = verdict;
+	assert_ok(SHARED(slat_merge(me->worker, SLAT_RANGE(gpa, bytes), fixed_verdict, 0)));
+}
+
+void write_protect(uint64_t gpa, uint64_t bytes)
+{
+	assert_ok(SHARED(slat_write_protect(me->worker, SLAT_RANGE(gpa, bytes), 0, 0)));
+}
+
+void clear_dirty(uint64_t gpa, uint64_t bytes)
+{
+	assert_ok(SHARED(slat_clear_dirty(me->worker, SLAT_RANGE(gpa, bytes), 0)));
+}
+
+bool age(uint64_t gpa, uint64_t bytes, unsigned int flags)
+{
+	bool young = false;
+
+	me->aging_without_flush = !(flags & SLAT_AGE_FLUSH);
+	assert_ok(LOCKLESS(slat_age(me->worker, SLAT_RANGE(gpa, bytes), flags, &young)));
+	me->aging_without_flush = false;
+	return young;
+}
+
+void take_page_back(uint64_t gpa)
+{
+	struct slat_range range = SLAT_RANGE(gpa, PAGE);
+
+	enter(MODE_EXCLUSIVE);
+	machine.policy.invalidating = range;
+	assert_ok(slat_unmap(me->worker, &range, SLAT_UNMAP_WHOLE_LEAVES));
+	machine.released = SLAT_RANGE(backing(gpa), PAGE);
+	leave();
+}
+
+void start_logging(uint64_t gpa, uint64_t bytes)
+{
+	enter(MODE_EXCLUSIVE);
+	machine.policy.logging = true;
+	leave();
+	write_protect(gpa, bytes);
+}
+
+struct slat_fault fault_for(uint64_t gpa, unsigned int access, unsigned int max_level)
+{
+	return (struct slat_fault){
+		.gpa = SLAT_GPA(gpa),
+		.hpa = SLAT_HPA(backing(block_start(gpa, 0))),
+		.access = access,
+		.permissions = SLAT_RWX,
+		.max_level = max_level,
+	};
+}
+
+enum slat_result handle_fault(struct slat_fault fault)
+{
+	for (;;) {
+		enum slat_result result = SHARED(slat_fault(me->worker, &fault));
+
+		if (result == SLAT_RETRY) {
+			thread_wait();
+			continue;
+		}
+		if (result != SLAT_NO_TABLES)
+			return result;
+		refill(arch->levels - 1);
+	}
+}
+
+enum slat_result fast_fault(uint64_t gpa, unsigned int access, unsigned int max_write_level)
+{
+	return LOCKLESS(slat_fast_fault(machine.tree, SLAT_GPA(gpa), access, max_write_level));
+}
+
+bool guest_can(uint64_t gpa, unsigned int access)
+{
+	uint64_t hpa;
+
+	if (!guest_access(0, gpa, access, &hpa))
+		return false;
+	assert_int_equal(hpa, backing(gpa));
+	return true;
+}
+
+static void handle_by_policy(uint64_t gpa, unsigned int access)
+{
+	const struct policy *policy = &machine.policy;
+	struct slat_fault fault = fault_for(gpa, access, policy->logging ? 0 : policy->max_level);
+	enum slat_result result;
+
+	if (fast_fault(gpa, access, policy->logging ? 0 : arch->max_leaf_level) == SLAT_OK)
+		return;
+	fault.flags = policy->logging ? SLAT_FAULT_LOGGED : 0;
+	result = handle_fault(fault);
+	/* The vCPU is led astray by something that another thread has yet to flush. */
+	if (result == SLAT_SPURIOUS)
+		thread_wait();
+	else
+		assert_ok(result);
+}
+
+unsigned int touch(uint64_t gpa, unsigned int access)
+{
+	unsigned int faults = 0;
+
+	while (!guest_can(gpa, access)) {
+		require(++faults < MAX_FAULTS, "the fault at %#" PRIx64 " keeps coming back", gpa);
+		handle_by_policy(gpa, access);
+	}
+	return faults;
+}
+
+static void compare_leaf(const struct leaf *leaf, void *context)
+{
+	const struct leaf *wanted = context;
+
+	require(leaf->level == wanted->level && leaf->state.allowed == wanted->state.allowed &&
+			leaf->hpa == backing(leaf->gpa),
+		"%#" PRIx64 " maps %#" PRIx64 " at level %u allowing %u, not %#" PRIx64
+		" at level %u allowing %u",
+		leaf->gpa, leaf->hpa, leaf->level, leaf->state.allowed, backing(leaf->gpa),
+		wanted->level, wanted->state.allowed);
+}
+
+void expect_leaves(uint64_t gpa, uint64_t bytes, unsigned int level, unsigned int allowed)
+{
+	struct leaf wanted = { .level = level, .state.allowed = allowed };
+
+	require(visit_leaves(SLAT_RANGE(gpa, bytes), compare_leaf, &wanted) == bytes,
+		"%#" PRIx64 "+%#" PRIx64 " has holes", gpa, bytes);
+}
+
+void expect_unmapped(uint64_t gpa, uint64_t bytes)
+{
+	require(!mapped_bytes(SLAT_RANGE(gpa, bytes)), "%#" PRIx64 "+%#" PRIx64 " has leaves", gpa,
+		bytes);
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What an embedder does, in one call each: enter the mode, refill the cache when it runs dry, and
+ * insist on success. Each runs on the current thread.
+ */
+#ifndef TESTS_OPS_H
+#define TESTS_OPS_H
+
+#include "inspect.h"
+#include "machine.h"
+
+#define PAGE span(0)
+#define HUGE span(1)
+#define GIANT span(2)
+#define GUEST_BYTES span(arch->levels)
+/* Where scenarios take place: aligned to the largest leaf, and away from index 0 of the root. */
+#define BASE (span(arch->levels - 1) + 2 * GIANT)
+
+#define SLAT_RW (SLAT_READ | SLAT_WRITE)
+#define SLAT_RX (SLAT_READ | SLAT_EXECUTE)
+
+/* The host page behind @gpa, unless a test maps another. Contiguous, and aligned as @gpa is. */
+static inline uint64_t backing(uint64_t gpa)
+{
+	return (UINT64_C(5) << 46) + gpa % BIT(45);
+}
+
+void fill_cache(size_t tables);
+
+struct slat_mapping mapping_for(uint64_t gpa, uint64_t bytes, unsigned int permissions);
+void map_as(struct slat_mapping mapping);
+void map(uint64_t gpa, uint64_t bytes, unsigned int permissions);
+/* With base pages only. */
+void map_small(uint64_t gpa, uint64_t bytes, unsigned int permissions);
+void set_permissions(uint64_t gpa, uint64_t bytes, unsigned int permissions);
+void unmap(uint64_t gpa, uint64_t bytes);
+void split(uint64_t gpa, uint64_t bytes, unsigned int level);
+void merge(uint64_t gpa, uint64_t bytes, enum slat_merge_verdict verdict);
+void write_protect(uint64_t gpa, uint64_t bytes);
+void clear_dirty(uint64_t gpa, uint64_t bytes);
+/* Returns whether the range was young. */
+bool age(uint64_t gpa, uint64_t bytes, unsigned int flags);
+
+/* The host unmaps one page, and takes it back for good. */
+void take_page_back(uint64_t gpa);
+void start_logging(uint64_t gpa, uint64_t bytes);
+
+struct slat_fault fault_for(uint64_t gpa, unsigned int access, unsigned int max_level);
+/* Calls again after SLAT_RETRY and SLAT_NO_TABLES, and returns any other result. */
+enum slat_result handle_fault(struct slat_fault fault);
+enum slat_result fast_fault(uint64_t gpa, unsigned int access, unsigned int max_write_level);
+
+/* One access by vCPU 0. If it does not fault, it must reach backing(@gpa). */
+bool guest_can(uint64_t gpa, unsigned int access);
+/* The same, handling faults as machine.policy says. Returns how many there were. */
+unsigned int touch(uint64_t gpa, unsigned int access);
+
+/* The range is backing()'s, in leaves of @level that allow exactly @allowed. */
+void expect_leaves(uint64_t gpa, uint64_t bytes, unsigned int level, unsigned int allowed);
+void expect_unmapped(uint64_t gpa, uint64_t bytes);
+
+#endif

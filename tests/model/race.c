@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+#include "race.h"
+
+#include "hardware/check.h"
+#include "machine.h"
+
+#define FIRST (&threads[1])
+#define SECOND (&threads[2])
+
+static struct position {
+	bool playing;
+	size_t steps[2];
+	bool paused[2];
+} position;
+
+static void play(const struct race *race)
+{
+	machine_equip(FIRST);
+	machine_equip(SECOND);
+	race->arrange();
+	thread_start(FIRST, race->first);
+	thread_start(SECOND, race->second);
+	SECOND->strides = true;
+
+	/* The first may yield on its way. Nobody takes the lock before its pause. */
+	position.paused[0] = thread_advance(FIRST, position.steps[0]);
+	position.paused[1] = thread_run(SECOND, position.steps[1]);
+	threads_finish();
+	machine.at_each_step = NULL;
+	race->verify();
+	machine_restart(machine.options);
+}
+
+void explore(struct race race)
+{
+	machine_restart(machine.options);
+	position = (struct position){ .playing = true };
+	do {
+		position.steps[1] = 1;
+		for (play(&race); position.paused[1]; play(&race))
+			position.steps[1]++;
+		position.steps[0]++;
+	} while (position.paused[0]);
+	require(position.steps[0] > 2, "the first thread met no pause point");
+	position.playing = false;
+}
+
+void print_race_position(void)
+{
+	if (position.playing)
+		print_error("with the first thread paused at step %zu, and the second at %zu\n",
+			    position.steps[0], position.steps[1]);
+	position.playing = false;
+}

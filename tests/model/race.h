@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Plays two threads against each other, once for every pair of pauses: the first thread's at any of
+ * its steps, and the second's after any of its writes and flushes, or not at all.
+ */
+#ifndef TESTS_RACE_H
+#define TESTS_RACE_H
+
+#include <stdbool.h>
+
+struct race {
+	/* On the main thread, in a new machine with the present one's options. */
+	void (*arrange)(void);
+	void (*first)(void);
+	/* Runs while the first is paused, up to its own pause or a wait. Then they take turns. */
+	void (*second)(void);
+	/* On the main thread, when both are done. */
+	void (*verify)(void);
+};
+
+void explore(struct race race);
+
+/* After a failure: prints the steps that the threads were paused at, if any. */
+void print_race_position(void);
+
+#endif

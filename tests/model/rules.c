@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: MIT */
+/* The engine's pause points. Each is a step, and each write is held against the format's rules. */
+#include "hardware/check.h"
+#include "machine.h"
+#include "pause.h"
+
+/* Scenarios use the first few entries of a table, and its last. */
+#define FIRST_FEW 4U
+
+static struct decoded decode_checked(uint64_t entry, unsigned int level)
+{
+	struct decoded decoded = arch->decode(entry, level);
+	unsigned int flags = machine.options.tree_flags;
+
+	require(decoded.kind != ENTRY_MISCONFIGURED, "%#" PRIx64 " is misconfigured at level %u",
+		entry, level);
+	if (decoded.kind != ENTRY_LEAF)
+		return decoded;
+	require(decoded.allowed != SLAT_EXECUTE || (flags & SLAT_TREE_EXECUTE_ONLY),
+		"an execute-only leaf on a CPU without them");
+	require(!level || !(decoded.allowed & SLAT_EXECUTE) || !(flags & SLAT_TREE_NX_HUGE_PAGES),
+		"an executable huge leaf under the NX rule");
+	require(!machine.options.leaf_sizes || level < machine.options.leaf_sizes,
+		"a leaf of a size that the tree must not use");
+	return decoded;
+}
+
+/* A table that is linked below a detached one shares its fate. */
+static void link_table(const struct frame *parent, uint64_t hpa, uint64_t gpa)
+{
+	struct frame *frame = frame_at(hpa);
+
+	require(frame->state == FRAME_SPARE, "a table was linked twice");
+	frame->state = parent->state;
+	frame->unlinked_at = parent->unlinked_at;
+	frame->needs_flush = parent->needs_flush;
+	frame->level = parent->level - 1;
+	frame->gpa = gpa;
+	for (unsigned int i = 0; i < entries_at(frame->level); i++) {
+		struct decoded child;
+
+		if (frame->entries[i] == machine.empty)
+			continue;
+		child = decode_checked(frame->entries[i], frame->level);
+		if (child.kind == ENTRY_TABLE)
+			link_table(frame, child.address, gpa + i * span(frame->level));
+	}
+}
+
+static void unlink_table(struct frame *frame)
+{
+	if (frame->state == FRAME_UNLINKED)
+		return;
+	frame->state = FRAME_UNLINKED;
+	frame->unlinked_at = tick();
+	frame->needs_flush = !machine.retired;
+	for (unsigned int i = 0; frame->level && i < entries_at(frame->level); i++) {
+		struct decoded child = arch->decode(frame->entries[i], frame->level);
+
+		if (child.kind == ENTRY_TABLE)
+			unlink_table(frame_at(child.address));
+	}
+}
+
+static void check_valid_to_valid(struct decoded old, struct decoded new)
+{
+	if (old.kind == new.kind)
+		require(old.address == new.address &&old.type == new.type,
+			"an entry was pointed elsewhere in one step");
+	else
+		require(!arch->break_before_make, "a change of size without a break");
+}
+
+/* Whatever is still cached for a new entry's addresses must be able to live beside it. */
+static void check_against_cache(struct cached *cached, uint64_t gpa, unsigned int level,
+				struct decoded old, struct decoded new)
+{
+	if (me->aging_without_flush && !arch->accessed_bit)
+		cached->outlived_aging = true;
+	if (old.kind != ENTRY_INVALID || new.kind == ENTRY_INVALID)
+		return;
+	if (arch->break_before_make)
+		require(cached->entry.kind == ENTRY_TABLE
+				? cached->level > level
+				: cached->level == level && new.kind == ENTRY_LEAF,
+			"an entry was made before its break was flushed");
+	if (cached->entry.kind == ENTRY_LEAF && new.kind == ENTRY_LEAF)
+		require(cached->entry.address - cached->gpa == new.address - gpa &&
+				cached->entry.type == new.type,
+			"a leaf was installed while another page was cached for it");
+}
+
+static void check_write(const struct frame *frame, const uint64_t *slot, uint64_t overwritten)
+{
+	unsigned int level = frame->level;
+	uint64_t gpa = frame->gpa + (uint64_t)(slot - frame->entries) * span(level);
+	struct decoded old = arch->decode(overwritten, level);
+	struct decoded new = decode_checked(*slot, level);
+
+	machine.count.writes++;
+	require(me->mode != MODE_UNLOCKED || me->freeing_batch, "a write from outside any mode");
+	if (old.kind != ENTRY_INVALID && new.kind != ENTRY_INVALID)
+		check_valid_to_valid(old, new);
+	if (old.kind == ENTRY_TABLE && new.kind != ENTRY_TABLE)
+		unlink_table(frame_at(old.address));
+	if (old.kind != ENTRY_TABLE && new.kind == ENTRY_TABLE)
+		link_table(frame, new.address, gpa);
+	if (frame->state != FRAME_LINKED)
+		return;
+	for (struct cpu *cpu = machine.cpus; cpu < machine.cpus + CPU_COUNT; cpu++)
+		for (struct cached *cached = cpu->cache;
+		     cpu->cached && cached < cpu->cache + cpu->cached; cached++)
+			if (overlaps(SLAT_RANGE(gpa, span(level)), cached->gpa,
+				     span(cached->level)))
+				check_against_cache(cached, gpa, level, old, new);
+}
+
+/* Two neighbours may be written in one step. Check both before anything else can run. */
+static void check_writes(const struct frame *frame, const uint64_t *slot)
+{
+	if (!me->writing)
+		return;
+	if (slot != me->writing) {
+		require(slot + 1 == me->writing, "a write without its pause point");
+		check_write(frame, slot, me->overwritten[1]);
+	}
+	check_write(frame, me->writing, me->overwritten[0]);
+	me->writing = NULL;
+}
+
+static void count_read(void)
+{
+	machine.count.reads++;
+	if (!me->freeing_batch && ++me->reads_since_offer > machine.count.most_reads_between_offers)
+		machine.count.most_reads_between_offers = me->reads_since_offer;
+}
+
+void slat_pause_point(enum slat_pause when, const uint64_t *slot)
+{
+	const struct frame *frame = frame_holding(slot);
+	size_t index = (size_t)(slot - frame->entries);
+
+	if (machine.inspecting || frame->state == FRAME_SPARE)
+		return;
+	require(index < entries_at(frame->level), "an access past the end of a table");
+	if (when == SLAT_PAUSE_AFTER_READ)
+		count_read();
+	if (when == SLAT_PAUSE_AFTER_WRITE)
+		check_writes(frame, slot);
+	if (index < FIRST_FEW || index == entries_at(frame->level) - 1)
+		machine_step(when == SLAT_PAUSE_AFTER_WRITE);
+	else if (exhaustive)
+		machine_step(false);
+	/* Nothing else runs between here and the write. */
+	if (when == SLAT_PAUSE_BEFORE_WRITE) {
+		me->writing = slot;
+		me->overwritten[0] = slot[0];
+		me->overwritten[1] = index ? slot[-1] : 0;
+	}
+}

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The host's threads, its lock and its grace periods. Threads are coroutines, so a test decides
+ * exactly how far each one gets. The test itself runs as the main thread, which never pauses.
+ */
+#ifndef TESTS_THREAD_H
+#define TESTS_THREAD_H
+
+#include <slat/tree.h>
+
+enum mode {
+	MODE_UNLOCKED,
+	MODE_LOCKLESS,
+	MODE_SHARED,
+	MODE_EXCLUSIVE
+};
+
+struct thread {
+	struct slat_worker *worker;
+	struct slat_cache *cache;
+	enum mode mode;
+	bool wants_lock;
+	/* The time at which it entered its mode. */
+	uint64_t entered_at;
+	/* The entry that it is about to write; what that holds, and what the one before it does. */
+	const uint64_t *writing;
+	uint64_t overwritten[2];
+	bool aging_without_flush;
+	bool freeing_batch;
+	/* Only writes and flushes count as its steps. */
+	bool strides;
+	/* Entries that it has read since it last asked whether to yield. */
+	size_t reads_since_offer;
+};
+
+#define THREAD_COUNT 3U
+#define MAIN_THREAD (&threads[0])
+
+extern struct thread threads[THREAD_COUNT];
+/* The one that is running. */
+extern struct thread *me;
+
+/* coroutine.c */
+
+#define UNTIL_DONE SIZE_MAX
+
+/* Drops every coroutine, wherever a failure left it. */
+void threads_reset(void);
+void thread_start(struct thread *thread, void (*body)(void));
+/* Runs @thread until it has taken @steps steps (true), or is done or has to wait (false). */
+bool thread_run(struct thread *thread, size_t steps);
+/* The same, but resumes it whenever it waits. */
+bool thread_advance(struct thread *thread, size_t steps);
+/* Runs the threads in turns until all are done. */
+void threads_finish(void);
+
+/* On a thread: a place where it may be paused, and one where it needs another to go first. */
+void thread_step(void);
+void thread_wait(void);
+
+/* lock.c */
+
+/* A clock that orders unlinks and critical sections. */
+uint64_t tick(void);
+void enter(enum mode mode);
+void leave(void);
+enum slat_result leave_with(enum slat_result result);
+bool lock_is_wanted(void);
+/* Whether a critical section that was open at @time still is. */
+bool has_reader_since(uint64_t time);
+
+#define LOCKLESS(call) (enter(MODE_LOCKLESS), leave_with(call))
+#define SHARED(call) (enter(MODE_SHARED), leave_with(call))
+#define EXCLUSIVE(call) (enter(MODE_EXCLUSIVE), leave_with(call))
+
+/* grace.c. A grace period ends at the earliest legal moment, unless they are being held. */
+
+void grace_reset(void);
+void grace_after(void *context, struct slat_table *batch);
+void grace_poll(void);
+void hold_grace_periods(bool hold);
+
+#endif

@@ -1,0 +1,274 @@
+/* SPDX-License-Identifier: MIT */
+/* Random operations on one thread, each mirrored in the reference map. */
+#include "reference.h"
+#include "suite.h"
+
+#define EPISODES 4U
+#define OPERATIONS_PER_EPISODE 150U
+
+static const union page unmapped;
+
+static struct slat_range block_at(uint64_t gpa, unsigned int level)
+{
+	return SLAT_RANGE(block_start(gpa, level), span(level));
+}
+
+/* Mostly alike, so that there is something to merge. */
+static unsigned int random_permissions(void)
+{
+	return roll(3) ? SLAT_RWX : SLAT_READ | roll(4) << 1;
+}
+
+static union page random_contents(void)
+{
+	union page page = { .all = 0 };
+
+	page.permissions = random_permissions();
+	page.type = roll(6) ? SLAT_MEMORY_NORMAL : roll(3);
+	page.placement = roll(4) ? IN_PLACE : roll(PLACEMENTS);
+	return page;
+}
+
+static void random_map(void)
+{
+	union page page = random_contents();
+	struct slat_range range =
+		page.placement == PAGE_ALIGNED ? random_short_range() : random_range();
+
+	map_as((struct slat_mapping){ range, SLAT_HPA(host_address(range.start.value, page)),
+				      page.permissions, page.type });
+	reference_set(range, page);
+}
+
+static void random_set_permissions(void)
+{
+	struct slat_range range = random_range();
+	unsigned int permissions = random_permissions();
+
+	set_permissions(range.start.value, range.bytes, permissions);
+	reference_grant(range, permissions);
+}
+
+static void random_unmap(void)
+{
+	struct slat_range range = random_range();
+
+	reference_set(range, unmapped);
+	unmap(range.start.value, range.bytes);
+}
+
+static void forget_leaf(const struct leaf *leaf, void *context)
+{
+	(void)context;
+	reference_set(block_at(leaf->gpa, leaf->level), unmapped);
+}
+
+static void random_unmap_of_whole_leaves(void)
+{
+	struct slat_range range = random_short_range();
+
+	visit_leaves(range, forget_leaf, NULL);
+	assert_ok(EXCLUSIVE(slat_unmap(me->worker, &range, SLAT_UNMAP_WHOLE_LEAVES)));
+}
+
+static void expect_level_at_most(const struct leaf *leaf, void *level)
+{
+	assert_true(leaf->level <= *(unsigned int *)level);
+}
+
+static void random_split(void)
+{
+	unsigned int level = roll(4) ? 0 : 1;
+	struct slat_range range = level ? random_range() : random_short_range();
+
+	split(range.start.value, range.bytes, level);
+	visit_leaves(range, expect_level_at_most, &level);
+}
+
+static struct {
+	struct slat_range block;
+	unsigned int level;
+	enum slat_merge_verdict verdict;
+} judged;
+
+static void note_first_page(const struct leaf *leaf, void *context)
+{
+	union page *page = context;
+
+	assert_int_equal(leaf->level, judged.level);
+	for (uint64_t gpa = leaf->gpa; !page->all && gpa < leaf->gpa + span(leaf->level);
+	     gpa += PAGE)
+		*page = reference_at(gpa);
+}
+
+/* A verdict leaves the engine a choice. The reference follows it if it was a legal one. */
+static void follow_last_verdict(void)
+{
+	enum slat_merge_verdict verdict = judged.verdict;
+	uint64_t mapped = verdict == SLAT_MERGE_KEEP ? 0 : mapped_bytes(judged.block);
+	union page page = unmapped;
+
+	judged.verdict = SLAT_MERGE_KEEP;
+	if (!mapped && verdict >= SLAT_MERGE_FILL_OR_DROP)
+		reference_set(judged.block, unmapped);
+	if (mapped != judged.block.bytes || leaf_at(judged.block.start.value).level != judged.level)
+		return;
+	visit_leaves(judged.block, note_first_page, &page);
+	assert_true(reference_is_all(judged.block, page, verdict != SLAT_MERGE_IF_FULL));
+	reference_set(judged.block, page);
+}
+
+static enum slat_merge_verdict random_verdict(void *caller, struct slat_gpa start,
+					      unsigned int level)
+{
+	(void)caller;
+	follow_last_verdict();
+	judged.block = block_at(start.value, level);
+	judged.level = level;
+	judged.verdict = coin() ? SLAT_MERGE_IF_FULL : roll(SLAT_MERGE_DROP + 1);
+	return judged.verdict;
+}
+
+static void random_merge(void)
+{
+	judged.verdict = SLAT_MERGE_KEEP;
+	judged.block = block_at(WINDOW, 0);
+	assert_ok(SHARED(slat_merge(me->worker, random_range(), random_verdict, 0)));
+	follow_last_verdict();
+}
+
+static void random_protect(void)
+{
+	struct slat_range range = random_range();
+
+	write_protect(range.start.value, range.bytes);
+	reference_protect(range);
+}
+
+static void random_clear_dirty(void)
+{
+	struct slat_range range = random_range();
+
+	clear_dirty(range.start.value, range.bytes);
+}
+
+static void random_mask(void)
+{
+	uint64_t start = random_page(), mask = 1;
+	bool protects = coin();
+
+	for (uint64_t bit = 1; bit < 64 && start + bit * PAGE < WINDOW + WINDOW_BYTES; bit++)
+		mask |= (uint64_t)coin() << bit;
+	assert_ok(SHARED((protects ? slat_write_protect_mask
+				   : slat_clear_dirty_mask)(me->worker, SLAT_GPA(start), mask, 0)));
+	for (; protects && mask; mask >>= 1, start += PAGE)
+		if ((mask & 1) && reference_at(start).all && !leaf_at(start).level)
+			reference_protect(block_at(start, 0));
+}
+
+static void random_age(void)
+{
+	struct slat_range range = random_range();
+
+	age(range.start.value, range.bytes, coin() ? SLAT_AGE_FLUSH : 0);
+}
+
+/* The host vouches for a block only if the reference has nothing else in it. */
+static struct slat_fault host_look_up(uint64_t gpa, unsigned int access, union page page)
+{
+	struct slat_fault fault = fault_for(gpa, access, roll(4) ? roll(2) : 2);
+
+	while (!reference_is_all(block_at(gpa, fault.max_level), page, true))
+		fault.max_level--;
+	fault.hpa.value = host_address(gpa, page);
+	fault.permissions = page.permissions;
+	fault.type = page.type;
+	fault.flags = roll(4) ? 0 : SLAT_FAULT_LOGGED;
+	return fault;
+}
+
+static void fault_page_in(uint64_t gpa, unsigned int access, union page page)
+{
+	struct slat_fault fault = host_look_up(gpa, access, page);
+
+	if (coin() || fast_fault(gpa, access, arch->max_leaf_level) != SLAT_OK) {
+		assert_result(handle_fault(fault),
+			      access & page.permissions ? SLAT_OK : SLAT_DENIED);
+		if (!(access & page.permissions))
+			return;
+		assert_true(leaf_at(gpa).level <= fault.max_level);
+	}
+	reference_set(block_at(gpa, leaf_at(gpa).level), page);
+}
+
+static void random_guest_access(void)
+{
+	const uint64_t gpa = random_page();
+	const unsigned int cpu = roll(CPU_COUNT), access = random_access();
+	union page page = reference_at(gpa);
+	uint64_t hpa;
+
+	if (!guest_access(cpu, gpa, access, &hpa)) {
+		page = page.all ? page : random_contents();
+		fault_page_in(gpa, access, page);
+		if (!(access & page.permissions))
+			return;
+		assert_true(guest_access(cpu, gpa, access, &hpa));
+	}
+	assert_true(access & page.permissions);
+	assert_int_equal(hpa, host_address(gpa, page));
+}
+
+static void guest_runs(void)
+{
+	for (unsigned int i = 0; i < 6; i++)
+		random_guest_access();
+}
+
+static void audit(void)
+{
+	machine.at_each_step = NULL;
+	hold_grace_periods(false);
+	expect_exact_counts();
+	clear_dirty(WINDOW, WINDOW_BYTES);
+	expect_every_write_reported();
+}
+
+static void play_operations(void)
+{
+	static void (*const operations[])(void) = {
+		random_map,	random_map,	    random_set_permissions,
+		random_unmap,	random_split,	    random_unmap_of_whole_leaves,
+		random_split,	random_merge,	    random_merge,
+		random_protect, random_clear_dirty, random_mask,
+		random_age,	guest_runs,	    guest_runs,
+		guest_runs,	guest_runs,	    audit,
+	};
+	struct machine_options options = { 0 };
+
+	options.tree_flags = coin() ? SLAT_TREE_NX_HUGE_PAGES : 0;
+	options.exclusive_only = !roll(4);
+	machine_restart(options);
+	reference_reset();
+	machine.wants_yield = coin;
+	for (unsigned int i = 0; i < OPERATIONS_PER_EPISODE; i++) {
+		slat_cache_trim(me->cache, roll(4));
+		memory.fail_in = roll(4);
+		hold_grace_periods(coin());
+		machine.at_each_step = coin() ? sometimes_access : NULL;
+		operations[roll(COUNT_OF(operations))]();
+		expect_tree_matches_reference();
+		forget_reports();
+	}
+	memory.fail_in = 0;
+}
+
+static void random_operations_match_the_reference(void)
+{
+	play_episodes(play_operations, EPISODES);
+}
+
+const struct test reference_tests[] = {
+	TEST(random_operations_match_the_reference),
+	END_OF_TESTS,
+};

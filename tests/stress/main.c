@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: MIT */
+/* Runs every operation at once on real threads, through the whole life of a tree. */
+#include <sched.h>
+
+#include "guest.h"
+#include "hardware/random.h"
+
+#define ROUNDS 2U
+#define HOUSEKEEPING_STEPS 150U
+
+static void (*const roles[ACTOR_COUNT])(void) = {
+	step_housekeeping, step_housekeeping, step_vcpu, step_vcpu, step_hardware,
+};
+
+static unsigned int housekeepers_at_work;
+static pthread_barrier_t start_line;
+
+static void keep_house(void)
+{
+	for (unsigned int step = 0; step < (retired ? 4 : HOUSEKEEPING_STEPS); step++) {
+		step_housekeeping();
+		sched_yield();
+	}
+	if (retired) {
+		enter(SHARED);
+		assert_ok(slat_teardown(self->worker, 0));
+		leave();
+	}
+	__atomic_fetch_sub(&housekeepers_at_work, 1, __ATOMIC_RELAXED);
+}
+
+static void *act(void *actor)
+{
+	void (*step)(void) = roles[(struct actor *)actor - actors];
+
+	self = actor;
+	pthread_barrier_wait(&start_line);
+	if (step == step_housekeeping) {
+		keep_house();
+		return NULL;
+	}
+	do {
+		for (unsigned int i = 0; i < 8; i++)
+			step();
+		sched_yield();
+	} while (__atomic_load_n(&housekeepers_at_work, __ATOMIC_RELAXED));
+	return NULL;
+}
+
+static void run_actors(void)
+{
+	housekeepers_at_work = 2;
+	for (size_t i = 0; i < ACTOR_COUNT; i++)
+		assert_int_equal(pthread_create(&actors[i].thread, NULL, act, &actors[i]), 0);
+	for (size_t i = 0; i < ACTOR_COUNT; i++)
+		pthread_join(actors[i].thread, NULL);
+	for (size_t i = 0; i < ACTOR_COUNT; i++)
+		expire_batches(&actors[i]);
+}
+
+static void count_below(uint64_t table, unsigned int level, struct slat_tree_counts *counts)
+{
+	const uint64_t *entries = (uint64_t *)(table + self->cpu.table_offset);
+
+	counts->tables++;
+	for (unsigned int i = 0; i < entries_at(level); i++) {
+		struct decoded entry = arch->decode(entries[i], level);
+		bool hidden = entry.kind == ENTRY_INVALID && !arch->accessed_bit && entries[i];
+
+		assert_int_not_equal(entry.kind, ENTRY_MISCONFIGURED);
+		if (entry.kind == ENTRY_TABLE)
+			count_below(entry.address, level - 1, counts);
+		counts->leaves[level] += entry.kind == ENTRY_LEAF || hidden;
+	}
+}
+
+static void expect_exact_counts(void)
+{
+	struct slat_tree_counts claimed = slat_tree_count(tree), found = { .tables = 0 };
+
+	count_below(slat_tree_root(tree).value, arch->levels - 1, &found);
+	assert_memory_equal(&claimed, &found, sizeof(found));
+}
+
+static void create_tree(uint64_t seed)
+{
+	struct slat_host host = threaded_host();
+	struct slat_tree_config config = { sizeof(config), arch_format(), &host, 0, 0 };
+
+	host.report = note_report;
+	config.flags = seed % 2 ? SLAT_TREE_NX_HUGE_PAGES : 0;
+	guest_reset();
+	assert_ok(slat_tree_create(&config, &tree));
+	for (size_t i = 0; i < ACTOR_COUNT; i++) {
+		struct actor *actor = &actors[i];
+		struct slat_worker_config worker = { .size = sizeof(worker) };
+
+		assert_ok(slat_cache_create(&host, span(0), &actor->cache));
+		worker.cache = actor->cache;
+		assert_ok(slat_worker_create(tree, &worker, &actor->worker));
+		actor->random = seed * ACTOR_COUNT + i;
+		actor->cpu.root = slat_tree_root(tree).value;
+		actor->cpu.table_offset = host.table_offset;
+	}
+}
+
+static void destroy_tree(void)
+{
+	for (size_t i = 0; i < ACTOR_COUNT; i++) {
+		slat_worker_destroy(actors[i].worker);
+		slat_cache_destroy(actors[i].cache);
+		cpu_reset(&actors[i].cpu);
+	}
+	assert_ok(slat_tree_destroy(tree));
+	expire_batches(self);
+	assert_int_equal(live_allocations(), 0);
+}
+
+static uint64_t play_round(uint64_t seed)
+{
+	create_tree(seed);
+	run_actors();
+	expect_exact_counts();
+
+	enter(EXCLUSIVE);
+	slat_retire(self->worker);
+	leave();
+	retired = true;
+	run_actors();
+	expect_exact_counts();
+	destroy_tree();
+	return expect_all_writes_reported();
+}
+
+static void every_operation_at_once_loses_nothing(void **state)
+{
+	uint64_t seed = setting("SLAT_TEST_SEED", 1), writes = 0;
+	uint64_t rounds = ROUNDS * setting("SLAT_TEST_SCALE", 1);
+
+	arch = *state;
+	for (uint64_t round = 0; round < rounds; round++)
+		writes += play_round(seed + round);
+	print_message("%" PRIu64 " seeds from %" PRIu64 ", %" PRIu64 " guest writes\n", rounds,
+		      seed, writes);
+	assert_true(writes > 0);
+}
+
+int main(void)
+{
+	struct CMUnitTest tests[ARCH_COUNT];
+
+	/* cmocka can unwind only the main thread. */
+	setenv("CMOCKA_TEST_ABORT", "1", 1);
+	self = &actors[0];
+	pthread_barrier_init(&start_line, NULL, ACTOR_COUNT);
+	for (size_t i = 0; i < ACTOR_COUNT; i++)
+		pthread_mutex_init(&actors[i].cpu_lock, NULL);
+	for (size_t i = 0; i < ARCH_COUNT; i++)
+		tests[i] = (struct CMUnitTest){
+			.name = all_archs[i]->name,
+			.test_func = every_operation_at_once_loses_nothing,
+			.initial_state = (void *)all_archs[i],
+		};
+	return cmocka_run_group_tests(tests, NULL, NULL) ? EXIT_FAILURE : EXIT_SUCCESS;
+}

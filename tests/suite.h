@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+/* What a file of tests on the model includes, and the lists that such files define. */
+#ifndef TESTS_SUITE_H
+#define TESTS_SUITE_H
+
+#include "hardware/check.h"
+#include "model/ops.h"
+#include "model/race.h"
+
+/* Starts on an empty tree, and is followed by machine_stop()'s checks. */
+struct test {
+	const char *name;
+	void (*run)(void);
+	/* Whether the scenario exists on the format under test. NULL for always. */
+	bool (*applies)(void);
+};
+
+#define TEST_IF(function, condition)                                                               \
+	{                                                                                          \
+		.name = #function, .run = (function), .applies = (condition)                       \
+	}
+#define TEST(function) TEST_IF(function, NULL)
+#define END_OF_TESTS                                                                               \
+	{                                                                                          \
+		.name = NULL                                                                       \
+	}
+
+static inline bool breaks_before_make(void)
+{
+	return arch->break_before_make;
+}
+
+static inline bool is_built_in(void)
+{
+	return arch->kind != 0;
+}
+
+static inline bool always(void)
+{
+	return true;
+}
+
+static inline int64_t leaves_per_table(unsigned int level)
+{
+	return entries_at(level);
+}
+
+extern const struct test format_tests[], cache_tests[], tree_tests[], map_tests[], unmap_tests[],
+	permission_tests[], fault_tests[], fast_fault_tests[], split_tests[], merge_tests[],
+	dirty_tests[], age_tests[], nx_tests[], refusal_tests[];
+extern const struct test walker_hazards[], yield_hazards[], flush_hazards[], logging_hazards[],
+	huge_page_hazards[], invalidation_hazards[], detach_hazards[];
+extern const struct test reference_tests[], schedule_tests[];
+
+#endif
