@@ -27,8 +27,9 @@
 #define LEDGER_PAGES (PAGES * sizeof(uint64_t) / SIZE_4K + 1)
 
 #define COPY_ROUNDS 3
-/* However slow the machine: enough for eager and lazy splitting to come twice each. */
+/* However slow the machine: eager and lazy splitting, and every disturbance, twice each. */
 #define MIN_MIGRATIONS 4
+#define MIN_DISTURBANCES (2 * DISTURBANCES)
 #define RECOVERY_PERIOD_MS 20
 #define MAX_PAUSE_MICROSECONDS 10000
 
@@ -50,7 +51,7 @@ struct race {
 	uint64_t copy[PAGES];
 
 	/* Evidence that things did race. */
-	unsigned int disturbances[DISTURBANCES];
+	atomic_uint disturbances;
 	unsigned int migrations;
 	size_t recopied;
 	bool saw_nx_split;
@@ -105,7 +106,7 @@ static void disturb(struct ram *ram, enum disturbance disturbance, size_t page)
 	size_t block = page - page % PAGES_IN_2M;
 
 	if (disturbance == INVALIDATE_BLOCKS)
-		ram_invalidate(ram, block, block ? PAGES_IN_2M : PAGES);
+		ram_invalidate(ram, block, PAGES - block);
 	if (disturbance == SPLIT_HOST_PAGE || disturbance == MOVE_HOST_PAGE)
 		ram_invalidate(ram, page, 1);
 	/* A stale leaf would now show the old page, which nobody else writes. */
@@ -119,12 +120,10 @@ static void *run_disturber(void *argument)
 {
 	struct race *race = argument;
 
-	for (uint64_t step = 0; !race->over; step++) {
-		uint64_t random = pattern_word(step, options.seed);
-		enum disturbance disturbance = step % DISTURBANCES;
+	for (; !race->over; race->disturbances++) {
+		uint64_t random = pattern_word(race->disturbances, options.seed);
 
-		disturb(race->ram, disturbance, (random >> 32) % PAGES);
-		race->disturbances[disturbance]++;
+		disturb(race->ram, race->disturbances % DISTURBANCES, (random >> 32) % PAGES);
 		pause_briefly(random);
 		pause_briefly(random >> 16);
 	}
@@ -198,7 +197,13 @@ static struct race *create_race(const struct test_case *test)
 	return race;
 }
 
-static void run_threads(struct race *race)
+static bool raced_enough(const struct race *race, const struct test_case *test)
+{
+	return race->migrations >= MIN_MIGRATIONS && race->disturbances >= MIN_DISTURBANCES &&
+	       (race->saw_nx_split || !test->nx_rule);
+}
+
+static void run_threads(struct race *race, const struct test_case *test)
 {
 	double end = seconds_now() + options.race_seconds;
 	pthread_t threads[VCPUS + 1];
@@ -206,7 +211,7 @@ static void run_threads(struct race *race)
 	for (size_t i = 0; i <= VCPUS; i++)
 		expect_equal(pthread_create(&threads[i], NULL, i ? run_vcpu : run_disturber, race),
 			     0);
-	while (seconds_now() < end || race->migrations < MIN_MIGRATIONS)
+	while (seconds_now() < end || !raced_enough(race, test))
 		migrate(race);
 	stop_guest(race);
 	race->over = true;
@@ -256,16 +261,14 @@ static void migrations(const struct test_case *test)
 	must(sched_getaffinity(0, sizeof(cpus), &cpus));
 	expect(CPU_COUNT(&cpus) >= VCPUS);
 	host_start_nx_recovery(RECOVERY_PERIOD_MS);
-	run_threads(race);
+	run_threads(race, test);
 	host_stop_nx_recovery();
 
 	writes = adopt_ledger(race);
-	note("%u migrations, %u slot deletions, %ld faults", race->migrations,
-	     race->disturbances[RETIRE_ROOTS], vm_vcpu_stat(race->ram->vm, "pf_taken"));
+	note("%u migrations, %u disturbances, %ld faults", race->migrations, race->disturbances,
+	     vm_vcpu_stat(race->ram->vm, "pf_taken"));
 	expect(writes > 0 && race->recopied > 0);
-	for (size_t i = 0; i < DISTURBANCES; i++)
-		expect(race->disturbances[i] > 0);
-	expect_equal(race->saw_nx_split, test->nx_rule);
+	expect(test->nx_rule || !race->saw_nx_split);
 
 	expect_counts_to_add_up(race);
 	vm_destroy(race->ram->vm);
