@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A VM in a POSIX process: host.h on liburcu, libnuma and pthreads.
+ *
+ * A host-physical address here is a pointer, and so by default is a host address: give a slot
+ * SLAT_HVA((uintptr_t)memory). softmmu.h has the vCPUs that run on it.
+ */
+#ifndef SLAT_POSIX_H
+#define SLAT_POSIX_H
+
+#include <slat/vm.h>
+
+struct slat_posix;
+
+/* vCPUs record each dirty bit that they set, which SLAT_LOG_DIRTY_BITS relies on. */
+#define SLAT_POSIX_PML 1U
+/* Ask the kernel for each page's node, at one system call a look-up, if there are several. */
+#define SLAT_POSIX_FIND_NODES 2U
+/* Order the lock and shootdowns by locked instructions, as where membarrier(2) is missing. */
+#define SLAT_POSIX_NO_MEMBARRIER 4U
+
+struct slat_posix_config {
+	/* sizeof(struct slat_posix_config) */
+	size_t size;
+	/* NULL means 4-level EPT. */
+	const struct slat_format *format;
+	/* As flags and leaf_sizes in slat_tree_config. */
+	unsigned int tree_flags;
+	unsigned int leaf_sizes;
+	unsigned int flags;
+	/*
+	 * The size of the host pages that look-ups report, whatever the kernel really uses: a power
+	 * of two, or 0 for base pages. Align slots and their memory to it to get huge leaves.
+	 */
+	uint64_t page_bytes;
+
+	/* The first argument of the callbacks, which are optional and may run on many threads. */
+	void *context;
+	/*
+	 * As in host.h. @page arrives filled in for plain memory (the address itself, page_bytes,
+	 * writable), so change only what differs.
+	 */
+	enum slat_result (*find_page)(void *context, struct slat_hva address, unsigned int flags,
+				      struct slat_host_page *page);
+	/* As in host.h. */
+	void (*report)(void *context, const struct slat_report *report);
+};
+
+/* Makes a VM, and one thread that frees its tables. Neither survives fork(). */
+SLAT_MUST_CHECK enum slat_result slat_posix_create(const struct slat_posix_config *config,
+						   struct slat_posix **posix);
+
+/* Destroys the VM too. SLAT_IN_USE while it has threads or vCPUs. NULL is ignored. */
+enum slat_result slat_posix_destroy(struct slat_posix *posix);
+
+/* For slat_vm_stats() and slat_vm_tree(). Its agents come from slat_posix_attach() alone. */
+struct slat_vm *slat_posix_vm(const struct slat_posix *posix);
+
+/* Threads: an agent with its part of the lock. Any thread may use one, but only one at a time. */
+
+struct slat_posix_thread;
+
+SLAT_MUST_CHECK enum slat_result slat_posix_attach(struct slat_posix *posix,
+						   struct slat_posix_thread **thread);
+
+/* Destroys the agent too. NULL is ignored. */
+void slat_posix_detach(struct slat_posix_thread *thread);
+
+/* For the functions of vm.h. */
+struct slat_agent *slat_posix_agent(const struct slat_posix_thread *thread);
+
+/*
+ * Enter and leave a mode, for slat_lookup() or slat_tree_dump(). Modes do not nest, so call nothing
+ * in between that takes an agent or a vCPU.
+ */
+void slat_posix_enter(struct slat_posix_thread *thread, enum slat_mode mode);
+void slat_posix_leave(struct slat_posix_thread *thread);
+
+#endif
