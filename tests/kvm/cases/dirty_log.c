@@ -49,6 +49,8 @@ static void rounds(const struct test_case *test)
 
 	write_round(ram, 0, PAGES, 64);
 	write_round(ram, 0, PAGES, 10);
+	/* Twice, so that every bit of a mask has to protect its page again. */
+	write_round(ram, PAGES - 130, 130, 1);
 	write_round(ram, PAGES - 130, 130, 1);
 	write_round(ram, 0, PAGES, 24);
 	expect_leaves(ram->vm, PAGES, 0, 0);

@@ -2,6 +2,7 @@
 /* What the guest wrote reaches swap and files, and comes back. */
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -49,6 +50,29 @@ static void swapping_in_mid_log(const struct test_case *test)
 	ram_read_all(ram);
 }
 
+/*
+ * The host drops a page after MADV_FREE unless it is dirtied again. The host's own entry stays
+ * writable and clean, so only the dirty bit that KVM reports with a removed leaf saves the data.
+ */
+static void removed_leaves_report_writes(const struct test_case *test)
+{
+	enum { RETIRED, INVALIDATED, RECLAIMED, UNTOUCHED, BLOCKS };
+	struct ram *ram = ram_create_mapped(test, BLOCKS * PAGES_IN_2M);
+
+	must(madvise(ram_host(ram, 0), BLOCKS * SIZE_2M, MADV_FREE));
+	expect_leaves(ram->vm, 0, 0, 0);
+	ram_write(ram, RETIRED * PAGES_IN_2M, PAGES_IN_2M, 1);
+	retire_roots(ram->vm);
+	ram_write(ram, INVALIDATED * PAGES_IN_2M, PAGES_IN_2M, 1);
+	ram_invalidate(ram, INVALIDATED * PAGES_IN_2M, PAGES_IN_2M);
+	ram_write(ram, RECLAIMED * PAGES_IN_2M, PAGES_IN_2M, 1);
+
+	must(madvise(ram_host(ram, 0), BLOCKS * SIZE_2M, MADV_PAGEOUT));
+	/* Shows that the host does drop what is clean. */
+	memset(&ram->words[UNTOUCHED * PAGES_IN_2M], 0, PAGES_IN_2M * sizeof(*ram->words));
+	ram_read_all(ram);
+}
+
 /* A block device, because the lab's only file system has no storage behind its cache. */
 static void create_disk(char *path, size_t size)
 {
@@ -91,6 +115,8 @@ const struct test_case reclaim_cases[] = {
 	{ "reclaim/swap-small-pages", swapping, SMALL },
 	{ "reclaim/swap-huge-pages", swapping, THP },
 	{ "reclaim/swap-in-mid-log", swapping_in_mid_log, THP },
+	{ "reclaim/removed-small-leaves-report-writes", removed_leaves_report_writes, SMALL },
+	{ "reclaim/removed-huge-leaves-report-writes", removed_leaves_report_writes, THP },
 	{ "reclaim/shared-file", .run = shared_file },
 	{},
 };
