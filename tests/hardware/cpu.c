@@ -5,7 +5,7 @@
 
 static bool covers(const struct cached *cached, uint64_t gpa)
 {
-	return gpa - cached->gpa < span(cached->level);
+	return gpa - cached->gpa < cached->bytes;
 }
 
 static uint64_t translate(const struct cached *leaf, uint64_t gpa)
@@ -75,10 +75,17 @@ static bool walk(struct cpu *cpu, uint64_t table, unsigned int level, uint64_t g
 		 unsigned int access, uint64_t *hpa)
 {
 	uint64_t *entries = (uint64_t *)(table + cpu->table_offset);
-	struct cached cached = { .gpa = block_start(gpa, level), .level = level };
+	struct cached cached = { .gpa = block_start(gpa, level),
+				 .bytes = span(level),
+				 .level = level };
 
 	if (!use_entry(&entries[index_at(gpa, level)], access, &cached))
 		return false;
+	if (cpu->splinters && cached.entry.kind == ENTRY_LEAF) {
+		cached.entry.address = translate(&cached, block_start(gpa, 0));
+		cached.gpa = block_start(gpa, 0);
+		cached.bytes = span(0);
+	}
 	remember(cpu, &cached);
 	if (cached.entry.kind == ENTRY_TABLE)
 		return walk(cpu, cached.entry.address, level - 1, gpa, access, hpa);
@@ -110,7 +117,7 @@ bool cpu_access(struct cpu *cpu, uint64_t gpa, unsigned int access, uint64_t *hp
 
 static bool is_named(const struct cached *cached, const struct slat_flush *flush)
 {
-	if (!overlaps(flush->range, cached->gpa, span(cached->level)))
+	if (!overlaps(flush->range, cached->gpa, cached->bytes))
 		return false;
 	if (cached->entry.kind == ENTRY_TABLE)
 		return flush->tables;

@@ -10,6 +10,7 @@
 /* A TLB entry if @entry is a leaf, and a walk-cache entry if it is a table. */
 struct cached {
 	uint64_t gpa;
+	uint64_t bytes;
 	struct decoded entry;
 	unsigned int level;
 	/* A write through it need not visit the tables. */
@@ -21,6 +22,8 @@ struct cached {
 struct cpu {
 	uint64_t root;
 	uintptr_t table_offset;
+	/* Caches a huge leaf one base page at a time, as some CPUs do. */
+	bool splinters;
 	struct cached *cache;
 	size_t cached;
 	size_t capacity;

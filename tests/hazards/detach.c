@@ -107,9 +107,23 @@ static void child_added_to_a_merged_table_is_accounted_for(void)
 	race_a_late_fault(map_one_huge_leaf, BASE + HUGE, 2);
 }
 
+static void fill_a_table_with_huge_leaves(void)
+{
+	map(BASE, GIANT, SLAT_RWX);
+	split(BASE, GIANT, 1);
+}
+
+static void split_first_leaf(void)
+{
+	split(BASE, HUGE, 0);
+}
+
 static void split_inside_a_merged_table_is_accounted_for(void)
 {
 	race_a_late_fault(map_one_huge_leaf, PROBE, 2);
+	verdict = SLAT_MERGE_IF_FULL;
+	explore((struct race){ fill_a_table_with_huge_leaves, split_first_leaf, take_the_table_away,
+			       counts_and_next_access_are_right });
 }
 
 static void map_one_page(void)

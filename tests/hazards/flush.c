@@ -97,6 +97,38 @@ static void flush_of_one_page_reaches_the_huge_translation_it_came_from(void)
 	assert_false(guest_can(PROBE, SLAT_READ));
 }
 
+static void change_to_one_page_of_a_huge_leaf_flushes_all_its_pieces(void)
+{
+	struct slat_range page = SLAT_RANGE(PROBE, PAGE);
+	uint64_t hpa;
+
+	map(BASE, HUGE, SLAT_RW);
+	assert_true(guest_access(SPLINTERING_CPU, BASE, SLAT_WRITE, &hpa));
+	write_protect(PROBE, PAGE);
+	assert_false(guest_access(SPLINTERING_CPU, BASE, SLAT_WRITE, &hpa));
+	assert_true(guest_access(SPLINTERING_CPU, BASE, SLAT_READ, &hpa));
+	assert_ok(EXCLUSIVE(slat_unmap(me->worker, &page, SLAT_UNMAP_WHOLE_LEAVES)));
+	assert_false(guest_access(SPLINTERING_CPU, BASE, SLAT_READ, &hpa));
+}
+
+static void map_does_not_overtake_a_deferred_flush(void)
+{
+	struct slat_range block = SLAT_RANGE(BASE, HUGE);
+	struct slat_mapping elsewhere = mapping_for(BASE, HUGE, SLAT_RW);
+	uint64_t hpa = 0;
+
+	map(BASE, HUGE, SLAT_RW);
+	touch(PROBE, SLAT_READ);
+	elsewhere.hpa.value += HUGE;
+	enter(MODE_EXCLUSIVE);
+	assert_ok(slat_unmap(me->worker, &block, SLAT_DEFER_FLUSH));
+	assert_ok(slat_map(me->worker, &elsewhere, SLAT_DEFER_FLUSH));
+	assert_true(guest_access(0, PROBE, SLAT_READ, &hpa));
+	assert_int_equal(hpa, backing(PROBE + HUGE));
+	slat_flush(me->worker);
+	leave();
+}
+
 static size_t retries_in_the_gap;
 
 /* The model fails if this ever caches two sizes for one address. */
@@ -179,6 +211,8 @@ const struct test flush_hazards[] = {
 	TEST(walk_cache_does_not_lead_into_a_reused_table),
 	TEST(removed_leaf_is_flushed_at_its_own_level),
 	TEST(flush_of_one_page_reaches_the_huge_translation_it_came_from),
+	TEST(change_to_one_page_of_a_huge_leaf_flushes_all_its_pieces),
+	TEST(map_does_not_overtake_a_deferred_flush),
 	TEST_IF(size_changes_break_before_they_make, breaks_before_make),
 	TEST(split_by_a_fault_at_the_last_page_spares_the_next_leaf),
 	END_OF_TESTS,

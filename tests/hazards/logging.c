@@ -179,7 +179,8 @@ static void expect_no_write_lost(void (*arrange)(void), void (*operation)(void))
 static void write_in_the_middle_of_an_operation_is_not_lost(void)
 {
 	void (*const on_pages[])(void) = {
-		unmap_probe, protect_block, clean_block, clean_mask, make_read_only, age_block,
+		unmap_probe, protect_block,  protect_mask, clean_block,
+		clean_mask,  make_read_only, age_block,
 	};
 	void (*const on_a_huge_leaf[])(void) = {
 		unmap_block, protect_block, clean_block, split_block, age_block,
@@ -197,6 +198,36 @@ static void write_through_an_unlinked_table_is_not_lost(void)
 	expect_no_write_lost(clean_pages, drop_block);
 	expect_no_write_lost(clean_pages, replace_by_read_only_leaf);
 	expect_no_write_lost(clean_huge_leaf, unmap_upper_table);
+}
+
+static void probe_is_not_writable(void)
+{
+	write_is_on_record();
+	assert_false(guest_can(PROBE, SLAT_WRITE));
+}
+
+static void write_in_the_middle_does_not_keep_a_page_writable(void)
+{
+	explore((struct race){ clean_pages, make_read_only, write_if_possible,
+			       probe_is_not_writable });
+}
+
+static void merge_block(void)
+{
+	merge(BASE, HUGE, SLAT_MERGE_FILL);
+}
+
+static void harvest_then_write(void)
+{
+	clean_block();
+	forget_reports();
+	write_if_possible();
+}
+
+/* The merged leaf is born dirty to stand for such writes, but a harvest can clean it first. */
+static void write_through_a_merged_table_after_a_harvest_is_not_lost(void)
+{
+	explore((struct race){ clean_pages, merge_block, harvest_then_write, write_is_on_record });
 }
 
 static void starting_a_log_flushes_leaves_that_only_look_protected(void)
@@ -271,7 +302,9 @@ static void handled_fault_does_not_recur(void)
 const struct test logging_hazards[] = {
 	TEST(protect_and_harvest_follow_a_huge_leaf_that_changes_under_them),
 	TEST(write_in_the_middle_of_an_operation_is_not_lost),
+	TEST(write_in_the_middle_does_not_keep_a_page_writable),
 	TEST(write_through_an_unlinked_table_is_not_lost),
+	TEST(write_through_a_merged_table_after_a_harvest_is_not_lost),
 	TEST(starting_a_log_flushes_leaves_that_only_look_protected),
 	TEST(write_after_logging_stops_takes_one_fault),
 	TEST(handled_fault_does_not_recur),

@@ -157,7 +157,7 @@ static void compare_with_cached(const struct leaf *leaf, void *context)
 
 static void expect_fresh(struct cached *cached)
 {
-	struct slat_range range = SLAT_RANGE(cached->gpa, span(cached->level));
+	struct slat_range range = SLAT_RANGE(cached->gpa, cached->bytes);
 
 	if (cached->entry.kind == ENTRY_TABLE)
 		require(frame_at(cached->entry.address)->state == FRAME_LINKED,

@@ -123,6 +123,7 @@ void machine_start(struct machine_options options)
 	for (size_t i = 0; i < CPU_COUNT; i++)
 		machine.cpus[i] =
 			(struct cpu){ .root = root, .table_offset = machine.host.table_offset };
+	machine.cpus[SPLINTERING_CPU].splinters = true;
 	machine_equip(me);
 }
 

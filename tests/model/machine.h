@@ -9,6 +9,7 @@
 #include "thread.h"
 
 #define CPU_COUNT 3U
+#define SPLINTERING_CPU 1U
 
 struct machine_options {
 	unsigned int tree_flags;

@@ -110,8 +110,7 @@ static void check_write(const struct frame *frame, const uint64_t *slot, uint64_
 	for (struct cpu *cpu = machine.cpus; cpu < machine.cpus + CPU_COUNT; cpu++)
 		for (struct cached *cached = cpu->cache;
 		     cpu->cached && cached < cpu->cache + cpu->cached; cached++)
-			if (overlaps(SLAT_RANGE(gpa, span(level)), cached->gpa,
-				     span(cached->level)))
+			if (overlaps(SLAT_RANGE(gpa, span(level)), cached->gpa, cached->bytes))
 				check_against_cache(cached, gpa, level, old, new);
 }
 

@@ -9,7 +9,9 @@
 #define GIANTS 2U
 #define HOT_BLOCKS 2U
 #define HOT_PAGES_PER_BLOCK 3U
-#define HOT_PAGES (GIANTS * HOT_BLOCKS * HOT_PAGES_PER_BLOCK)
+enum {
+	HOT_PAGES = GIANTS * HOT_BLOCKS * HOT_PAGES_PER_BLOCK
+};
 
 #define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
 

@@ -99,6 +99,7 @@ static void create_tree(uint64_t seed)
 		worker.cache = actor->cache;
 		assert_ok(slat_worker_create(tree, &worker, &actor->worker));
 		actor->random = seed * ACTOR_COUNT + i;
+		actor->cpu.splinters = i % 2;
 		actor->cpu.root = slat_tree_root(tree).value;
 		actor->cpu.table_offset = host.table_offset;
 	}
