@@ -7,7 +7,7 @@ project('slat', 'c',
 slat_include = include_directories('include')
 slat_private_include = include_directories('src')
 
-# The module's build takes every file under src/ as well.
+# The module's build takes every file under src/ but those of vm.
 slat_sources = files(
   'src/config.c',
   'src/format/entry.c',
@@ -17,10 +17,13 @@ slat_sources = files(
   'src/result.c',
   'src/tree/age.c',
   'src/tree/change.c',
+  'src/tree/check.c',
   'src/tree/detach.c',
+  'src/tree/dump.c',
   'src/tree/expire.c',
   'src/tree/fast_fault.c',
   'src/tree/fault.c',
+  'src/tree/fill.c',
   'src/tree/flush.c',
   'src/tree/link.c',
   'src/tree/lookup.c',
@@ -33,8 +36,22 @@ slat_sources = files(
   'src/tree/teardown.c',
   'src/tree/tree.c',
   'src/tree/unmap.c',
+  'src/tree/visit.c',
   'src/tree/walk.c',
   'src/tree/worker.c',
+  'src/vm/agent.c',
+  'src/vm/check.c',
+  'src/vm/fault.c',
+  'src/vm/index.c',
+  'src/vm/invalidate.c',
+  'src/vm/invalidations.c',
+  'src/vm/log_bitmap.c',
+  'src/vm/log_mark.c',
+  'src/vm/log_switch.c',
+  'src/vm/slots.c',
+  'src/vm/stats.c',
+  'src/vm/vm.c',
+  'src/vm/worst_case.c',
 )
 
 cc = meson.get_compiler('c')

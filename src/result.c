@@ -22,6 +22,14 @@ const char *slat_result_text(enum slat_result result)
 		return "the cache has no table left; fill it and try again";
 	case SLAT_NO_MEMORY:
 		return "the host is out of memory";
+	case SLAT_MMIO:
+		return "the guest address lies in no slot";
+	case SLAT_NOT_YET:
+		return "the host is still fetching the page";
+	case SLAT_NO_HOST_PAGE:
+		return "the host has no page at this address";
+	case SLAT_CORRUPT:
+		return "the tables are inconsistent";
 	case SLAT_MISALIGNED:
 		return "an address or size is not a multiple of the base page size";
 	case SLAT_EMPTY_RANGE:
@@ -53,7 +61,23 @@ const char *slat_result_text(enum slat_result result)
 	case SLAT_NOT_RETIRED:
 		return "the tree must be retired first";
 	case SLAT_IN_USE:
-		return "the tree still has workers or entries";
+		return "workers, agents or entries remain";
+	case SLAT_SLOTS_OVERLAP:
+		return "the guest range overlaps another slot";
+	case SLAT_TOO_MANY_SLOTS:
+		return "the VM has as many slots as it can have";
+	case SLAT_SLOT_BUSY:
+		return "another thread is changing this slot";
+	case SLAT_OUTSIDE_SLOT:
+		return "a page lies beyond the end of the slot";
+	case SLAT_ALREADY_LOGGING:
+		return "the slot is already being logged";
+	case SLAT_NOT_LOGGING:
+		return "the slot is not being logged";
+	case SLAT_NO_DIRTY_BIT:
+		return "hardware sets no dirty bit in this format; log by write-protection";
+	case SLAT_NOT_INVALIDATING:
+		return "no invalidation of exactly this range is open";
 	}
 	return "unknown result";
 }

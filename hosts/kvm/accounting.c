@@ -72,6 +72,12 @@ static void unlinked(void *caller, struct slat_table *table)
 	update_nx_list(call->kvm, table, true);
 }
 
+/* NX recovery gives up on a table in a logged slot, and then never comes back to it. */
+static bool still_for_fetch(struct slat_table *table)
+{
+	return READ_ONCE(slat_kvm_page(table)->nx_huge_page_disallowed);
+}
+
 /* Runs in an RCU callback. The VM is still there: its destruction waits for those. */
 static void late_leaves(void *kvm, int64_t count)
 {
@@ -82,5 +88,6 @@ const struct slat_observer slat_kvm_observer = {
 	.before_link = before_link,
 	.after_link = after_link,
 	.unlinked = unlinked,
+	.still_for_fetch = still_for_fetch,
 	.late_leaves = late_leaves,
 };

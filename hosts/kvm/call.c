@@ -2,6 +2,8 @@
 /* The half of host.h that runs on a call's behalf: flushing, reporting and yielding. */
 #include "call.h"
 
+#include "tree/detach.h"
+
 void slat_kvm_trace_change(void *caller, uint64_t gpa, unsigned int level, uint64_t before,
 			   uint64_t after)
 {
@@ -42,13 +44,19 @@ static void report(void *caller, const struct slat_report *leaves)
 
 /*
  * Not rwlock_needbreak(), which is always false under voluntary preemption. One queued writer
- * would then hold every fault up behind a long pass.
+ * would then hold every fault up behind a long pass. A yield that needs a flush interrupts every
+ * vCPU, so it comes only once for a batch of tables.
  */
 static bool should_yield(void *caller)
 {
 	struct slat_kvm_call *call = caller;
 
-	return need_resched() || rwlock_is_contended(&call->kvm->mmu_lock);
+	if (need_resched())
+		return true;
+	if (!rwlock_is_contended(&call->kvm->mmu_lock))
+		return false;
+	return !slat_flush_is_pending(&call->worker) || slat_is_retired(call->worker.tree) ||
+	       ++call->costly_offers % SLAT_BATCH_TABLES == 0;
 }
 
 void slat_kvm_unlock(struct slat_kvm_call *call)

@@ -21,6 +21,8 @@ struct slat_kvm_call {
 	bool shared;
 	/* A flush of the whole VM is due before the lock is dropped. KVM does it if we do not. */
 	bool flush_owed;
+	/* Offers to yield that found the lock wanted, but a flush pending. */
+	unsigned int costly_offers;
 };
 
 enum slat_kvm_roots {
@@ -62,6 +64,7 @@ static inline void slat_kvm_begin(struct slat_kvm_call *call, struct kvm *kvm, b
 	call->root_pinned = false;
 	call->shared = shared;
 	call->flush_owed = false;
+	call->costly_offers = 0;
 	rcu_read_lock();
 }
 
@@ -109,6 +112,15 @@ static inline bool slat_kvm_next_in_slot(struct slat_kvm_call *call,
 		if (slat_kvm_range(call, slot->base_gfn, slot->base_gfn + slot->npages, range))
 			return true;
 	return false;
+}
+
+/* Whether an invalidation may overlap the block of @level around @gfn. */
+static inline bool slat_kvm_is_being_invalidated(const struct kvm *kvm, gfn_t gfn, int level)
+{
+	gfn_t start = gfn_round_for_level(gfn, level);
+
+	return kvm->mmu_invalidate_in_progress && start < kvm->mmu_invalidate_range_end &&
+	       start + KVM_PAGES_PER_HPAGE(level) > kvm->mmu_invalidate_range_start;
 }
 
 /* The engine refusing KVM's arguments means that a page stays mapped, so the VM must stop. */

@@ -1,14 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Faults, and the lockless walks of KVM's own fast paths. */
 #include "call.h"
+#include "fill.h"
 
 #include "pool/cache.h"
 #include "tree/fault.h"
-
-static struct kvm_mmu_page *loaded_root(struct kvm_vcpu *vcpu)
-{
-	return to_shadow_page(vcpu->arch.mmu->root.hpa);
-}
 
 /* Starts from the vCPU and from constants, and so does not wait for the root's header to load. */
 SLAT_INLINE struct slat_place descend(struct kvm_vcpu *vcpu, gfn_t gfn, unsigned int floor)
@@ -65,7 +61,8 @@ static struct slat_request request_for(const struct kvm_page_fault *fault)
 		.hpa = fault->slot ? exact_pfn(fault) << PAGE_SHIFT : SLAT_NO_PAGE,
 		.access = access_of(fault),
 		.level = slat_kvm_engine_level(fault->goal_level),
-		.level_without_nx = slat_kvm_engine_level(fault->req_level),
+		.denied_level =
+			fault->huge_page_disallowed ? slat_kvm_engine_level(fault->req_level) : 0,
 	};
 }
 
@@ -107,7 +104,7 @@ static int install_mmio_marker(struct slat_kvm_call *call, struct kvm_vcpu *vcpu
 SLAT_INLINE int make_leaf(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fault, u64 old,
 			  u64 *leaf)
 {
-	struct kvm_mmu_page *role = slat_kvm_leaf_role(slat_kvm_tree(loaded_root(vcpu)),
+	struct kvm_mmu_page *role = slat_kvm_leaf_role(slat_kvm_tree(slat_kvm_loaded_root(vcpu)),
 						       slat_kvm_engine_level(fault->goal_level));
 	bool tracked = make_spte(vcpu, role, fault->slot, ACC_ALL, goal_gfn(fault), fault->pfn, old,
 				 fault->prefetch, true, fault->map_writable, leaf);
@@ -128,6 +125,8 @@ static int install_leaf(struct slat_kvm_call *call, struct kvm_vcpu *vcpu,
 	if (leaf != old && !slat_try_install(&call->worker, place, leaf))
 		return RET_PF_RETRY;
 	trace_kvm_mmu_set_spte(fault->goal_level, goal_gfn(fault), place->slot);
+	if (!is_shadow_present_pte(old))
+		slat_kvm_fill_around(vcpu, fault, leaf);
 	return outcome;
 }
 
@@ -149,7 +148,10 @@ static int map_in_call(struct slat_kvm_call *call, struct kvm_vcpu *vcpu,
 		return install_mmio_marker(call, vcpu, fault->gfn, &place);
 
 	set_goal_level(fault, slat_kvm_level(place.level));
-	return result == SLAT_OK ? install_leaf(call, vcpu, fault, &place) : RET_PF_SPURIOUS;
+	if (result == SLAT_OK)
+		return install_leaf(call, vcpu, fault, &place);
+	/* Under the NX rule, the split alone serves a fetch. */
+	return call->worker.counts.tables ? RET_PF_FIXED : RET_PF_SPURIOUS;
 }
 
 static noinline int map_any(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
@@ -158,7 +160,7 @@ static noinline int map_any(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
 	int outcome;
 
 	slat_kvm_begin(&call, vcpu->kvm, true);
-	slat_kvm_enter_root(&call, loaded_root(vcpu));
+	slat_kvm_enter_root(&call, slat_kvm_loaded_root(vcpu));
 	outcome = map_in_call(&call, vcpu, fault);
 	slat_kvm_end(&call);
 	return outcome;
@@ -178,6 +180,8 @@ static int map_into_empty(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fa
 				       goal_gfn(fault), fault->goal_level, SHADOW_NONPRESENT_VALUE,
 				       leaf);
 	trace_kvm_mmu_set_spte(fault->goal_level, goal_gfn(fault), slot);
+	if (fault->goal_level < fault->max_level)
+		slat_kvm_fill_around(vcpu, fault, leaf);
 	return outcome;
 }
 
@@ -211,8 +215,8 @@ int kvm_tdp_mmu_get_walk(struct kvm_vcpu *vcpu, u64 addr, u64 *sptes, int *root_
 	*root_level = vcpu->arch.mmu->root_role.level;
 	if (is_beyond_root(vcpu, addr >> PAGE_SHIFT))
 		return -1;
-	return slat_kvm_level(
-		slat_record_descent(slat_kvm_tree(loaded_root(vcpu)), addr, &sptes[PG_LEVEL_4K]));
+	return slat_kvm_level(slat_record_descent(slat_kvm_tree(slat_kvm_loaded_root(vcpu)), addr,
+						  &sptes[PG_LEVEL_4K]));
 }
 
 u64 *kvm_tdp_mmu_fast_pf_get_last_sptep(struct kvm_vcpu *vcpu, gfn_t gfn, u64 *spte)

@@ -8,12 +8,6 @@ struct merge_call {
 	const struct kvm_memory_slot *slot;
 };
 
-static bool is_being_invalidated(const struct kvm *kvm, gfn_t start, gfn_t end)
-{
-	return kvm->mmu_invalidate_in_progress && start < kvm->mmu_invalidate_range_end &&
-	       end > kvm->mmu_invalidate_range_start;
-}
-
 /*
  * The read lock keeps out new invalidations and new write tracking, so the host's level holds until
  * the table is replaced. That level also covers the slot's alignment and the pages that KVM tracks.
@@ -29,8 +23,7 @@ static enum slat_merge_verdict judge(void *caller, struct slat_gpa start, unsign
 	if (kvm_mmu_max_mapping_level(kvm, merge->slot, gfn, level) < level)
 		return SLAT_MERGE_KEEP;
 	/* Only a fault learns how large a page of private memory is. */
-	if (kvm_slot_can_be_private(merge->slot) ||
-	    is_being_invalidated(kvm, gfn, gfn + KVM_PAGES_PER_HPAGE(level)))
+	if (kvm_slot_can_be_private(merge->slot) || slat_kvm_is_being_invalidated(kvm, gfn, level))
 		return SLAT_MERGE_DROP;
 	return SLAT_MERGE_FILL_OR_DROP;
 }

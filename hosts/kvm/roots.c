@@ -4,11 +4,7 @@
  * has it loaded, by calls that dropped the lock inside it, and by the VM until it is torn down.
  * It stays on the VM's list as long as it is referenced, so that invalidations reach it.
  */
-#include <linux/module.h>
-
 #include "call.h"
-
-MODULE_INFO(slat, "Y");
 
 void kvm_mmu_init_tdp_mmu(struct kvm *kvm)
 {

@@ -43,6 +43,11 @@ static inline struct slat_tree *slat_kvm_tree(struct kvm_mmu_page *sp)
 	return slat_kvm_table(sp)->tree;
 }
 
+static inline struct kvm_mmu_page *slat_kvm_loaded_root(struct kvm_vcpu *vcpu)
+{
+	return to_shadow_page(vcpu->arch.mmu->root.hpa);
+}
+
 /* What the engine's one handle is allocated as. */
 struct slat_kvm_tree {
 	struct slat_tree tree;

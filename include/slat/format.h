@@ -24,6 +24,7 @@ unsigned int slat_format_max_leaf_level(const struct slat_format *format);
 uint64_t slat_format_span(const struct slat_format *format, unsigned int level);
 /* The size of every table but the root. */
 size_t slat_format_table_bytes(const struct slat_format *format);
+size_t slat_format_root_bytes(const struct slat_format *format);
 
 struct slat_leaf_state {
 	/* What the embedder granted. */

@@ -72,6 +72,30 @@ static inline struct slat_hpa slat_report_page(const struct slat_report *report,
 	return SLAT_HPA((entry & report->address_mask) << report->address_shift);
 }
 
+enum slat_mode {
+	SLAT_LOCKLESS,
+	SLAT_SHARED,
+	SLAT_EXCLUSIVE,
+};
+
+/* The page is wanted for writing: break copy-on-write now. */
+#define SLAT_FIND_WRITE 1U
+/* The caller is in shared mode. Do not wait or bring anything in: say SLAT_NOT_YET instead. */
+#define SLAT_FIND_NO_WAIT 2U
+
+#define SLAT_NO_NODE (-1)
+
+/* It must stay true until an invalidation of the address begins. */
+struct slat_host_page {
+	/* Of the base page that was asked for. */
+	struct slat_hpa hpa;
+	/* The size of the aligned host page around it. 0 means a base page. */
+	uint64_t bytes;
+	/* Preset to SLAT_NO_NODE. */
+	int node;
+	bool writable;
+};
+
 struct slat_host {
 	/* sizeof(struct slat_host) */
 	size_t size;
@@ -121,6 +145,29 @@ struct slat_host {
 	 */
 	bool (*should_yield)(void *caller);
 	void (*yield)(void *caller);
+
+	/*
+	 * Only vm.h uses the rest, and needs all of them. They get slat_agent_config.caller, as do
+	 * flush(), report() and should_yield(). A VM yields by leave() and enter(), not by yield().
+	 */
+
+	/* Modes never nest. A thread that waits to enter must get its turn after a leave(). */
+	void (*enter)(void *caller, enum slat_mode mode);
+	void (*leave)(void *caller, enum slat_mode mode);
+
+	/*
+	 * Unlocked. Returns once every critical section that was open has closed, and every batch
+	 * that after_grace_period() had been given has expired.
+	 */
+	void (*wait_for_grace_period)(void *caller);
+
+	/*
+	 * Unlocked, unless SLAT_FIND_NO_WAIT. Describes what backs the base page at @address. Any
+	 * result but SLAT_OK ends the fault with that result: SLAT_NOT_YET, SLAT_NO_HOST_PAGE or
+	 * SLAT_NO_MEMORY, say.
+	 */
+	enum slat_result (*find_page)(void *caller, struct slat_hva address, unsigned int flags,
+				      struct slat_host_page *page);
 };
 
 /* Frees a batch whose grace period is over. Any thread, any mode; touches no guest page. */

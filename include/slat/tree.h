@@ -103,7 +103,7 @@ SLAT_MUST_CHECK enum slat_result slat_lookup(const struct slat_tree *tree, struc
 
 /* Faults */
 
-/* The page is being logged: only a write fault makes it writable. */
+/* The page is being logged: it gets a base page, which only a write fault makes writable. */
 #define SLAT_FAULT_LOGGED 1U
 
 struct slat_fault {
@@ -117,7 +117,9 @@ struct slat_fault {
 	enum slat_memory_type type;
 	/*
 	 * The host vouches that the block of this level around the page is contiguous and alike in
-	 * permissions and type. The leaf is as large as that, alignment and the NX rule allow.
+	 * permissions and type, and that none of it is being invalidated. The leaf is as large as
+	 * that and alignment allow. Where logging or the NX rule keeps it smaller and nothing was
+	 * mapped, the rest of the block is mapped too, as a split would have left it.
 	 */
 	unsigned int max_level;
 	unsigned int flags;
@@ -133,9 +135,11 @@ SLAT_MUST_CHECK enum slat_result slat_fault(struct slat_worker *worker,
 
 /*
  * Lockless. Gives back a granted permission that aging or write-protection took away; write access
- * only to a leaf at or below @max_write_level, which is 0 for a logged page. After SLAT_OK for a
- * write, the caller logs the page. SLAT_NOT_MAPPED, SLAT_DENIED and SLAT_RETRY leave the fault to
- * slat_fault().
+ * only to a leaf at or below @max_write_level. SLAT_NOT_MAPPED, SLAT_DENIED and SLAT_RETRY leave
+ * the fault to slat_fault().
+ *
+ * The lock does not keep a log from starting meanwhile. So pass 0, and after SLAT_OK for a write
+ * ask whether the page is logged; or let a grace period pass between starting a log and protecting.
  */
 SLAT_MUST_CHECK enum slat_result slat_fast_fault(struct slat_tree *tree, struct slat_gpa gpa,
 						 unsigned int access, unsigned int max_write_level);
@@ -156,9 +160,12 @@ struct slat_mapping {
 SLAT_MUST_CHECK enum slat_result slat_map(struct slat_worker *worker, struct slat_mapping *mapping,
 					  unsigned int flags);
 
+/* The range is being logged: a leaf that is newly granted writing starts write-protected. */
+#define SLAT_PERMISSIONS_LOGGED 32U
+
 /*
  * Exclusive. Grants exactly @permissions to what is mapped in the range, and splits huge leaves at
- * its edges. A write-protected leaf stays so.
+ * its edges. A leaf that keeps its grant to write also keeps its write-protection.
  */
 SLAT_MUST_CHECK enum slat_result slat_set_permissions(struct slat_worker *worker,
 						      struct slat_range *range,
@@ -216,7 +223,8 @@ SLAT_MUST_CHECK enum slat_result slat_merge(struct slat_worker *worker, struct s
 
 /*
  * Dirty logging. These always flush their range: a leaf that looks protected may still be cached
- * as writable.
+ * as writable. A merge, a teardown or a fault that replaces a table reports that table's dirty
+ * leaves itself, before it leaves its mode; until then they are in no other thread's reports.
  */
 
 /*
@@ -255,5 +263,26 @@ SLAT_MUST_CHECK enum slat_result slat_clear_dirty_mask(struct slat_worker *worke
 /* Lockless. Sets @young if a leaf that overlaps the range was accessed, and makes them all old. */
 SLAT_MUST_CHECK enum slat_result slat_age(struct slat_worker *worker, struct slat_range range,
 					  unsigned int flags, bool *young);
+
+/* Inspection. These never yield. */
+
+struct slat_problem {
+	/* One line of English. */
+	const char *what;
+	struct slat_gpa gpa;
+	unsigned int level;
+	uint64_t entry;
+};
+
+/* Exclusive. Checks every entry, header and count. SLAT_OK, or SLAT_CORRUPT and the first fault. */
+SLAT_MUST_CHECK enum slat_result slat_tree_check(struct slat_tree *tree,
+						 struct slat_problem *problem);
+
+/* Gets one line, without its newline. */
+typedef void slat_printer(void *context, const char *line);
+
+/* Lockless. Prints a line for each table, and for each run of leaves that are in order and alike.
+ */
+void slat_tree_dump(const struct slat_tree *tree, slat_printer *print, void *context);
 
 #endif

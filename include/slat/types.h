@@ -14,6 +14,12 @@ struct slat_hpa {
 	uint64_t value;
 };
 
+/* An address in the embedder's own view of guest memory, usually a virtual one. */
+struct slat_hva {
+	uint64_t value;
+};
+
+#define SLAT_HVA(address) ((struct slat_hva){ (address) })
 #define SLAT_GPA(address) ((struct slat_gpa){ (address) })
 #define SLAT_HPA(address) ((struct slat_hpa){ (address) })
 
@@ -57,6 +63,14 @@ enum slat_result {
 	SLAT_NO_TABLES,
 	/* The host's allocator failed. */
 	SLAT_NO_MEMORY,
+	/* The address lies in no slot: emulate the access. */
+	SLAT_MMIO,
+	/* The host is still fetching the page. Call again once it has it. */
+	SLAT_NOT_YET,
+	/* The host has no page at this address, and will have none. */
+	SLAT_NO_HOST_PAGE,
+	/* A checker found something wrong. */
+	SLAT_CORRUPT,
 
 	/* From here on, an argument was refused and nothing changed. */
 	SLAT_MISALIGNED = 32,
@@ -75,6 +89,14 @@ enum slat_result {
 	SLAT_BAD_TABLE_SIZE,
 	SLAT_NOT_RETIRED,
 	SLAT_IN_USE,
+	SLAT_SLOTS_OVERLAP,
+	SLAT_TOO_MANY_SLOTS,
+	SLAT_SLOT_BUSY,
+	SLAT_OUTSIDE_SLOT,
+	SLAT_ALREADY_LOGGING,
+	SLAT_NOT_LOGGING,
+	SLAT_NO_DIRTY_BIT,
+	SLAT_NOT_INVALIDATING,
 };
 
 /* One line of English that names the cause. Never NULL. */

@@ -52,6 +52,5 @@ static inline unsigned int slat_index(const struct slat_format *format, uint64_t
 }
 
 bool slat_format_is_plain(const struct slat_format *format);
-size_t slat_format_root_bytes(const struct slat_format *format);
 
 #endif

@@ -53,13 +53,18 @@ static inline enum slat_result slat_check_level(const struct slat_tree *tree, un
 	return level <= tree->format.max_leaf_level ? SLAT_OK : SLAT_BAD_LEVEL;
 }
 
+static inline enum slat_result slat_check_access_kind(unsigned int access)
+{
+	return access && access <= SLAT_RWX ? SLAT_OK : SLAT_BAD_ACCESS;
+}
+
 /* What both kinds of fault are given. */
 static inline enum slat_result slat_check_access(const struct slat_tree *tree, struct slat_gpa gpa,
 						 unsigned int access, unsigned int level)
 {
 	if (gpa.value >= slat_gpa_limit(&tree->format))
 		return SLAT_GPA_TOO_LARGE;
-	if (!access || access > SLAT_RWX)
+	if (slat_check_access_kind(access) != SLAT_OK)
 		return SLAT_BAD_ACCESS;
 	return slat_check_level(tree, level);
 }

@@ -20,9 +20,15 @@ static enum slat_result judge_entry(const struct slat_format *format,
 		return SLAT_RETRY;
 	if (!slat_is_leaf(format, place->entry, place->level))
 		return SLAT_OK;
-	if (slat_translate(format, place) != request->hpa)
+	if (slat_translate(format, place) != request->hpa ||
+	    (place->entry & format->type_mask) != request->type_bits)
 		return SLAT_OCCUPIED;
 	return slat_allows(format, place->entry, request->access) ? SLAT_SPURIOUS : SLAT_OK;
+}
+
+static bool keeps_block_small(const struct slat_tree *tree, struct slat_table *table)
+{
+	return table->made_for_fetch && (!tree->observer || tree->observer->still_for_fetch(table));
 }
 
 enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct slat_request *request,
@@ -44,15 +50,13 @@ enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct sla
 			return result;
 
 		if (place->level > level) {
-			bool for_fetch = request->level < request->level_without_nx &&
-					 place->level <= request->level_without_nx;
-
-			result = slat_try_link(worker, place, for_fetch);
+			result =
+				slat_try_link(worker, place, place->level <= request->denied_level);
 			if (!slat_link_can_go_on(result))
 				return result;
 		} else if (!slat_is_table(format, place->entry, level)) {
 			return SLAT_OK;
-		} else if (slat_table_below(tree, place->entry)->made_for_fetch) {
+		} else if (keeps_block_small(tree, slat_table_below(tree, place->entry))) {
 			level--;
 		} else {
 			/* The table gives way, unless it has served this fault meanwhile. */
@@ -110,16 +114,31 @@ static enum slat_result check_fault(const struct slat_tree *tree, const struct s
 	return fault->access & ~fault->permissions ? SLAT_DENIED : SLAT_OK;
 }
 
-static struct slat_request request_for(const struct slat_tree *tree, const struct slat_fault *fault)
+/* The largest leaf that the host page allows. */
+static unsigned int host_level_of(const struct slat_tree *tree, const struct slat_fault *fault)
 {
-	uint64_t gpa = slat_round_down(&tree->format, fault->gpa.value, 0);
+	uint64_t skew = slat_round_down(&tree->format, fault->gpa.value, 0) ^ fault->hpa.value;
 	unsigned int level = (unsigned int)slat_min(fault->max_level, tree->max_leaf_level);
+
+	while (slat_offset_in(&tree->format, skew, level))
+		level--;
+	return level;
+}
+
+static struct slat_request request_for(const struct slat_tree *tree, const struct slat_fault *fault,
+				       unsigned int host_level)
+{
+	unsigned int level = fault->flags & SLAT_FAULT_LOGGED ? 0 : host_level;
 	bool nx_forbids = tree->nx_huge_pages && (fault->access & SLAT_EXECUTE);
 
-	while (slat_offset_in(&tree->format, gpa ^ fault->hpa.value, level))
-		level--;
-	return (struct slat_request){ gpa, fault->hpa.value, fault->access, nx_forbids ? 0 : level,
-				      level };
+	return (struct slat_request){
+		.gpa = slat_round_down(&tree->format, fault->gpa.value, 0),
+		.hpa = fault->hpa.value,
+		.access = fault->access,
+		.level = nx_forbids ? 0 : level,
+		.denied_level = nx_forbids ? level : 0,
+		.type_bits = tree->format.type_bits[fault->type],
+	};
 }
 
 /* The base page that the fault asks for. */
@@ -141,7 +160,8 @@ static enum slat_result handle_valid_fault(struct slat_worker *worker,
 {
 	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
-	const struct slat_request request = request_for(tree, fault);
+	const unsigned int host_level = host_level_of(tree, fault);
+	const struct slat_request request = request_for(tree, fault, host_level);
 	const uint64_t kept = slat_access_flags(format, SLAT_RWX) | format->dirty |
 			      format->may_write | format->may_execute;
 	const int64_t tables_before = worker->counts.tables;
@@ -163,12 +183,16 @@ static enum slat_result handle_valid_fault(struct slat_worker *worker,
 			/* The old leaf may stem from a later host look-up than this fault's. */
 			uint64_t old = slat_made_young(format, place.entry);
 
-			if ((old ^ leaf) & format->type_mask)
-				return SLAT_OCCUPIED;
 			leaf = slat_turn_on(format, leaf, slat_flags_on(format, old, kept));
 		}
 		leaf = slat_sized(format, leaf, place.level, tree->nx_huge_pages);
 	} while (!slat_try_install(worker, &place, leaf));
+
+	if (place.level < host_level && !slat_is_present(format, place.entry)) {
+		place.entry = leaf;
+		slat_fill_around(worker, &place, host_level,
+				 (fault->flags & SLAT_FAULT_LOGGED) != 0);
+	}
 	return SLAT_OK;
 }
 
@@ -194,7 +218,7 @@ SLAT_INLINE bool is_plain_and_valid(const struct slat_tree *tree, const struct s
 static SLAT_NOINLINE uint64_t *find_and_remember_table(struct slat_worker *worker, uint64_t gpa)
 {
 	const struct slat_tree *tree = worker->tree;
-	uint64_t version = __atomic_load_n(&tree->shape_version, __ATOMIC_ACQUIRE);
+	uint64_t version = slat_shape_version(tree);
 	struct slat_place place = slat_descend_plain(slat_plain_view_of(tree), gpa, 1);
 
 	if (!slat_is_table(&tree->format, place.entry, place.level) || slat_is_retired(tree))
@@ -216,8 +240,7 @@ enum slat_result slat_fault(struct slat_worker *worker, const struct slat_fault 
 		return handle_any_fault(worker, fault);
 
 	if (slat_unlikely(!entries || (gpa ^ worker->recent.gpa) >> SLAT_PLAIN_SHIFT(1) ||
-			  worker->recent.shape_version !=
-				  __atomic_load_n(&tree->shape_version, __ATOMIC_ACQUIRE)))
+			  worker->recent.shape_version != slat_shape_version(tree)))
 		entries = find_and_remember_table(worker, gpa);
 
 	if (slat_unlikely(!entries || !slat_try_swap(&entries[slat_plain_index(gpa, 0)], &empty,

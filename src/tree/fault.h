@@ -18,8 +18,10 @@ struct slat_request {
 	unsigned int access;
 	/* The level to map at, unless a table that was made for a fetch keeps the block small. */
 	unsigned int level;
-	/* The level that it would be without the NX rule. */
-	unsigned int level_without_nx;
+	/* Tables in place of a leaf up to this level are marked as made for a fetch. 0 for none. */
+	unsigned int denied_level;
+	/* A leaf that is there already must have these bits, within the format's type_mask. */
+	uint64_t type_bits;
 };
 
 /*
@@ -31,5 +33,13 @@ enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct sla
 
 /* Installs a leaf or a marker, and flushes and reports what that displaces. */
 bool slat_try_install(struct slat_worker *worker, const struct slat_place *place, uint64_t entry);
+
+/*
+ * Maps the rest of the host page of @host_level around @leaf, which a fault has just installed in
+ * an empty entry. No invalidation may overlap any of it. If @logged, the rest is clean and
+ * protected.
+ */
+void slat_fill_around(struct slat_worker *worker, const struct slat_place *leaf,
+		      unsigned int host_level, bool logged);
 
 #endif

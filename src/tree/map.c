@@ -35,7 +35,6 @@ static enum slat_result vacate_step(struct slat_walk *walk)
 	/* This may yield, but its last act empties the block, and no yield follows that. */
 	result = slat_unmap(walk->worker, &block, walk->flags & SLAT_NO_YIELD);
 	slat_walk_forget_path(walk);
-	walk->entries_since_offer = 0;
 	return result == SLAT_OK ? SLAT_RETRY : result;
 }
 

@@ -7,7 +7,7 @@
 
 /* The leaf at @place, granted @permissions. Its age, dirty state and write-protection stay. */
 static uint64_t with_permissions(const struct slat_tree *tree, const struct slat_place *place,
-				 unsigned int permissions)
+				 unsigned int permissions, unsigned int flags)
 {
 	const struct slat_format *format = &tree->format;
 	uint64_t leaf = slat_made_young(format, place->entry);
@@ -21,6 +21,8 @@ static uint64_t with_permissions(const struct slat_tree *tree, const struct slat
 	if (!(permissions & SLAT_WRITE))
 		leaf = slat_turn_off(format, leaf,
 				     format->write | format->fast_write | format->may_write);
+	else if (flags & SLAT_PERMISSIONS_LOGGED)
+		leaf = slat_turn_on(format, leaf, format->may_write);
 	else if (!slat_may_write(format, leaf))
 		leaf = slat_turn_on(format, leaf, format->may_write | slat_writable_flags(format));
 
@@ -38,7 +40,7 @@ static enum slat_result change_step(struct slat_walk *walk, unsigned int permiss
 
 		if (!slat_is_present(&worker->tree->format, place.entry))
 			continue;
-		leaf = with_permissions(worker->tree, &place, permissions);
+		leaf = with_permissions(worker->tree, &place, permissions, walk->flags);
 		if (leaf == place.entry)
 			continue;
 
@@ -58,7 +60,8 @@ static enum slat_result change_step(struct slat_walk *walk, unsigned int permiss
 enum slat_result slat_set_permissions(struct slat_worker *worker, struct slat_range *range,
 				      unsigned int permissions, unsigned int flags)
 {
-	enum slat_result result = slat_check_range(worker->tree, *range, flags, 0);
+	enum slat_result result =
+		slat_check_range(worker->tree, *range, flags, SLAT_PERMISSIONS_LOGGED);
 	struct slat_walk walk;
 
 	if (result == SLAT_OK)

@@ -91,7 +91,7 @@ enum slat_result slat_tree_destroy(struct slat_tree *tree)
 {
 	if (!tree)
 		return SLAT_OK;
-	if (__atomic_load_n(&tree->workers, __ATOMIC_RELAXED) || has_entries(tree))
+	if (slat_tree_has_workers(tree) || has_entries(tree))
 		return SLAT_IN_USE;
 
 	/* The embedder's reference goes with the root. */

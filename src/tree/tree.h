@@ -7,6 +7,7 @@
 
 #include "compiler.h"
 #include "format/entry.h"
+#include "spin.h"
 
 /*
  * For a host that is built together with the engine and keeps its own record of each table, as
@@ -19,6 +20,8 @@ struct slat_observer {
 	void (*after_link)(void *caller, struct slat_table *table, uint64_t replaced, bool linked);
 	/* Comes before the lock is dropped. */
 	void (*unlinked)(void *caller, struct slat_table *table);
+	/* A table that was made for a fetch keeps its block small only while this says so. */
+	bool (*still_for_fetch)(struct slat_table *table);
 	/* Faults added @count base pages to tables that were unlinked, and are now being freed. */
 	void (*late_leaves)(void *context, int64_t count);
 };
@@ -49,7 +52,7 @@ struct slat_tree {
 	/* One for the embedder, and one for each batch of tables that awaits a grace period. */
 	_Alignas(64) uint64_t references;
 	/* Guards the list, and the sum over it. */
-	bool workers_locked;
+	struct slat_spin workers_lock;
 	struct slat_worker *workers;
 	/* What no listed worker has counted. */
 	struct slat_tree_counts counts;
@@ -64,6 +67,11 @@ static inline unsigned int slat_top_level(const struct slat_tree *tree)
 static inline bool slat_is_retired(const struct slat_tree *tree)
 {
 	return __atomic_load_n(&tree->retired, __ATOMIC_ACQUIRE);
+}
+
+static inline uint64_t slat_shape_version(const struct slat_tree *tree)
+{
+	return __atomic_load_n(&tree->shape_version, __ATOMIC_ACQUIRE);
 }
 
 /* Comes after the change, and before a table that it unlinked is queued to be freed. */

@@ -7,6 +7,7 @@ void slat_walk_again(struct slat_walk *walk, uint64_t end, unsigned int floor)
 {
 	walk->place.gpa = walk->start;
 	walk->end = end;
+	walk->yielded_at = end;
 	walk->floor = floor;
 	slat_walk_forget_path(walk);
 }
@@ -62,14 +63,15 @@ static bool offer_to_yield(struct slat_walk *walk)
 	const struct slat_host *host = &worker->tree->host;
 
 	walk->entries_since_offer = 0;
-	if ((walk->flags & SLAT_NO_YIELD) || !host->should_yield ||
-	    !host->should_yield(worker->caller))
+	if ((walk->flags & SLAT_NO_YIELD) || walk->yielded_at == walk->place.gpa ||
+	    !host->should_yield || !host->should_yield(worker->caller))
 		return false;
 
 	/* Whoever gets the lock next takes an empty entry to mean that nothing caches it. */
 	slat_flush(worker);
 	slat_dispose_detached(worker, NULL);
 	host->yield(worker->caller);
+	walk->yielded_at = walk->place.gpa;
 	slat_walk_forget_path(walk);
 	return true;
 }

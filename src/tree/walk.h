@@ -32,6 +32,8 @@ struct slat_walk {
 	uint64_t end;
 	unsigned int flags;
 	unsigned int entries_since_offer;
+	/* Where this pass last yielded. */
+	uint64_t yielded_at;
 	/* The tables from the root down to place.level. Forgotten at each yield. */
 	uint64_t *path[SLAT_MAX_LEVELS];
 };
@@ -43,7 +45,7 @@ void slat_walk_begin(struct slat_walk *walk, struct slat_worker *worker, struct 
 void slat_walk_again(struct slat_walk *walk, uint64_t end, unsigned int floor);
 
 /*
- * Finds the next step; false at the end. May yield first, but never twice in a row, so the walk
+ * Finds the next step; false at the end. May yield first, but only once at an address, so the walk
  * always makes progress. Waits out a frozen entry, so that no operation misses what replaces it.
  */
 bool slat_walk_next(struct slat_walk *walk);

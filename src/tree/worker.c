@@ -8,17 +8,6 @@
 /* Whole cache lines, so that no two workers write the same one. */
 #define WORKER_BYTES ((sizeof(struct slat_worker) + 63) / 64 * 64)
 
-static void lock_workers(struct slat_tree *tree)
-{
-	while (__atomic_exchange_n(&tree->workers_locked, true, __ATOMIC_ACQUIRE))
-		slat_relax(tree);
-}
-
-static void unlock_workers(struct slat_tree *tree)
-{
-	__atomic_store_n(&tree->workers_locked, false, __ATOMIC_RELEASE);
-}
-
 static void add_counter(int64_t *sum, const int64_t *part)
 {
 	__atomic_fetch_add(sum, __atomic_load_n(part, __ATOMIC_RELAXED), __ATOMIC_RELAXED);
@@ -29,6 +18,30 @@ static void add_counts(struct slat_tree_counts *sum, const struct slat_tree_coun
 	for (unsigned int level = 0; level < SLAT_MAX_LEVELS; level++)
 		add_counter(&sum->leaves[level], &part->leaves[level]);
 	add_counter(&sum->tables, &part->tables);
+}
+
+void slat_worker_join(struct slat_worker *worker, struct slat_tree *tree, struct slat_cache *cache,
+		      void *caller)
+{
+	*worker = (struct slat_worker){ .tree = tree, .cache = cache, .caller = caller };
+
+	slat_spin_lock(&tree->workers_lock, &tree->host);
+	worker->next = tree->workers;
+	tree->workers = worker;
+	slat_spin_unlock(&tree->workers_lock);
+}
+
+void slat_worker_leave(struct slat_worker *worker)
+{
+	struct slat_tree *tree = worker->tree;
+	struct slat_worker **link;
+
+	slat_spin_lock(&tree->workers_lock, &tree->host);
+	for (link = &tree->workers; *link != worker; link = &(*link)->next)
+		;
+	*link = worker->next;
+	add_counts(&tree->counts, &worker->counts);
+	slat_spin_unlock(&tree->workers_lock);
 }
 
 enum slat_result slat_worker_create(struct slat_tree *tree, const struct slat_worker_config *config,
@@ -46,42 +59,41 @@ enum slat_result slat_worker_create(struct slat_tree *tree, const struct slat_wo
 	made = tree->host.alloc(tree->host.context, WORKER_BYTES);
 	if (!made)
 		return SLAT_NO_MEMORY;
-	*made = (struct slat_worker){ .tree = tree, .cache = copy.cache, .caller = copy.caller };
-
-	lock_workers(tree);
-	made->next = tree->workers;
-	__atomic_store_n(&tree->workers, made, __ATOMIC_RELAXED);
-	unlock_workers(tree);
+	slat_worker_join(made, tree, copy.cache, copy.caller);
 	*worker = made;
 	return SLAT_OK;
 }
 
 void slat_worker_destroy(struct slat_worker *worker)
 {
-	struct slat_worker **link;
-	struct slat_tree *tree;
+	struct slat_host host;
 
 	if (!worker)
 		return;
-	tree = worker->tree;
+	/* Copied, because the tree can be destroyed as soon as its last worker has left. */
+	host = worker->tree->host;
+	slat_worker_leave(worker);
+	host.free(host.context, worker, WORKER_BYTES);
+}
 
-	lock_workers(tree);
-	for (link = &tree->workers; *link != worker; link = &(*link)->next)
-		;
-	__atomic_store_n(link, worker->next, __ATOMIC_RELAXED);
-	add_counts(&tree->counts, &worker->counts);
-	unlock_workers(tree);
-	tree->host.free(tree->host.context, worker, WORKER_BYTES);
+bool slat_tree_has_workers(struct slat_tree *tree)
+{
+	bool any;
+
+	slat_spin_lock(&tree->workers_lock, &tree->host);
+	any = tree->workers != NULL;
+	slat_spin_unlock(&tree->workers_lock);
+	return any;
 }
 
 struct slat_tree_counts slat_tree_count(struct slat_tree *tree)
 {
 	struct slat_tree_counts sum = { .tables = 0 };
 
-	lock_workers(tree);
+	slat_spin_lock(&tree->workers_lock, &tree->host);
 	add_counts(&sum, &tree->counts);
 	for (const struct slat_worker *worker = tree->workers; worker; worker = worker->next)
 		add_counts(&sum, &worker->counts);
-	unlock_workers(tree);
+	slat_spin_unlock(&tree->workers_lock);
 	return sum;
 }

@@ -54,6 +54,12 @@ struct slat_worker {
 	struct slat_worker *next;
 };
 
+/* A worker on the caller's memory, whose counts the tree adds up. */
+void slat_worker_join(struct slat_worker *worker, struct slat_tree *tree, struct slat_cache *cache,
+		      void *caller);
+void slat_worker_leave(struct slat_worker *worker);
+bool slat_tree_has_workers(struct slat_tree *tree);
+
 /* Only the worker writes its counters, so this needs no locked instruction. */
 static inline void slat_count(int64_t *counter, int64_t change)
 {

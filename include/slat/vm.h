@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Policy for embedders that have none: memory slots, the fault handler, host invalidation and the
+ * dirty log.
+ *
+ * Every function here is called unlocked, and enters the modes that it needs through the host. Any
+ * two may run at once, on different agents, unless it says otherwise.
+ */
+#ifndef SLAT_VM_H
+#define SLAT_VM_H
+
+#include <slat/tree.h>
+
+/* VMs */
+
+struct slat_vm;
+
+/* A VM is configured like its tree. Its host needs the callbacks that host.h marks for vm.h. */
+SLAT_MUST_CHECK enum slat_result slat_vm_create(const struct slat_tree_config *config,
+						struct slat_vm **vm);
+
+/*
+ * Unmaps and reports everything, and frees the VM and its slots before it returns. @caller is for
+ * the host's callbacks. SLAT_IN_USE while the VM has agents. NULL is ignored.
+ */
+enum slat_result slat_vm_destroy(struct slat_vm *vm, void *caller);
+
+/* For slat_tree_root(), slat_lookup() and slat_tree_dump(). It stays the same for the VM's life. */
+const struct slat_tree *slat_vm_tree(const struct slat_vm *vm);
+
+/* Agents: one thread's handle on a VM, be it a vCPU's or a housekeeper's. */
+
+struct slat_agent;
+
+/* The most tables that an agent keeps for later. */
+#define SLAT_AGENT_TABLES 8U
+
+struct slat_agent_config {
+	/* sizeof(struct slat_agent_config) */
+	size_t size;
+	/* Passed to the host's callbacks. */
+	void *caller;
+};
+
+SLAT_MUST_CHECK enum slat_result slat_agent_create(struct slat_vm *vm,
+						   const struct slat_agent_config *config,
+						   struct slat_agent **agent);
+
+/* NULL is ignored. */
+void slat_agent_destroy(struct slat_agent *agent);
+
+/* Slots: guest ranges, each backed by one host range. Host ranges may overlap; guest ranges not. */
+
+struct slat_slot;
+
+#define SLAT_MAX_SLOTS 32768U
+
+#define SLAT_SLOT_READ_ONLY 1U
+/* Mapped as device memory, and never executable. */
+#define SLAT_SLOT_DEVICE 2U
+
+struct slat_slot_config {
+	/* sizeof(struct slat_slot_config) */
+	size_t size;
+	struct slat_range range;
+	struct slat_hva hva;
+	unsigned int flags;
+};
+
+/*
+ * These run beside vCPUs, and may wait for a grace period. One slot takes one change at a time,
+ * starting and stopping its log included: another gets SLAT_SLOT_BUSY. Once a change has returned,
+ * nothing of the slot's earlier state is mapped or cached. On an error the slot is as it was.
+ */
+SLAT_MUST_CHECK enum slat_result slat_slot_add(struct slat_agent *agent,
+					       const struct slat_slot_config *config,
+					       struct slat_slot **slot);
+
+/* The slot's log moves with it. */
+SLAT_MUST_CHECK enum slat_result slat_slot_move(struct slat_agent *agent, struct slat_slot *slot,
+						struct slat_gpa start);
+
+/* Pages stay mapped unless SLAT_SLOT_DEVICE changes. */
+SLAT_MUST_CHECK enum slat_result slat_slot_set_flags(struct slat_agent *agent,
+						     struct slat_slot *slot, unsigned int flags);
+
+/* Frees the slot and its log, so no other call may be using @slot. Needs no memory. */
+SLAT_MUST_CHECK enum slat_result slat_slot_delete(struct slat_agent *agent, struct slat_slot *slot);
+
+/* Faults */
+
+/*
+ * Handles a fault on any byte of a page.
+ *
+ *   SLAT_OK         resume the guest
+ *   SLAT_MMIO       no slot is there
+ *   SLAT_DENIED     the slot or the host page does not allow the access
+ *   SLAT_RETRY      the page is being invalidated, or its slot changed: let that go on, and resume
+ *   SLAT_NO_MEMORY  no table can be had, even after a grace period; the tree is valid
+ *
+ * or what the host's find_page() returned.
+ */
+SLAT_MUST_CHECK enum slat_result slat_vm_fault(struct slat_agent *agent, struct slat_gpa gpa,
+					       unsigned int access);
+
+/* Faults a range in for @access. Stops at any result but SLAT_OK, with what is left in @range. */
+SLAT_MUST_CHECK enum slat_result slat_vm_prefault(struct slat_agent *agent,
+						  struct slat_range *range, unsigned int access);
+
+/* Host invalidation */
+
+/* With more than this many open at once, faults between the further ones are held up too. */
+#define SLAT_EXACT_INVALIDATIONS 64U
+
+/*
+ * When begin returns, no alias of these whole host pages is mapped or cached, and none will be
+ * until the end call with the same range. Neither call allocates. Any agent may end it.
+ */
+SLAT_MUST_CHECK enum slat_result slat_vm_invalidate_begin(struct slat_agent *agent,
+							  struct slat_hva start, uint64_t bytes);
+enum slat_result slat_vm_invalidate_end(struct slat_agent *agent, struct slat_hva start,
+					uint64_t bytes);
+
+/*
+ * The dirty log. Bit i of word w stands for page 64 * w + i of a slot. To copy a running guest:
+ * fetch, clear what was fetched, then copy those pages; if the copy fails, put the bits back.
+ *
+ * A write is in the log once the faults that were running at the time have returned and, with
+ * SLAT_LOG_DIRTY_BITS, the PML buffers have been drained.
+ */
+
+/* Leave small pages writable. Hardware logs each dirty bit that it sets, for slat_log_drain(). */
+#define SLAT_LOG_DIRTY_BITS 1U
+/* Split huge pages at the start, as far as memory lasts, instead of on their first write. */
+#define SLAT_LOG_SPLIT_EAGERLY 2U
+
+/* Every write from the return on is logged. */
+SLAT_MUST_CHECK enum slat_result slat_log_start(struct slat_agent *agent, struct slat_slot *slot,
+						unsigned int flags);
+
+/* Frees the log, and merges huge pages back in place. */
+SLAT_MUST_CHECK enum slat_result slat_log_stop(struct slat_agent *agent, struct slat_slot *slot);
+
+/* The words in the slot's log. */
+size_t slat_log_words(const struct slat_slot *slot);
+
+/* Copies @words words, from word @first on, to @bitmap. Changes nothing. */
+SLAT_MUST_CHECK enum slat_result slat_log_fetch(struct slat_agent *agent, struct slat_slot *slot,
+						size_t first, size_t words, uint64_t *bitmap);
+
+/* Clears the bits that are set in @bitmap. The next write to each such page sets its bit again. */
+SLAT_MUST_CHECK enum slat_result slat_log_clear(struct slat_agent *agent, struct slat_slot *slot,
+						size_t first, size_t words, const uint64_t *bitmap);
+
+/* Sets the bits that are set in @bitmap. */
+SLAT_MUST_CHECK enum slat_result slat_log_put_back(struct slat_agent *agent, struct slat_slot *slot,
+						   size_t first, size_t words,
+						   const uint64_t *bitmap);
+
+/* Logs any bytes that the host has just written. Those outside logged slots are ignored. */
+SLAT_MUST_CHECK enum slat_result slat_log_mark(struct slat_agent *agent, struct slat_gpa start,
+					       uint64_t bytes);
+
+/* Logs the pages of a PML buffer. Those outside logged slots are ignored. */
+void slat_log_drain(struct slat_agent *agent, const struct slat_gpa *buffer, size_t count);
+
+/* Statistics and inspection */
+
+struct slat_vm_stats {
+	/* Set by the caller to sizeof(struct slat_vm_stats). No more than that is written. */
+	size_t size;
+	/* Calls of slat_vm_fault(), and of those: fixed without the lock; needless; MMIO. */
+	uint64_t faults;
+	uint64_t fast_faults;
+	uint64_t spurious_faults;
+	uint64_t mmio_faults;
+	/* Times that a fault began again, or returned SLAT_RETRY, because of another thread. */
+	uint64_t retries;
+	uint64_t invalidations;
+	uint64_t flushes;
+	uint64_t yields;
+	struct slat_tree_counts counts;
+};
+
+/* Sums over all agents, past and present. Any mode. */
+SLAT_MUST_CHECK enum slat_result slat_vm_stats(struct slat_vm *vm, struct slat_vm_stats *stats);
+
+/*
+ * slat_tree_check(), and that every leaf agrees with its slot and the slot's log. A fault that runs
+ * meanwhile can make it see a writable page that is not logged yet.
+ */
+SLAT_MUST_CHECK enum slat_result slat_vm_check(struct slat_agent *agent,
+					       struct slat_problem *problem);
+
+/*
+ * The most tables of slat_format_table_bytes() that a VM with these slots and so many agents can
+ * need, whatever its guest and its host do. The root, of slat_format_root_bytes(), comes on top.
+ * The figure is tight if @slots are in ascending order.
+ */
+SLAT_MUST_CHECK enum slat_result slat_vm_worst_case_tables(const struct slat_format *format,
+							   const struct slat_range *slots,
+							   size_t slot_count, size_t agents,
+							   uint64_t *tables);
+
+#endif

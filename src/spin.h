@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* A lock for slat's own short lists. It is never held across a call to the host. */
+#ifndef SLAT_SRC_SPIN_H
+#define SLAT_SRC_SPIN_H
+
+#include <slat/host.h>
+
+struct slat_spin {
+	bool taken;
+};
+
+static inline void slat_spin_lock(struct slat_spin *spin, const struct slat_host *host)
+{
+	while (__atomic_exchange_n(&spin->taken, true, __ATOMIC_ACQUIRE))
+		if (host->relax)
+			host->relax(host->context);
+}
+
+static inline void slat_spin_unlock(struct slat_spin *spin)
+{
+	__atomic_store_n(&spin->taken, false, __ATOMIC_RELEASE);
+}
+
+#endif

@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: MIT */
+/* Agents, and the tree's callbacks, which pass through them on their way to the embedder. */
+#include "config.h"
+#include "vm/log.h"
+#include "vm/vm.h"
+
+static void flush(void *caller, const struct slat_flush *stale)
+{
+	struct slat_agent *agent = caller;
+
+	slat_note(agent, SLAT_EVENT_FLUSH);
+	agent->vm->host.flush(agent->caller, stale);
+}
+
+static void report(void *caller, const struct slat_report *leaves)
+{
+	struct slat_agent *agent = caller;
+
+	if (leaves->dirty && !agent->cleaning)
+		slat_log_removed_leaves(agent->vm, leaves);
+	if (agent->vm->host.report)
+		agent->vm->host.report(agent->caller, leaves);
+}
+
+static bool should_yield(void *caller)
+{
+	struct slat_agent *agent = caller;
+
+	return agent->vm->host.should_yield && agent->vm->host.should_yield(agent->caller);
+}
+
+static void give_way(void *caller)
+{
+	struct slat_agent *agent = caller;
+
+	slat_note(agent, SLAT_EVENT_YIELD);
+	slat_leave(agent);
+	slat_enter(agent, agent->mode);
+}
+
+void slat_route_through_agents(struct slat_host *host)
+{
+	host->flush = flush;
+	host->report = report;
+	host->should_yield = should_yield;
+	host->yield = give_way;
+}
+
+void slat_agent_offer_to_yield(struct slat_agent *agent)
+{
+	if (!should_yield(agent))
+		return;
+	slat_flush(&agent->worker);
+	give_way(agent);
+}
+
+bool slat_agent_try_refill(struct slat_agent *agent, size_t tables)
+{
+	const struct slat_tree *tree = agent->vm->tree;
+	uint64_t shape = slat_shape_version(tree) - 1;
+
+	/* A fixed pool may be empty only because tables are waiting to be freed. */
+	while (slat_cache_fill(&agent->cache, tables) != SLAT_OK && !agent->cache.count) {
+		if (shape == slat_shape_version(tree))
+			return false;
+		/* Whoever unlinked a table has queued it by the time that the lock is free. */
+		slat_enter(agent, SLAT_EXCLUSIVE);
+		shape = slat_shape_version(tree);
+		slat_leave(agent);
+		slat_wait_for_grace_period(agent);
+	}
+	return true;
+}
+
+void slat_agent_init(struct slat_agent *agent, struct slat_vm *vm, void *caller)
+{
+	__builtin_memset(agent, 0, sizeof(*agent));
+	agent->vm = vm;
+	agent->caller = caller;
+	agent->cache.host = &vm->host;
+	agent->cache.table_bytes = vm->tree->table_bytes;
+	slat_worker_join(&agent->worker, vm->tree, &agent->cache, agent);
+
+	slat_spin_lock(&vm->agents_lock, &vm->host);
+	agent->next = vm->agents;
+	vm->agents = agent;
+	slat_spin_unlock(&vm->agents_lock);
+}
+
+void slat_agent_finish(struct slat_agent *agent)
+{
+	struct slat_vm *vm = agent->vm;
+	struct slat_agent **link;
+
+	slat_cache_trim(&agent->cache, 0);
+	slat_worker_leave(&agent->worker);
+
+	slat_spin_lock(&vm->agents_lock, &vm->host);
+	for (link = &vm->agents; *link != agent; link = &(*link)->next)
+		;
+	*link = agent->next;
+	for (unsigned int event = 0; event < SLAT_EVENTS; event++)
+		vm->events[event] += agent->events[event];
+	slat_spin_unlock(&vm->agents_lock);
+}
+
+enum slat_result slat_agent_create(struct slat_vm *vm, const struct slat_agent_config *config,
+				   struct slat_agent **agent)
+{
+	struct slat_agent_config copy;
+	struct slat_agent *made;
+	enum slat_result result = slat_config_copy(&copy, sizeof(copy), config);
+
+	if (result != SLAT_OK)
+		return result;
+	made = slat_vm_alloc(vm, sizeof(*made));
+	if (!made)
+		return SLAT_NO_MEMORY;
+	slat_agent_init(made, vm, copy.caller);
+	*agent = made;
+	return SLAT_OK;
+}
+
+void slat_agent_destroy(struct slat_agent *agent)
+{
+	struct slat_host host;
+
+	if (!agent)
+		return;
+	/* Copied, because the VM can be destroyed as soon as its last agent has left. */
+	host = agent->vm->host;
+	slat_agent_finish(agent);
+	host.free(host.context, agent, sizeof(*agent));
+}
+
+bool slat_vm_has_agents(struct slat_vm *vm)
+{
+	bool any;
+
+	slat_spin_lock(&vm->agents_lock, &vm->host);
+	any = vm->agents != NULL;
+	slat_spin_unlock(&vm->agents_lock);
+	return any;
+}

@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The fault handler. The host's look-up can sleep, so it runs outside the lock. Under the lock the
+ * fault then takes the slot as it is by then, and uses of the answer only what no invalidation has
+ * touched since.
+ */
+#include "tree/arguments.h"
+#include "vm/backing.h"
+#include "vm/log.h"
+
+struct attempt {
+	/* Rounded down to the base page. */
+	uint64_t gpa;
+	unsigned int access;
+	/* What was looked up, when, and the answer. */
+	uint64_t hva;
+	uint64_t sequence;
+	struct slat_host_page page;
+};
+
+/*
+ * Only base pages become writable here. The log is read after the change, so either this sees a
+ * log that has just started, or that start's write-protection sees the change. If the slot at this
+ * address changed meanwhile, the leaf may have been either one's.
+ */
+static enum slat_result fault_locklessly(struct slat_agent *agent, struct attempt *attempt)
+{
+	struct slat_vm *vm = agent->vm;
+	const struct slat_extent *extent = slat_index_find(slat_vm_index(vm), attempt->gpa);
+	enum slat_result result;
+
+	if (!extent)
+		return SLAT_MMIO;
+	attempt->hva = extent->slot->hva + (attempt->gpa - extent->start);
+
+	result = slat_fast_fault(vm->tree, SLAT_GPA(attempt->gpa), attempt->access, 0);
+	if (result == SLAT_OK && (attempt->access & SLAT_WRITE)) {
+		slat_log_page(vm, extent, attempt->gpa);
+		slat_log_page(vm, slat_index_find(slat_vm_index(vm), attempt->gpa), attempt->gpa);
+	}
+	if (result == SLAT_OK || result == SLAT_SPURIOUS)
+		return result;
+
+	/* Saves the host a look-up, and a copy-on-write break. The shared path checks again. */
+	if (attempt->access & ~slat_slot_permissions(slat_slot_flags(extent->slot)))
+		return SLAT_DENIED;
+	return SLAT_NOT_MAPPED;
+}
+
+static bool is_held_up(const struct slat_vm *vm, const struct attempt *attempt)
+{
+	return slat_unlikely(slat_any_invalidation_open(&vm->invalidations)) &&
+	       slat_is_being_invalidated(&vm->invalidations,
+					 slat_host_block(slat_vm_format(vm), attempt->hva, 0));
+}
+
+/* Lowers @level until the block is untouched. False if even the page is out of date. */
+static bool avoid_invalidations(const struct slat_vm *vm, const struct attempt *attempt,
+				unsigned int *level)
+{
+	const struct slat_invalidations *invalidations = &vm->invalidations;
+
+	if (slat_likely(attempt->sequence == invalidations->sequence &&
+			!slat_any_invalidation_open(invalidations)))
+		return true;
+
+	for (; slat_was_invalidated(invalidations,
+				    slat_host_block(slat_vm_format(vm), attempt->hva, *level),
+				    attempt->sequence);
+	     --*level)
+		if (!*level)
+			return false;
+	return true;
+}
+
+/* SLAT_NOT_MAPPED if the look-up is out of date. */
+static enum slat_result fault_shared(struct slat_agent *agent, const struct attempt *attempt)
+{
+	struct slat_vm *vm = agent->vm;
+	const struct slat_extent *extent = slat_index_find(vm->index, attempt->gpa);
+	const struct slat_slot *slot = extent ? extent->slot : NULL;
+	struct slat_fault fault;
+	enum slat_result result;
+
+	if (!slot || slot->hva + (attempt->gpa - slot->gpa) != attempt->hva)
+		return SLAT_NOT_MAPPED;
+	if (slot->closed)
+		return SLAT_RETRY;
+
+	fault = (struct slat_fault){
+		.gpa = SLAT_GPA(attempt->gpa),
+		.hpa = attempt->page.hpa,
+		.access = attempt->access,
+		.permissions = slat_slot_permissions(slot->flags) &
+			       (attempt->page.writable ? SLAT_RWX : ~SLAT_WRITE),
+		.type = slat_slot_type(slot->flags),
+		.max_level = slat_backed_level(vm->tree, slot, attempt->gpa, &attempt->page),
+		.flags = slot->log ? SLAT_FAULT_LOGGED : 0,
+	};
+	if (!avoid_invalidations(vm, attempt, &fault.max_level))
+		return SLAT_NOT_MAPPED;
+
+	result = slat_fault(&agent->worker, &fault);
+	if (result == SLAT_OK && (attempt->access & SLAT_WRITE))
+		slat_log_page(vm, extent, attempt->gpa);
+	return result;
+}
+
+static enum slat_result fault_with_tables(struct slat_agent *agent, const struct attempt *attempt)
+{
+	for (;;) {
+		enum slat_result result;
+
+		slat_enter(agent, SLAT_SHARED);
+		result = fault_shared(agent, attempt);
+		slat_leave(agent);
+
+		if (slat_likely(result != SLAT_NO_TABLES))
+			return result;
+		if (!slat_agent_try_refill(agent, SLAT_AGENT_TABLES))
+			return SLAT_NO_MEMORY;
+	}
+}
+
+/* Also sets *@lockless if the lock was not needed. */
+static enum slat_result handle(struct slat_agent *agent, uint64_t gpa, unsigned int access,
+			       bool *lockless)
+{
+	struct slat_vm *vm = agent->vm;
+	struct attempt attempt;
+
+	attempt.gpa = slat_round_down(slat_vm_format(vm), gpa, 0);
+	attempt.access = access;
+	for (;; slat_note(agent, SLAT_EVENT_RETRY)) {
+		enum slat_result result;
+
+		slat_enter(agent, SLAT_LOCKLESS);
+		result = fault_locklessly(agent, &attempt);
+		slat_leave(agent);
+		*lockless = result != SLAT_NOT_MAPPED;
+		if (*lockless)
+			return result;
+
+		attempt.sequence = slat_invalidation_sequence(&vm->invalidations);
+		if (is_held_up(vm, &attempt))
+			return SLAT_RETRY;
+		result = slat_find_page(agent, attempt.hva,
+					access & SLAT_WRITE ? SLAT_FIND_WRITE : 0, &attempt.page);
+		if (result != SLAT_OK)
+			return result;
+		if (is_held_up(vm, &attempt))
+			return SLAT_RETRY;
+
+		result = fault_with_tables(agent, &attempt);
+		if (slat_likely(result != SLAT_NOT_MAPPED))
+			return result;
+	}
+}
+
+enum slat_result slat_vm_fault(struct slat_agent *agent, struct slat_gpa gpa, unsigned int access)
+{
+	enum slat_result result = slat_check_access_kind(access);
+	bool lockless;
+
+	if (result != SLAT_OK)
+		return result;
+
+	slat_note(agent, SLAT_EVENT_FAULT);
+	result = handle(agent, gpa.value, access, &lockless);
+	if (result == SLAT_OK && lockless)
+		slat_note(agent, SLAT_EVENT_FAST_FAULT);
+	else if (result == SLAT_SPURIOUS)
+		slat_note(agent, SLAT_EVENT_SPURIOUS_FAULT);
+	else if (result == SLAT_MMIO)
+		slat_note(agent, SLAT_EVENT_MMIO_FAULT);
+	else if (result == SLAT_RETRY)
+		slat_note(agent, SLAT_EVENT_RETRY);
+	return result == SLAT_SPURIOUS ? SLAT_OK : result;
+}
+
+/* The end of the leaf at @gpa if it allows @access, or else of the base page. */
+static uint64_t end_of_leaf(struct slat_agent *agent, uint64_t gpa, unsigned int access)
+{
+	const struct slat_format *format = slat_vm_format(agent->vm);
+	struct slat_translation leaf;
+	unsigned int level = 0;
+
+	slat_enter(agent, SLAT_LOCKLESS);
+	if (slat_lookup(agent->vm->tree, SLAT_GPA(gpa), &leaf) == SLAT_OK &&
+	    slat_allows(format, leaf.entry, access))
+		level = leaf.level;
+	slat_leave(agent);
+	return slat_round_down(format, gpa, level) + slat_span(format, level);
+}
+
+enum slat_result slat_vm_prefault(struct slat_agent *agent, struct slat_range *range,
+				  unsigned int access)
+{
+	enum slat_result result = slat_check_range(agent->vm->tree, *range, 0, 0);
+
+	if (result == SLAT_OK)
+		result = slat_check_access_kind(access);
+	if (result != SLAT_OK)
+		return result;
+
+	while (range->bytes) {
+		uint64_t gpa = range->start.value;
+		uint64_t done;
+		bool lockless;
+
+		result = handle(agent, gpa, access, &lockless);
+		if (result != SLAT_OK && result != SLAT_SPURIOUS)
+			return result;
+		done = slat_min(end_of_leaf(agent, gpa, access) - gpa, range->bytes);
+		*range = SLAT_RANGE(gpa + done, range->bytes - done);
+	}
+	return SLAT_OK;
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A slot's dirty log.
+ *
+ * A page is logged after it is made writable, and its bit is cleared before it is protected again.
+ * In whatever order those two race, a page that ends up writable has its bit set.
+ */
+#ifndef SLAT_SRC_VM_LOG_H
+#define SLAT_SRC_VM_LOG_H
+
+#include "vm/vm.h"
+
+/* Published and withdrawn in exclusive mode, and freed after a grace period. */
+struct slat_log {
+	size_t words;
+	bool by_dirty_bits;
+	/* Every leaf has been protected or cleaned. */
+	bool started;
+	uint64_t bitmap[];
+};
+
+static inline size_t slat_log_words_for(uint64_t pages)
+{
+	return (pages + 63) / 64;
+}
+
+static inline size_t slat_log_bytes(size_t words)
+{
+	return sizeof(struct slat_log) + words * sizeof(uint64_t);
+}
+
+/*
+ * Any mode; NULL if the slot is not logged. Sequentially consistent, in partnership with
+ * slat_log_start(): a lockless fault changes a leaf and then reads this, and that does the reverse.
+ */
+static inline struct slat_log *slat_log_of(const struct slat_slot *slot)
+{
+	return __atomic_load_n(&slot->log, __ATOMIC_SEQ_CST);
+}
+
+/* Always a write, so that what was written to the pages is seen by whoever clears their bits. */
+static inline void slat_log_set(struct slat_log *log, size_t word, uint64_t bits)
+{
+	__atomic_fetch_or(&log->bitmap[word], bits, __ATOMIC_SEQ_CST);
+}
+
+/* Any mode. Logs the page at @gpa, if there is an @extent and its slot is logged. */
+static inline void slat_log_page(const struct slat_vm *vm, const struct slat_extent *extent,
+				 uint64_t gpa)
+{
+	struct slat_log *log = extent ? slat_log_of(extent->slot) : NULL;
+
+	if (log) {
+		uint64_t page = (gpa - extent->start) >> slat_vm_format(vm)->shift[0];
+
+		slat_log_set(log, page / 64, SLAT_BIT(page % 64));
+	}
+}
+
+/* Shared. Logs dirty leaves on their way out: a PML buffer could be drained too late for them. */
+void slat_log_removed_leaves(const struct slat_vm *vm, const struct slat_report *leaves);
+
+/* NULL is ignored. */
+void slat_log_free(const struct slat_vm *vm, struct slat_log *log);
+
+#endif

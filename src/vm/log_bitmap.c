@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: MIT */
+/* Fetching, clearing and putting back the words of a log. */
+#include "tree/walk.h"
+#include "vm/log.h"
+
+/* Fetching is lockless, so this only keeps it from holding a grace period up. */
+#define WORDS_IN_A_SECTION 4096U
+
+size_t slat_log_words(const struct slat_slot *slot)
+{
+	return slat_log_words_for(slot->pages);
+}
+
+/* @bitmap is NULL if it is only written. */
+static enum slat_result check_words(const struct slat_slot *slot, size_t first, size_t words,
+				    const uint64_t *bitmap)
+{
+	size_t all = slat_log_words(slot);
+
+	if (!words)
+		return SLAT_EMPTY_RANGE;
+	if (first > all || words > all - first)
+		return SLAT_OUTSIDE_SLOT;
+	if (bitmap && first + words == all &&
+	    (bitmap[words - 1] & ~slat_low_bits(slot->pages - (all - 1) * 64)))
+		return SLAT_OUTSIDE_SLOT;
+	return SLAT_OK;
+}
+
+/* Copies the words to @out, or else sets the bits of @in. */
+static enum slat_result transfer(struct slat_agent *agent, const struct slat_slot *slot,
+				 size_t first, size_t words, const uint64_t *in, uint64_t *out)
+{
+	enum slat_result result = check_words(slot, first, words, in);
+
+	for (size_t done = 0; result == SLAT_OK && done < words;) {
+		size_t end = slat_min(done + WORDS_IN_A_SECTION, words);
+		struct slat_log *log;
+
+		slat_enter(agent, SLAT_LOCKLESS);
+		log = slat_log_of(slot);
+		if (!log)
+			result = SLAT_NOT_LOGGING;
+		for (; log && done < end; done++) {
+			if (!in)
+				out[done] = __atomic_load_n(&log->bitmap[first + done],
+							    __ATOMIC_ACQUIRE);
+			else if (in[done])
+				slat_log_set(log, first + done, in[done]);
+		}
+		slat_leave(agent);
+	}
+	return result;
+}
+
+enum slat_result slat_log_fetch(struct slat_agent *agent, struct slat_slot *slot, size_t first,
+				size_t words, uint64_t *bitmap)
+{
+	return transfer(agent, slot, first, words, NULL, bitmap);
+}
+
+enum slat_result slat_log_put_back(struct slat_agent *agent, struct slat_slot *slot, size_t first,
+				   size_t words, const uint64_t *bitmap)
+{
+	return transfer(agent, slot, first, words, bitmap, NULL);
+}
+
+/* Re-arms all of @mask, set or not: another thread that cleared a bit may not have flushed yet. */
+static void clear_word(struct slat_agent *agent, const struct slat_slot *slot, size_t word,
+		       uint64_t mask)
+{
+	struct slat_gpa start =
+		SLAT_GPA(slot->gpa + word * 64 * slat_span(slat_vm_format(agent->vm), 0));
+
+	__atomic_fetch_and(&slot->log->bitmap[word], ~mask, __ATOMIC_SEQ_CST);
+	agent->cleaning = true;
+	if (slot->log->by_dirty_bits)
+		slat_cannot_fail(
+			slat_clear_dirty_mask(&agent->worker, start, mask, SLAT_DEFER_FLUSH));
+	else
+		slat_cannot_fail(
+			slat_write_protect_mask(&agent->worker, start, mask, SLAT_DEFER_FLUSH));
+	agent->cleaning = false;
+}
+
+enum slat_result slat_log_clear(struct slat_agent *agent, struct slat_slot *slot, size_t first,
+				size_t words, const uint64_t *bitmap)
+{
+	enum slat_result result = check_words(slot, first, words, bitmap);
+
+	if (result != SLAT_OK)
+		return result;
+
+	slat_enter(agent, SLAT_SHARED);
+	for (size_t done = 0; done < words; done++) {
+		if (done && !(done % (SLAT_YIELD_ENTRIES / 64)))
+			slat_agent_offer_to_yield(agent);
+		if (!slot->log) {
+			result = SLAT_NOT_LOGGING;
+			break;
+		}
+		if (bitmap[done])
+			clear_word(agent, slot, first + done, bitmap[done]);
+	}
+	slat_flush(&agent->worker);
+	slat_leave(agent);
+	return result;
+}

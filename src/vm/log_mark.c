@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+/* Logging writes that no fault saw: the host's own, and those that hardware noted. */
+#include "vm/log.h"
+
+static void set_pages(struct slat_log *log, uint64_t page, uint64_t end)
+{
+	while (page < end) {
+		uint64_t count = slat_min(64 - page % 64, end - page);
+
+		slat_log_set(log, page / 64, slat_low_bits(count) << page % 64);
+		page += count;
+	}
+}
+
+/* Logs the bytes from @first to @last, in each logged slot that has some. */
+static void log_bytes(const struct slat_vm *vm, uint64_t first, uint64_t last)
+{
+	const struct slat_index *index = slat_vm_index(vm);
+	const unsigned int shift = slat_vm_format(vm)->shift[0];
+
+	for (size_t i = slat_index_above(index, first);
+	     i < index->count && index->by_gpa[i].start <= last; i++) {
+		const struct slat_extent *extent = &index->by_gpa[i];
+		struct slat_log *log = slat_log_of(extent->slot);
+
+		if (log)
+			set_pages(log, (slat_max(first, extent->start) - extent->start) >> shift,
+				  ((slat_min(last, extent->end - 1) - extent->start) >> shift) + 1);
+	}
+}
+
+enum slat_result slat_log_mark(struct slat_agent *agent, struct slat_gpa start, uint64_t bytes)
+{
+	if (!bytes)
+		return SLAT_EMPTY_RANGE;
+	if (start.value + (bytes - 1) < start.value)
+		return SLAT_RANGE_WRAPS;
+
+	slat_enter(agent, SLAT_LOCKLESS);
+	log_bytes(agent->vm, start.value, start.value + (bytes - 1));
+	slat_leave(agent);
+	return SLAT_OK;
+}
+
+void slat_log_drain(struct slat_agent *agent, const struct slat_gpa *buffer, size_t count)
+{
+	const struct slat_vm *vm = agent->vm;
+
+	slat_enter(agent, SLAT_LOCKLESS);
+	for (size_t i = 0; i < count; i++)
+		slat_log_page(vm, slat_index_find(slat_vm_index(vm), buffer[i].value),
+			      buffer[i].value);
+	slat_leave(agent);
+}
+
+void slat_log_removed_leaves(const struct slat_vm *vm, const struct slat_report *leaves)
+{
+	const struct slat_index *index = slat_vm_index(vm);
+
+	for (uint64_t left = leaves->dirty; left;) {
+		uint64_t gpa = leaves->start.value + slat_first_bit(left) * leaves->leaf_bytes;
+		const struct slat_extent *extent = slat_index_find(index, gpa);
+		const struct slat_log *log = extent ? slat_log_of(extent->slot) : NULL;
+
+		/* Under write-protection a leaf stays dirty after its page is cleared from the log.
+		 */
+		if (log && log->by_dirty_bits)
+			log_bytes(vm, gpa, gpa + leaves->leaf_bytes - 1);
+		else if (extent)
+			left &= ~slat_low_bits((extent->end - leaves->start.value) /
+					       leaves->leaf_bytes) |
+				(left & -left);
+		left &= left - 1;
+	}
+}

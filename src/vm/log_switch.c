@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: MIT */
+/* Starting and stopping a slot's log. The slot is claimed, so it keeps its place throughout. */
+#include "vm/backing.h"
+#include "vm/log.h"
+
+void slat_log_free(const struct slat_vm *vm, struct slat_log *log)
+{
+	if (log)
+		slat_vm_free(vm, log, slat_log_bytes(log->words));
+}
+
+/* Exclusive, so that no fault or merge that saw the earlier state is still running. */
+static void publish_log(struct slat_agent *agent, struct slat_slot *slot, struct slat_log *log)
+{
+	slat_enter(agent, SLAT_EXCLUSIVE);
+	__atomic_store_n(&slot->log, log, __ATOMIC_SEQ_CST);
+	slat_leave(agent);
+}
+
+/* If memory runs out, faults split the rest. */
+static void split_eagerly(struct slat_agent *agent, struct slat_range range)
+{
+	enum slat_result result;
+
+	do {
+		slat_enter(agent, SLAT_SHARED);
+		result = slat_split(&agent->worker, &range, 0, 0);
+		slat_leave(agent);
+	} while (result == SLAT_NO_TABLES && slat_agent_try_refill(agent, SLAT_AGENT_TABLES));
+}
+
+static void arm_leaves(struct slat_agent *agent, struct slat_range range, struct slat_log *log)
+{
+	struct slat_worker *worker = &agent->worker;
+
+	slat_enter(agent, SLAT_SHARED);
+	/* Dirty bits cannot tell which part of a huge leaf was written, so those are protected. */
+	slat_cannot_fail(slat_write_protect(worker, range, log->by_dirty_bits, SLAT_DEFER_FLUSH));
+	if (log->by_dirty_bits) {
+		/* Flushed first, or a cached huge leaf could make itself dirty again unlogged. */
+		slat_flush(worker);
+		agent->cleaning = true;
+		slat_cannot_fail(slat_clear_dirty(worker, range, SLAT_DEFER_FLUSH));
+		agent->cleaning = false;
+	}
+	slat_flush(worker);
+	__atomic_store_n(&log->started, true, __ATOMIC_RELAXED);
+	slat_leave(agent);
+}
+
+static enum slat_result start(struct slat_agent *agent, struct slat_slot *slot, unsigned int flags)
+{
+	size_t words = slat_log_words(slot);
+	struct slat_log *log;
+
+	if (slot->log)
+		return SLAT_ALREADY_LOGGING;
+	log = slat_vm_alloc(agent->vm, slat_log_bytes(words));
+	if (!log)
+		return SLAT_NO_MEMORY;
+	__builtin_memset(log, 0, slat_log_bytes(words));
+	log->words = words;
+	log->by_dirty_bits = (flags & SLAT_LOG_DIRTY_BITS) != 0;
+
+	publish_log(agent, slot, log);
+	/* First, so that the guest goes on writing without faults for as long as this takes. */
+	if (flags & SLAT_LOG_SPLIT_EAGERLY)
+		split_eagerly(agent, slat_slot_range(slot));
+	arm_leaves(agent, slat_slot_range(slot), log);
+	return SLAT_OK;
+}
+
+enum slat_result slat_log_start(struct slat_agent *agent, struct slat_slot *slot,
+				unsigned int flags)
+{
+	enum slat_result result;
+
+	if (flags & ~(SLAT_LOG_DIRTY_BITS | SLAT_LOG_SPLIT_EAGERLY))
+		return SLAT_BAD_FLAGS;
+	if ((flags & SLAT_LOG_DIRTY_BITS) && !slat_vm_format(agent->vm)->hardware_sets_dirty)
+		return SLAT_NO_DIRTY_BIT;
+	if (!slat_slot_try_claim(slot))
+		return SLAT_SLOT_BUSY;
+	result = start(agent, slot, flags);
+	slat_slot_release(slot);
+	return result;
+}
+
+/* No invalidation can begin under the shared lock, so the host's answer holds until the merge. */
+static enum slat_merge_verdict judge(void *caller, struct slat_gpa start, unsigned int level)
+{
+	struct slat_agent *agent = caller;
+	const struct slat_vm *vm = agent->vm;
+	const struct slat_slot *slot = slat_index_find(vm->index, start.value)->slot;
+	uint64_t hva = slot->hva + (start.value - slot->gpa);
+	struct slat_host_page page;
+
+	if (slat_is_being_invalidated(&vm->invalidations,
+				      slat_host_block(slat_vm_format(vm), hva, level)) ||
+	    slat_find_page(agent, hva, SLAT_FIND_NO_WAIT, &page) != SLAT_OK ||
+	    slat_backed_level(vm->tree, slot, start.value, &page) < level)
+		return SLAT_MERGE_KEEP;
+	return SLAT_MERGE_FILL_OR_DROP;
+}
+
+enum slat_result slat_log_stop(struct slat_agent *agent, struct slat_slot *slot)
+{
+	struct slat_log *log;
+
+	if (!slat_slot_try_claim(slot))
+		return SLAT_SLOT_BUSY;
+
+	log = slot->log;
+	if (log) {
+		publish_log(agent, slot, NULL);
+		slat_enter(agent, SLAT_SHARED);
+		slat_cannot_fail(slat_merge(&agent->worker, slat_slot_range(slot), judge, 0));
+		slat_leave(agent);
+		slat_wait_for_grace_period(agent);
+		slat_log_free(agent->vm, log);
+	}
+	slat_slot_release(slot);
+	return log ? SLAT_OK : SLAT_NOT_LOGGING;
+}

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: MIT */
+/* Making and destroying VMs. */
+#include "vm/vm.h"
+
+#include "config.h"
+#include "vm/log.h"
+
+static void free_vm(struct slat_vm *vm)
+{
+	slat_vm_free_index(vm, vm->index);
+	slat_vm_free_index(vm, vm->spare_index);
+	slat_vm_free(vm, vm, sizeof(*vm));
+}
+
+static struct slat_index *make_empty_index(struct slat_vm *vm)
+{
+	void *memory = slat_vm_alloc(vm, slat_index_bytes(0));
+
+	return memory ? slat_index_init(memory, 0) : NULL;
+}
+
+static enum slat_result make_parts(struct slat_vm *vm, struct slat_tree_config config)
+{
+	struct slat_host tree_host = vm->host;
+
+	vm->index = make_empty_index(vm);
+	vm->spare_index = make_empty_index(vm);
+	if (!vm->index || !vm->spare_index)
+		return SLAT_NO_MEMORY;
+
+	slat_route_through_agents(&tree_host);
+	config.size = sizeof(config);
+	config.host = &tree_host;
+	return slat_tree_create(&config, &vm->tree);
+}
+
+enum slat_result slat_vm_create(const struct slat_tree_config *config, struct slat_vm **vm)
+{
+	struct slat_tree_config copy;
+	struct slat_host host;
+	struct slat_vm *made;
+	enum slat_result result = slat_config_copy(&copy, sizeof(copy), config);
+
+	if (result == SLAT_OK)
+		result = slat_host_copy(&host, copy.host);
+	if (result != SLAT_OK)
+		return result;
+	if (!host.flush || !host.enter || !host.leave || !host.after_grace_period ||
+	    !host.wait_for_grace_period || !host.find_page)
+		return SLAT_BAD_HOST;
+
+	made = host.alloc(host.context, sizeof(*made));
+	if (!made)
+		return SLAT_NO_MEMORY;
+	__builtin_memset(made, 0, sizeof(*made));
+	made->host = host;
+	made->host.size = sizeof(host);
+
+	result = make_parts(made, copy);
+	if (result == SLAT_OK)
+		*vm = made;
+	else
+		free_vm(made);
+	return result;
+}
+
+enum slat_result slat_vm_destroy(struct slat_vm *vm, void *caller)
+{
+	struct slat_agent agent;
+
+	if (!vm)
+		return SLAT_OK;
+	if (slat_vm_has_agents(vm))
+		return SLAT_IN_USE;
+
+	slat_agent_init(&agent, vm, caller);
+	slat_enter(&agent, SLAT_EXCLUSIVE);
+	slat_retire(&agent.worker);
+	slat_cannot_fail(slat_teardown(&agent.worker, 0));
+	slat_leave(&agent);
+	slat_agent_finish(&agent);
+
+	slat_cannot_fail(slat_tree_destroy(vm->tree));
+	vm->host.wait_for_grace_period(caller);
+
+	for (size_t i = 0; i < vm->index->count; i++) {
+		struct slat_slot *slot = vm->index->by_gpa[i].slot;
+
+		slat_log_free(vm, slot->log);
+		slat_vm_free(vm, slot, sizeof(*slot));
+	}
+	free_vm(vm);
+	return SLAT_OK;
+}
+
+const struct slat_tree *slat_vm_tree(const struct slat_vm *vm)
+{
+	return vm->tree;
+}

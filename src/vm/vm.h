@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: MIT */
+/* A VM's own state, and that of the agents that work on it. */
+#ifndef SLAT_SRC_VM_VM_H
+#define SLAT_SRC_VM_VM_H
+
+#include <slat/vm.h>
+
+#include "pool/cache.h"
+#include "tree/arguments.h"
+#include "tree/worker.h"
+#include "vm/invalidations.h"
+#include "vm/slots.h"
+
+enum slat_event {
+	SLAT_EVENT_FAULT,
+	SLAT_EVENT_FAST_FAULT,
+	SLAT_EVENT_SPURIOUS_FAULT,
+	SLAT_EVENT_MMIO_FAULT,
+	SLAT_EVENT_RETRY,
+	SLAT_EVENT_INVALIDATION,
+	SLAT_EVENT_FLUSH,
+	SLAT_EVENT_YIELD,
+	SLAT_EVENTS,
+};
+
+struct slat_vm {
+	/* Faults only read this part. */
+	struct slat_tree *tree;
+	struct slat_index *index;
+	/* The embedder's. The tree has one whose callbacks pass through the agents. */
+	struct slat_host host;
+	struct slat_invalidations invalidations;
+
+	/*
+	 * Room for an index as large as the published one, so that deleting a slot needs no memory.
+	 * Whoever changes the set of slots holds it, and leaves NULL here meanwhile.
+	 */
+	struct slat_index *spare_index;
+
+	/* Guards the list, and the sum over it. */
+	_Alignas(64) struct slat_spin agents_lock;
+	struct slat_agent *agents;
+	/* Of agents that are gone. */
+	int64_t events[SLAT_EVENTS];
+};
+
+/* Aligned, so that no two agents write the same cache line. */
+struct slat_agent {
+	_Alignas(64) struct slat_worker worker;
+	struct slat_cache cache;
+	struct slat_vm *vm;
+	void *caller;
+	enum slat_mode mode;
+	/* Dirty state that leaves the tree now is being cleared on purpose, and is not logged. */
+	bool cleaning;
+	int64_t events[SLAT_EVENTS];
+	struct slat_agent *next;
+};
+
+static inline const struct slat_format *slat_vm_format(const struct slat_vm *vm)
+{
+	return &vm->tree->format;
+}
+
+/* Acquires, in partnership with the change that published it. Good until the mode is left. */
+static inline const struct slat_index *slat_vm_index(const struct slat_vm *vm)
+{
+	return __atomic_load_n(&vm->index, __ATOMIC_ACQUIRE);
+}
+
+static inline void slat_note(struct slat_agent *agent, enum slat_event event)
+{
+	slat_count(&agent->events[event], 1);
+}
+
+static inline void slat_enter(struct slat_agent *agent, enum slat_mode mode)
+{
+	agent->vm->host.enter(agent->caller, mode);
+	agent->mode = mode;
+}
+
+static inline void slat_leave(struct slat_agent *agent)
+{
+	agent->vm->host.leave(agent->caller, agent->mode);
+}
+
+static inline void slat_wait_for_grace_period(struct slat_agent *agent)
+{
+	agent->vm->host.wait_for_grace_period(agent->caller);
+}
+
+static inline void *slat_vm_alloc(const struct slat_vm *vm, size_t bytes)
+{
+	return vm->host.alloc(vm->host.context, bytes);
+}
+
+static inline void slat_vm_free(const struct slat_vm *vm, void *memory, size_t bytes)
+{
+	vm->host.free(vm->host.context, memory, bytes);
+}
+
+/* The last page of the address space is refused too, so that every range has an end. */
+static inline enum slat_result slat_check_hva_range(const struct slat_vm *vm, struct slat_hva start,
+						    uint64_t bytes)
+{
+	return slat_check_extent(slat_vm_format(vm), start.value, bytes, ~(uint64_t)0,
+				 SLAT_RANGE_WRAPS);
+}
+
+/* NULL is ignored. */
+static inline void slat_vm_free_index(const struct slat_vm *vm, struct slat_index *index)
+{
+	if (index)
+		slat_vm_free(vm, index, slat_index_bytes(index->capacity));
+}
+
+/* Where the VM passes the tree arguments that it has checked, and needs no tables. */
+static inline void slat_cannot_fail(enum slat_result result)
+{
+	if (result != SLAT_OK)
+		__builtin_trap();
+}
+
+/* Makes @host, a copy of the embedder's, the one for the VM's tree. */
+void slat_route_through_agents(struct slat_host *host);
+
+/* An agent on the caller's memory. */
+void slat_agent_init(struct slat_agent *agent, struct slat_vm *vm, void *caller);
+void slat_agent_finish(struct slat_agent *agent);
+bool slat_vm_has_agents(struct slat_vm *vm);
+
+/* Flushes and yields, if the host asks for that. Slots and logs may have changed afterwards. */
+void slat_agent_offer_to_yield(struct slat_agent *agent);
+
+/* Unlocked. Fills the cache with up to @tables. False if there is not even one. */
+bool slat_agent_try_refill(struct slat_agent *agent, size_t tables);
+
+#endif
