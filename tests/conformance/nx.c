@@ -30,14 +30,26 @@ static void one_fetch_makes_a_whole_huge_page_executable(void)
 	expect_counts(leaves_per_table(0), leaves_per_table(1) - 1, 0);
 }
 
+static void fetch_from_an_unmapped_block_maps_it_as_a_split_would(void)
+{
+	enable_nx_rule(2);
+	assert_int_equal(touch(BASE + PAGE, SLAT_EXECUTE), 1);
+	expect_leaves(BASE, HUGE, 0, SLAT_RWX);
+	expect_leaves(BASE + HUGE, GIANT - HUGE, 1, SLAT_RW);
+	expect_counts(leaves_per_table(0), leaves_per_table(1) - 1, 0);
+}
+
 static void table_made_for_a_fetch_keeps_its_range_small(void)
 {
 	enable_nx_rule(2);
 	assert_int_equal(touch(BASE, SLAT_EXECUTE), 1);
+	/* The fetch filled both tables, and only a hole brings a fault that could replace them. */
+	unmap(BASE + PAGE, PAGE);
 	assert_int_equal(touch(BASE + PAGE, SLAT_WRITE), 1);
+	unmap(BASE + HUGE, HUGE);
 	assert_int_equal(touch(BASE + HUGE, SLAT_READ), 1);
-	expect_leaves(BASE, 2 * PAGE, 0, SLAT_RWX);
-	expect_leaves(BASE + HUGE, HUGE, 1, SLAT_RW);
+	expect_leaves(BASE, HUGE, 0, SLAT_RWX);
+	expect_leaves(BASE + HUGE, GIANT - HUGE, 1, SLAT_RW);
 }
 
 static void other_tables_give_way_to_a_huge_leaf(void)
@@ -69,6 +81,7 @@ static void split_gives_no_execute_that_was_not_granted(void)
 const struct test nx_tests[] = {
 	TEST(huge_leaves_are_granted_execute_but_not_allowed_it),
 	TEST(one_fetch_makes_a_whole_huge_page_executable),
+	TEST(fetch_from_an_unmapped_block_maps_it_as_a_split_would),
 	TEST(table_made_for_a_fetch_keeps_its_range_small),
 	TEST(other_tables_give_way_to_a_huge_leaf),
 	TEST(merged_leaf_is_not_executable),

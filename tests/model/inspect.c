@@ -119,6 +119,27 @@ struct leaf leaf_at(uint64_t gpa)
 	return leaf;
 }
 
+uint64_t *last_entry(uint64_t gpa, unsigned int *level)
+{
+	for (const struct frame *frame = machine.root;;) {
+		uint64_t *slot = &frame->entries[index_at(gpa, frame->level)];
+		struct decoded decoded = arch->decode(*slot, frame->level);
+
+		*level = frame->level;
+		if (decoded.kind != ENTRY_TABLE)
+			return slot;
+		frame = frame_at(decoded.address);
+	}
+}
+
+unsigned int last_level(uint64_t gpa)
+{
+	unsigned int level;
+
+	last_entry(gpa, &level);
+	return level;
+}
+
 static void hash_leaf(const struct leaf *leaf, void *context)
 {
 	const struct slat_leaf_state *state = &leaf->state;

@@ -187,8 +187,29 @@ static struct slat_fault host_look_up(uint64_t gpa, unsigned int access, union p
 	return fault;
 }
 
+/* Every hole beside the path to a new leaf is filled, up to the host's block. Tables stay. */
+static void follow_filling(const struct slat_fault *fault, union page page)
+{
+	const uint64_t gpa = fault->gpa.value;
+
+	for (unsigned int level = last_level(gpa);
+	     level < fault->max_level && (gpa ^ fault->hpa.value) % span(level + 1) == 0; level++) {
+		for (unsigned int i = 0; i < entries_at(level); i++) {
+			uint64_t sibling = block_start(gpa, level + 1) + i * span(level);
+
+			if (reference_at(sibling).all || last_level(sibling) < level)
+				continue;
+			reference_set(block_at(sibling, level), page);
+			if (fault->flags & SLAT_FAULT_LOGGED)
+				reference_protect(block_at(sibling, level));
+		}
+	}
+}
+
 static void fault_page_in(uint64_t gpa, unsigned int access, union page page)
 {
+	const bool was_hole = !reference_at(gpa).all;
+	const unsigned int level_before = last_level(gpa);
 	struct slat_fault fault = host_look_up(gpa, access, page);
 
 	if (coin() || fast_fault(gpa, access, arch->max_leaf_level) != SLAT_OK) {
@@ -196,9 +217,11 @@ static void fault_page_in(uint64_t gpa, unsigned int access, union page page)
 			      access & page.permissions ? SLAT_OK : SLAT_DENIED);
 		if (!(access & page.permissions))
 			return;
-		assert_true(leaf_at(gpa).level <= fault.max_level);
+		assert_true(leaf_at(gpa).level <= (fault.flags ? 0 : fault.max_level));
 	}
 	reference_set(block_at(gpa, leaf_at(gpa).level), page);
+	if (was_hole && leaf_at(gpa).level <= level_before)
+		follow_filling(&fault, page);
 }
 
 static void random_guest_access(void)
