@@ -24,9 +24,9 @@ static const char *only = "*";
 
 /* Those that reload KVM come last. */
 static const struct test_case *const case_lists[] = {
-	fault_cases, mmio_cases,    dirty_log_cases,  nx_rule_cases,
-	merge_cases, nested_cases,  accounting_cases, tracepoint_cases,
-	aging_cases, reclaim_cases, race_cases,	      shadow_mmu_cases,
+	fault_cases,   fill_cases,   mmio_cases,       dirty_log_cases,	 nx_rule_cases,
+	merge_cases,   nested_cases, accounting_cases, tracepoint_cases, aging_cases,
+	reclaim_cases, race_cases,   shadow_mmu_cases,
 };
 
 static uint64_t parse_number(const char *text)

@@ -43,21 +43,6 @@ static void huge_leaves(const struct test_case *test)
 	expect_leaves(ram->vm, 0, BLOCKS, 0);
 }
 
-/* A read-only slot is not merged when its log stops, so its tables stay in a fault's way. */
-static void huge_leaf_replaces_table(const struct test_case *test)
-{
-	struct ram *ram = ram_add(vm_create(1, LOG_BITMAP), RAM_GPA,
-				  memory_map(PAGES * SIZE_4K, test->backing), PAGES,
-				  KVM_MEM_READONLY | KVM_MEM_LOG_DIRTY_PAGES);
-
-	ram_fill_from_host(ram);
-	expect_equal(ram_read(ram, 0, 20), 20);
-	log_stop(ram->slot);
-	expect_leaves(ram->vm, 20, 0, 0);
-	expect_equal(ram_read_all(ram), BLOCKS);
-	expect_leaves(ram->vm, 0, BLOCKS, 0);
-}
-
 static void fast_path(const struct test_case *test)
 {
 	struct ram *ram = ram_create_mapped(test, PAGES);
@@ -132,7 +117,6 @@ const struct test_case fault_cases[] = {
 	{ "fault/small-leaves", small_leaves, SMALL },
 	{ "fault/thp", huge_leaves, THP },
 	{ "fault/hugetlb", huge_leaves, HUGETLB },
-	{ "fault/huge-leaf-replaces-table", huge_leaf_replaces_table, THP },
 	{ "fault/fast-path", fast_path, THP },
 	{ "fault/pre-fault-small", pre_faulting, SMALL },
 	{ "fault/pre-fault-huge", pre_faulting, THP },

@@ -76,10 +76,30 @@ static void stale_entries_under_a_log(const struct test_case *test)
 	ram_start_log(ram);
 	expect_equal(ram_write(ram, 100, 50, 1), 50);
 	expect_exact_log(ram);
-	expect_leaves(vm, 50, 0, 0);
+	expect_leaves(vm, slat_or_stock(PAGES_IN_2M - 2, 50), 0, 0);
 	log_stop(ram->slot);
 	expect_equal(ram_write_all(ram), slat_or_stock(0, 1));
 	expect_equal(ram_read_all(ram), 0);
+	expect_leaves(vm, 0, 1, 0);
+}
+
+/*
+ * A read-only slot is not merged when its log stops, so its table stays in a fault's way. The stale
+ * entries are the holes that let that fault happen.
+ */
+static void huge_leaf_replaces_table(const struct test_case *test)
+{
+	struct vm *vm = vm_create(1, LOG_BITMAP);
+	struct ram *ram;
+
+	use_device(vm, 2);
+	ram = ram_add(vm, RAM_GPA, memory_map(SIZE_2M, test->backing), PAGES_IN_2M,
+		      KVM_MEM_READONLY | KVM_MEM_LOG_DIRTY_PAGES);
+	ram_fill_from_host(ram);
+	expect_equal(ram_read(ram, 100, 20), slat_or_stock(1, 20));
+	log_stop(ram->slot);
+	expect_leaves(vm, slat_or_stock(PAGES_IN_2M - 2, 20), 0, 0);
+	expect_equal(ram_read_all(ram), 1);
 	expect_leaves(vm, 0, 1, 0);
 }
 
@@ -88,5 +108,6 @@ const struct test_case mmio_cases[] = {
 	{ "mmio/small-leaves-replace-entries", slot_replaces_entries, SMALL },
 	{ "mmio/huge-leaf-replaces-entries", slot_replaces_entries, THP },
 	{ "mmio/stale-entries-under-a-log", stale_entries_under_a_log, THP },
+	{ "mmio/huge-leaf-replaces-table", huge_leaf_replaces_table, THP },
 	{},
 };

@@ -111,10 +111,10 @@ static void fetch_comes_first(const struct test_case *test)
 	ram_put_code(ram);
 	expect_equal(ram_execute(ram, 5, 1), 1);
 	expect_equal(splits(ram), 1);
-	expect_equal(ram_write(ram, 6, 1, 1), 1);
+	expect_equal(ram_write(ram, 6, 1, 1), slat_or_stock(0, 1));
 	expect_equal(ram_execute(ram, 5, 1), 0);
 	expect_equal(ram_write(ram, PAGES_IN_2M, 1, 1), 1);
-	expect_leaves(ram->vm, 2, 1, 0);
+	expect_leaves(ram->vm, slat_or_stock(PAGES_IN_2M, 2), 1, 0);
 }
 
 static void giant_page(const struct test_case *test)

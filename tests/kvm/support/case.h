@@ -54,7 +54,7 @@ extern struct test_options options;
 
 /* Each list ends with a case that has no name. */
 extern const struct test_case accounting_cases[], aging_cases[], dirty_log_cases[], fault_cases[],
-	merge_cases[], mmio_cases[], nested_cases[], nx_rule_cases[], race_cases[], reclaim_cases[],
-	shadow_mmu_cases[], tracepoint_cases[];
+	fill_cases[], merge_cases[], mmio_cases[], nested_cases[], nx_rule_cases[], race_cases[],
+	reclaim_cases[], shadow_mmu_cases[], tracepoint_cases[];
 
 #endif
