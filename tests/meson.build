@@ -38,6 +38,7 @@ scenarios = files(
   'conformance/fast_fault.c',
   'conformance/fault.c',
   'conformance/format.c',
+  'conformance/inspection.c',
   'conformance/map.c',
   'conformance/merge.c',
   'conformance/nx.c',

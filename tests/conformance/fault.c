@@ -90,6 +90,21 @@ static void only_a_write_makes_a_logged_page_writable(void)
 	expect_leaves(BASE, PAGE, 0, SLAT_RWX);
 }
 
+static void logged_fault_maps_the_rest_of_its_block_protected_and_clean(void)
+{
+	struct slat_fault fault = logged_fault(BASE + PAGE, SLAT_WRITE);
+
+	map(BASE, PAGE, SLAT_READ);
+	fault.max_level = 1;
+	assert_ok(handle_fault(fault));
+	expect_counts(leaves_per_table(0), 0, 0);
+	expect_leaves(BASE, PAGE, 0, SLAT_READ);
+	expect_leaves(BASE + PAGE, PAGE, 0, SLAT_RWX);
+	expect_leaves(BASE + 2 * PAGE, HUGE - 2 * PAGE, 0, SLAT_RX);
+	clear_dirty(BASE, HUGE);
+	assert_int_equal(reported_dirty_bytes(), PAGE);
+}
+
 static void fault_splits_a_huge_leaf_and_keeps_the_rest_mapped(void)
 {
 	map(BASE, GIANT, SLAT_RWX);
@@ -131,6 +146,7 @@ const struct test fault_tests[] = {
 	TEST(fault_leaves_another_pages_leaf_alone),
 	TEST(fault_adds_permissions_and_takes_none),
 	TEST(only_a_write_makes_a_logged_page_writable),
+	TEST(logged_fault_maps_the_rest_of_its_block_protected_and_clean),
 	TEST(fault_splits_a_huge_leaf_and_keeps_the_rest_mapped),
 	TEST(fault_does_not_split_a_leaf_that_allows_the_access),
 	TEST(huge_fault_replaces_the_tables_in_its_way),

@@ -29,16 +29,16 @@ static void only_real_formats_are_found(void)
 
 static void every_result_has_its_own_text(void)
 {
-	const char *texts[SLAT_IN_USE + 2];
+	const char *texts[SLAT_NOT_INVALIDATING + 2];
 	size_t count = 0;
 
 	texts[count++] = slat_result_text((enum slat_result)1000);
 	assert_non_null(texts[0]);
-	for (unsigned int result = SLAT_OK; result <= SLAT_IN_USE; result++) {
+	for (unsigned int result = SLAT_OK; result <= SLAT_NOT_INVALIDATING; result++) {
 		const char *text = slat_result_text((enum slat_result)result);
 
 		assert_non_null(text);
-		if (result > SLAT_NO_MEMORY && result < SLAT_MISALIGNED)
+		if (result > SLAT_CORRUPT && result < SLAT_MISALIGNED)
 			continue;
 		assert_null(strchr(text, '\n'));
 		for (size_t i = 0; i < count; i++)

@@ -48,6 +48,17 @@ static void write_protection_survives_new_permissions(void)
 	assert_int_equal(leaf_at(BASE).state.granted, SLAT_RWX);
 }
 
+static void logged_page_that_is_granted_writing_starts_protected(void)
+{
+	struct slat_range range = SLAT_RANGE(BASE, PAGE);
+
+	map(BASE, PAGE, SLAT_READ);
+	assert_ok(EXCLUSIVE(
+		slat_set_permissions(me->worker, &range, SLAT_RW, SLAT_PERMISSIONS_LOGGED)));
+	expect_leaves(BASE, PAGE, 0, SLAT_READ);
+	assert_ok(fast_fault(BASE, SLAT_WRITE, 0));
+}
+
 static void aged_leaf_does_not_get_a_withdrawn_permission_back(void)
 {
 	map(BASE, PAGE, SLAT_RWX);
@@ -63,6 +74,7 @@ const struct test permission_tests[] = {
 	TEST(permissions_change_exactly_the_range),
 	TEST(every_permission_can_become_every_other),
 	TEST(write_protection_survives_new_permissions),
+	TEST(logged_page_that_is_granted_writing_starts_protected),
 	TEST(aged_leaf_does_not_get_a_withdrawn_permission_back),
 	END_OF_TESTS,
 };
