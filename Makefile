@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: MIT
 # The front door. Each target installs the Debian packages that it lacks.
 
-LIB_PACKAGES := gcc libc6-dev binutils meson ninja-build pkg-config
-CHECK_PACKAGES := $(LIB_PACKAGES) libcmocka-dev liburcu-dev
-LINT_PACKAGES := $(CHECK_PACKAGES) clang-format clang-tidy shellcheck
+LIB_PACKAGES := gcc libc6-dev binutils meson ninja-build pkg-config liburcu-dev libnuma-dev
+CHECK_PACKAGES := $(LIB_PACKAGES) libcmocka-dev
+LINT_PACKAGES := $(CHECK_PACKAGES) clang-format clang-tidy shellcheck jq
 
 .PHONY: all help install check test soak soak-engine lint lint-engine clean
 
@@ -45,7 +45,7 @@ lint: lint-engine lint-bench lint-kvm-tests
 
 lint-engine: all build/check/build.ninja
 	@scripts/need-packages $(LINT_PACKAGES)
-	@scripts/lint $(LAB_CFLAGS)
+	@scripts/lint build/check $(LAB_CFLAGS)
 
 clean:
 	rm -rf build

@@ -74,6 +74,10 @@ slat_dep = declare_dependency(include_directories: slat_include,
 install_subdir('include/slat', install_dir: get_option('includedir'))
 import('pkgconfig').generate(slat_lib, description: 'Second-stage page tables for hypervisors')
 
+subdir('hosts/block')
+subdir('hosts/posix')
+subdir('examples')
+
 if get_option('tests')
   subdir('tests')
 endif

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/* The most that a VM can hold of the pool and the heap. */
+#include "heap.h"
+#include "layout.h"
+#include "vm/log.h"
+
+/* The published index and the spare, at each size that they pass through as slots are added. */
+static size_t heap_for_indexes(size_t slots)
+{
+	size_t capacity = 0;
+	size_t bytes = slat_heap_piece_bytes(slat_index_bytes(0));
+
+	while (capacity < slots) {
+		capacity = slat_index_capacity(capacity + 1);
+		bytes += slat_heap_piece_bytes(slat_index_bytes(capacity));
+	}
+	return 2 * bytes;
+}
+
+static size_t heap_for_slot(const struct slat_format *format, struct slat_range slot)
+{
+	size_t words = slat_log_words_for(slot.bytes / slat_span(format, 0));
+
+	return slat_heap_piece_bytes(sizeof(struct slat_slot)) +
+	       slat_heap_piece_bytes(slat_log_bytes(words));
+}
+
+enum slat_result slat_block_plan(struct slat_block_config *config, const struct slat_range *slots,
+				 size_t slot_count)
+{
+	/* A CPU has its agent, and may hold one more slot, which slat_slot_add() will refuse. */
+	const size_t heap_for_cpu = slat_heap_piece_bytes(sizeof(struct slat_agent)) +
+				    slat_heap_piece_bytes(sizeof(struct slat_slot));
+	struct slat_block_config copy;
+	struct slat_block_layout layout;
+	enum slat_result result = slat_block_lay_out(config, &copy, &layout);
+	uint64_t tables;
+	size_t heap;
+
+	if (result != SLAT_OK)
+		return result;
+	if (config->size < offsetof(struct slat_block_config, context))
+		return SLAT_BAD_STRUCT_SIZE;
+	result = slat_vm_worst_case_tables(copy.format, slots, slot_count, copy.cpus, &tables);
+	if (result != SLAT_OK)
+		return result;
+
+	heap = slat_heap_piece_bytes(sizeof(struct slat_vm)) +
+	       slat_heap_piece_bytes(sizeof(struct slat_tree)) + heap_for_indexes(slot_count);
+	for (size_t i = 0; i < slot_count; i++)
+		heap += heap_for_slot(copy.format, slots[i]);
+	if (copy.cpus > (~(size_t)0 - heap) / heap_for_cpu)
+		return SLAT_RANGE_WRAPS;
+
+	config->tables = tables;
+	config->heap_bytes = heap + copy.cpus * heap_for_cpu;
+	return SLAT_OK;
+}

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Batches wait in a list of our own, not in call_rcu()'s: a thread that has run out of tables can
+ * then expire them itself, where rcu_barrier() would sleep for tens of milliseconds.
+ */
+#include "grace.h"
+
+#include <signal.h>
+
+void slat_grace_defer(struct slat_grace *grace, struct slat_table *batch)
+{
+	pthread_mutex_lock(&grace->mutex);
+	batch->host_data[0] = grace->batches;
+	grace->batches = batch;
+	pthread_mutex_unlock(&grace->mutex);
+	pthread_cond_signal(&grace->changed);
+}
+
+void slat_grace_wait(struct slat_grace *grace)
+{
+	struct slat_table *batch;
+
+	pthread_mutex_lock(&grace->expiring);
+	pthread_mutex_lock(&grace->mutex);
+	batch = grace->batches;
+	grace->batches = NULL;
+	pthread_mutex_unlock(&grace->mutex);
+
+	slat_happens_before(&grace->period_began);
+	urcu_bp_synchronize_rcu();
+	slat_happens_after(&grace->section_ended);
+
+	while (batch) {
+		struct slat_table *next = batch->host_data[0];
+
+		slat_tables_expired(batch);
+		batch = next;
+	}
+	pthread_mutex_unlock(&grace->expiring);
+}
+
+/* False once there is no batch, and none will come. */
+static bool wait_for_batches(struct slat_grace *grace)
+{
+	bool any;
+
+	pthread_mutex_lock(&grace->mutex);
+	while (!grace->batches && !grace->stopping)
+		pthread_cond_wait(&grace->changed, &grace->mutex);
+	any = grace->batches != NULL;
+	pthread_mutex_unlock(&grace->mutex);
+	return any;
+}
+
+static void *reap(void *grace)
+{
+	while (wait_for_batches(grace))
+		slat_grace_wait(grace);
+	return NULL;
+}
+
+bool slat_grace_start(struct slat_grace *grace)
+{
+	sigset_t all, callers;
+	int error;
+
+	*grace = (struct slat_grace){
+		.expiring = PTHREAD_MUTEX_INITIALIZER,
+		.mutex = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
+	};
+
+	/* The embedder's signals are not for this thread. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &callers);
+	error = pthread_create(&grace->reaper, NULL, reap, grace);
+	pthread_sigmask(SIG_SETMASK, &callers, NULL);
+	return !error;
+}
+
+void slat_grace_stop(struct slat_grace *grace)
+{
+	pthread_mutex_lock(&grace->mutex);
+	grace->stopping = true;
+	pthread_mutex_unlock(&grace->mutex);
+	pthread_cond_signal(&grace->changed);
+	pthread_join(grace->reaper, NULL);
+}

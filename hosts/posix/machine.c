@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: MIT */
+/* Making and destroying a slat_posix, and the host that it gives its VM. */
+#include "machine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "config.h"
+#include "format/format.h"
+#include "pages.h"
+#include "relax.h"
+#include "thread_list.h"
+
+#define KNOWN_FLAGS (SLAT_POSIX_PML | SLAT_POSIX_FIND_NODES | SLAT_POSIX_NO_MEMBARRIER)
+
+void *slat_posix_alloc(size_t bytes)
+{
+	void *memory;
+
+	return posix_memalign(&memory, SLAT_CACHE_LINE, bytes) ? NULL : memset(memory, 0, bytes);
+}
+
+static void *alloc_handle(void *context, size_t bytes)
+{
+	void *memory;
+
+	(void)context;
+	return posix_memalign(&memory, SLAT_CACHE_LINE, bytes) ? NULL : memory;
+}
+
+static void free_handle(void *context, void *memory, size_t bytes)
+{
+	(void)context;
+	(void)bytes;
+	free(memory);
+}
+
+static struct slat_table *alloc_table(void *context, size_t bytes)
+{
+	return slat_table_heap_take(&((struct slat_posix *)context)->tables, bytes);
+}
+
+static void free_table(void *context, struct slat_table *table, size_t bytes)
+{
+	(void)bytes;
+	slat_table_heap_give(&((struct slat_posix *)context)->tables, table);
+}
+
+static void after_grace_period(void *context, struct slat_table *batch)
+{
+	slat_grace_defer(&((struct slat_posix *)context)->grace, batch);
+}
+
+static void wait_for_grace_period(void *caller)
+{
+	slat_grace_wait(&((struct slat_posix_thread *)caller)->posix->grace);
+}
+
+static void pass_report_on(void *caller, const struct slat_report *report)
+{
+	const struct slat_posix *posix = ((struct slat_posix_thread *)caller)->posix;
+
+	posix->config.report(posix->config.context, report);
+}
+
+static enum slat_result create_vm(struct slat_posix *posix)
+{
+	const struct slat_host host = {
+		.size = sizeof(host),
+		.context = posix,
+		.alloc = alloc_handle,
+		.free = free_handle,
+		.alloc_table = alloc_table,
+		.free_table = free_table,
+		.find_table = slat_table_heap_find,
+		.after_grace_period = after_grace_period,
+		.relax = slat_relax_thread,
+		.flush = slat_shoot_down,
+		.report = posix->config.report ? pass_report_on : NULL,
+		.should_yield = slat_lock_should_yield,
+		.yield = slat_lock_yield,
+		.enter = slat_lock_enter,
+		.leave = slat_lock_leave,
+		.wait_for_grace_period = wait_for_grace_period,
+		.find_page = slat_pages_find,
+	};
+	const struct slat_tree_config config = {
+		.size = sizeof(config),
+		.format = posix->config.format,
+		.host = &host,
+		.flags = posix->config.tree_flags,
+		.leaf_sizes = posix->config.leaf_sizes,
+	};
+
+	posix->destroyer = slat_threads_claim(posix);
+	return posix->destroyer ? slat_vm_create(&config, &posix->vm) : SLAT_NO_MEMORY;
+}
+
+static enum slat_result read_config(struct slat_posix_config *copy,
+				    const struct slat_posix_config *config)
+{
+	enum slat_result result = slat_config_copy(copy, sizeof(*copy), config);
+
+	if (result != SLAT_OK)
+		return result;
+	if (!copy->format)
+		copy->format = slat_format_find(SLAT_FORMAT_EPT, 0);
+	if (copy->flags & ~KNOWN_FLAGS)
+		return SLAT_BAD_FLAGS;
+	if ((copy->flags & SLAT_POSIX_PML) && !copy->format->hardware_sets_dirty)
+		return SLAT_NO_DIRTY_BIT;
+	if (copy->page_bytes % slat_format_span(copy->format, 0) ||
+	    (copy->page_bytes & (copy->page_bytes - 1)))
+		return SLAT_MISALIGNED;
+	return SLAT_OK;
+}
+
+static void free_machine(struct slat_posix *posix)
+{
+	slat_grace_stop(&posix->grace);
+	slat_table_heap_release(&posix->tables);
+	slat_threads_free_all(posix);
+	free(posix);
+}
+
+enum slat_result slat_posix_create(const struct slat_posix_config *config,
+				   struct slat_posix **posix)
+{
+	struct slat_posix_config copy;
+	enum slat_result result = read_config(&copy, config);
+	struct slat_posix *made;
+
+	if (result != SLAT_OK)
+		return result;
+	made = slat_posix_alloc(sizeof(*made));
+	if (!made || !slat_grace_start(&made->grace)) {
+		free(made);
+		return SLAT_NO_MEMORY;
+	}
+
+	made->config = copy;
+	made->membarrier =
+		!(copy.flags & SLAT_POSIX_NO_MEMBARRIER) && slat_section_try_membarrier();
+	slat_lock_init(&made->lock);
+	pthread_mutex_init(&made->shootdowns.mutex, NULL);
+	pthread_mutex_init(&made->tables.mutex, NULL);
+	slat_pages_probe_nodes(made);
+
+	result = create_vm(made);
+	if (result == SLAT_OK)
+		*posix = made;
+	else
+		free_machine(made);
+	return result;
+}
+
+enum slat_result slat_posix_destroy(struct slat_posix *posix)
+{
+	enum slat_result result;
+
+	if (!posix)
+		return SLAT_OK;
+	result = slat_vm_destroy(posix->vm, posix->destroyer);
+	if (result == SLAT_OK)
+		free_machine(posix);
+	return result;
+}
+
+struct slat_vm *slat_posix_vm(const struct slat_posix *posix)
+{
+	return posix->vm;
+}

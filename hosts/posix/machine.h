@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+/* What a slat_posix and its threads are made of. */
+#ifndef SLAT_POSIX_MACHINE_H
+#define SLAT_POSIX_MACHINE_H
+
+#include <slat/posix.h>
+
+#include "grace.h"
+#include "lock.h"
+#include "pml.h"
+#include "section.h"
+#include "shootdown.h"
+#include "tables.h"
+
+#define SLAT_CACHE_LINE 64U
+
+/* The caller of the host's callbacks. */
+struct slat_posix_thread {
+	/* Entering a mode and making an access write this line, and no other. */
+	_Alignas(SLAT_CACHE_LINE) struct slat_section shared;
+	struct slat_section access;
+	enum slat_mode mode;
+	bool membarrier;
+	struct slat_posix *posix;
+	struct slat_agent *agent;
+	struct slat_posix_thread *next;
+	/* Guarded by the lock's mutex. */
+	struct slat_posix_thread *next_waiting;
+	bool waiting;
+	/* Between slat_posix_attach() and slat_posix_detach(). */
+	bool attached;
+
+	_Alignas(SLAT_CACHE_LINE) struct slat_pml pml;
+};
+
+struct slat_posix {
+	struct slat_posix_config config;
+	struct slat_vm *vm;
+	bool membarrier;
+	bool ask_for_nodes;
+	/* Of every page, unless ask_for_nodes. */
+	int node;
+	/*
+	 * The list only grows, and detached threads are used again, so it can be walked without a
+	 * lock.
+	 */
+	struct slat_posix_thread *threads;
+	/* One of them, with no agent: the caller of slat_vm_destroy(). */
+	struct slat_posix_thread *destroyer;
+
+	_Alignas(SLAT_CACHE_LINE) struct slat_lock lock;
+	_Alignas(SLAT_CACHE_LINE) struct slat_shootdowns shootdowns;
+	_Alignas(SLAT_CACHE_LINE) struct slat_grace grace;
+	_Alignas(SLAT_CACHE_LINE) struct slat_table_heap tables;
+};
+
+/* A thread that this misses is added later, and so sees every flag that the caller has set. */
+static inline struct slat_posix_thread *slat_first_thread(const struct slat_posix *posix)
+{
+	return __atomic_load_n(&posix->threads, __ATOMIC_SEQ_CST);
+}
+
+/* Zeroed, aligned to a cache line, and for free(). NULL if there is no memory. */
+void *slat_posix_alloc(size_t bytes);
+
+#endif

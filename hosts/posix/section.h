@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Sections: stretches of one thread's work that other threads can wait out. Shared mode is one, and
+ * a vCPU's access is another.
+ *
+ * The owner opens its section and then reads a flag. A waiter sets the flag, calls
+ * slat_section_fence(), and then reads the section. So either the owner sees the flag, or the
+ * waiter sees the open section. With @membarrier the waiter pays for both sides of that ordering,
+ * and the owner runs no locked instruction.
+ */
+#ifndef SLAT_POSIX_SECTION_H
+#define SLAT_POSIX_SECTION_H
+
+#include <slat/port.h>
+
+#include "compiler.h"
+
+struct slat_section {
+	/* Odd while open. A futex. */
+	uint32_t steps;
+	uint32_t sleepers;
+};
+
+/* Registers the process, and says whether the others may pass @membarrier as true. */
+bool slat_section_try_membarrier(void);
+
+void slat_section_fence(bool membarrier);
+
+/* After slat_section_fence(). Returns once the section, if it is open now, has closed. */
+void slat_section_wait(struct slat_section *section, bool membarrier);
+
+void slat_section_wake(struct slat_section *section);
+
+static inline void slat_section_step(struct slat_section *section, bool membarrier)
+{
+	uint32_t next = __atomic_load_n(&section->steps, __ATOMIC_RELAXED) + 1;
+
+	if (slat_likely(membarrier)) {
+		__atomic_store_n(&section->steps, next, __ATOMIC_RELEASE);
+		__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	} else {
+		__atomic_store_n(&section->steps, next, __ATOMIC_SEQ_CST);
+	}
+}
+
+/* Read the flag with __ATOMIC_SEQ_CST next. */
+static inline void slat_section_open(struct slat_section *section, bool membarrier)
+{
+	slat_section_step(section, membarrier);
+}
+
+static inline void slat_section_close(struct slat_section *section, bool membarrier)
+{
+	slat_section_step(section, membarrier);
+	if (slat_unlikely(__atomic_load_n(&section->sleepers, __ATOMIC_SEQ_CST)))
+		slat_section_wake(section);
+}
+
+#endif

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* One vCPU's TLB: a direct-mapped array for each size of leaf. Only that vCPU touches it. */
+#ifndef SLAT_POSIX_TLB_H
+#define SLAT_POSIX_TLB_H
+
+#include "format/geometry.h"
+
+#define SLAT_TLB_SETS 128U
+
+struct slat_tlb_entry {
+	/* The guest address divided by the leaf's size. */
+	uint64_t number;
+	/* Pointer = guest address + offset. */
+	uintptr_t offset;
+	/* The accesses that need no walk. 0 in an empty entry. */
+	unsigned int allowed;
+};
+
+struct slat_tlb {
+	const struct slat_format *format;
+	/* How many of the posted flushes it has taken. */
+	uint64_t flushes;
+	struct slat_tlb_entry entries[SLAT_MAX_LEVELS][SLAT_TLB_SETS];
+};
+
+static inline const struct slat_tlb_entry *slat_tlb_find(const struct slat_tlb *tlb, uint64_t gpa,
+							 unsigned int access)
+{
+	for (unsigned int level = 0; level <= tlb->format->max_leaf_level; level++) {
+		uint64_t number = gpa >> tlb->format->shift[level];
+		const struct slat_tlb_entry *entry = &tlb->entries[level][number % SLAT_TLB_SETS];
+
+		if (entry->number == number && (entry->allowed & access))
+			return entry;
+	}
+	return NULL;
+}
+
+/* Caches the leaf of @level that holds @gpa and starts at @hpa. */
+const struct slat_tlb_entry *slat_tlb_add(struct slat_tlb *tlb, uint64_t gpa, unsigned int level,
+					  uint64_t hpa, unsigned int allowed);
+
+/* Drops every entry that overlaps @range. */
+void slat_tlb_drop(struct slat_tlb *tlb, struct slat_range range);
+void slat_tlb_drop_all(struct slat_tlb *tlb);
+
+#endif

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+/* Making and destroying vCPUs, and reading their counters. */
+#include "vcpu.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "config.h"
+
+enum slat_result slat_vcpu_create(struct slat_posix *posix, const struct slat_vcpu_config *config,
+				  struct slat_vcpu **vcpu)
+{
+	struct slat_vcpu_config copy = { 0 };
+	enum slat_result result = config ? slat_config_copy(&copy, sizeof(copy), config) : SLAT_OK;
+	struct slat_vcpu *made;
+
+	if (result != SLAT_OK)
+		return result;
+	made = slat_posix_alloc(sizeof(*made));
+	if (!made)
+		return SLAT_NO_MEMORY;
+	result = slat_posix_attach(posix, &made->thread);
+	if (result != SLAT_OK) {
+		free(made);
+		return result;
+	}
+
+	made->config = copy;
+	made->root = (uint64_t *)slat_tree_root(slat_vm_tree(posix->vm)).value;
+	made->pml = posix->config.flags & SLAT_POSIX_PML ? &made->thread->pml : NULL;
+	made->tlb.format = posix->config.format;
+	/* A flush that saw no vCPU, and so waits for none, was posted before this reads. */
+	__atomic_fetch_add(&posix->shootdowns.vcpus, 1, __ATOMIC_SEQ_CST);
+	made->tlb.flushes = __atomic_load_n(&posix->shootdowns.posted, __ATOMIC_SEQ_CST);
+	*vcpu = made;
+	return SLAT_OK;
+}
+
+void slat_vcpu_destroy(struct slat_vcpu *vcpu)
+{
+	if (!vcpu)
+		return;
+	if (vcpu->pml)
+		slat_pml_drain(vcpu->pml, vcpu->thread->agent);
+	__atomic_fetch_sub(&vcpu->thread->posix->shootdowns.vcpus, 1, __ATOMIC_SEQ_CST);
+	slat_posix_detach(vcpu->thread);
+	free(vcpu);
+}
+
+struct slat_posix_thread *slat_vcpu_thread(const struct slat_vcpu *vcpu)
+{
+	return vcpu->thread;
+}
+
+static uint64_t read_counter(const uint64_t *counter)
+{
+	return __atomic_load_n(counter, __ATOMIC_RELAXED);
+}
+
+enum slat_result slat_vcpu_stats(const struct slat_vcpu *vcpu, struct slat_vcpu_stats *stats)
+{
+	const struct slat_vcpu_stats now = {
+		.size = stats ? stats->size : 0,
+		.tlb_hits = read_counter(&vcpu->stats.tlb_hits),
+		.walks = read_counter(&vcpu->stats.walks),
+		.read_faults = read_counter(&vcpu->stats.read_faults),
+		.write_faults = read_counter(&vcpu->stats.write_faults),
+		.fetch_faults = read_counter(&vcpu->stats.fetch_faults),
+		.shootdowns = read_counter(&vcpu->stats.shootdowns),
+		.pml_entries = read_counter(&vcpu->stats.pml_entries),
+		.pml_full = read_counter(&vcpu->stats.pml_full),
+	};
+
+	if (!now.size || now.size % sizeof(uint64_t))
+		return SLAT_BAD_STRUCT_SIZE;
+	memcpy(stats, &now, slat_min(now.size, sizeof(now)));
+	return SLAT_OK;
+}
