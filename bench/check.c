@@ -50,7 +50,9 @@ static void check_leaf(struct walk *walk, uint64_t entry, unsigned int level, ui
 
 static void check_table(struct walk *walk, uint64_t address, unsigned int level, uint64_t page)
 {
-	const uint64_t *entries = arena_find_page(address);
+	const struct side *side = walk->guest->side;
+	const uint64_t *entries =
+		side->table_at ? side->table_at(address) : arena_find_page(address);
 
 	if (!entries)
 		fail("the table for page %#lx is at %#lx, which is not allocated", page, address);

@@ -50,15 +50,19 @@ static struct timing summarise(struct pass *passes, unsigned int count)
 
 static void take_turn(const struct options *options, struct samples *samples, unsigned int round)
 {
-	const struct side *const *sides = options->sides;
+	const struct side *sides[SIDES];
 	int64_t deadline = read_ns(CLOCK_MONOTONIC) + TURN_NS;
 	unsigned int limit = samples->count + (options->passes ? 1 : MAX_PASSES / ROUNDS);
 
 	if (!options->passes && samples->row->is_slow && round % 2)
 		return;
-	for (enum side_index side = STOCK; side < SIDES; side++)
+	for (enum side_index side = STOCK; side < SIDES; side++) {
+		sides[side] = options->sides[side];
+		if (sides[side] && side == LIBRARY && samples->row->library)
+			sides[side] = samples->row->library;
 		if (sides[side] && !round)
 			rehearse(samples->row, sides[side]);
+	}
 	do {
 		for (enum side_index side = STOCK; side < SIDES; side++)
 			if (sides[side])
@@ -132,7 +136,7 @@ static json_t *report_row(const struct options *options, struct samples *samples
 	results_set(result, "floor", json_real(row->library_floor));
 	results_set(result, "module_floor", json_real(row->module_floor));
 
-	printf("%-16s", row->name);
+	printf("%-18s", row->name);
 	print_time(&timings[STOCK]);
 	print_time(&timings[LIBRARY]);
 	results_set(result, "holds", print_ratio(ratio, row->library_floor));
@@ -150,7 +154,7 @@ static void print_heading(const struct options *options)
 	printf("\nNanoseconds for each 4 KiB page of a %s guest, at best"
 	       " (?: no other pass came within %.0f%%)\n",
 	       size_text(options->guest_pages).text, (UNSTEADY - 1) * 100);
-	printf("%-16s %8s  %8s  %7s %5s %6s %8s  %7s %5s\n", "", "kvm", "library", "ratio", "floor",
+	printf("%-18s %8s  %8s  %7s %5s %6s %8s  %7s %5s\n", "", "kvm", "library", "ratio", "floor",
 	       "", "module", "ratio", "floor");
 }
 

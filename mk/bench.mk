@@ -2,14 +2,16 @@
 # The engine beside KVM's own code, natively: see docs/performance.md.
 # BENCH holds options, as in: make bench BENCH='--rows fault,split --guest 4G'
 
-BENCH_PACKAGES := gcc libc6-dev linux-libc-dev make binutils patch libjansson-dev
+BENCH_PACKAGES := gcc libc6-dev linux-libc-dev make binutils patch libjansson-dev \
+	liburcu-dev libnuma-dev
 BENCH_LINUX := build/bench/linux
 
 # What every side, and the shim under it, is compiled with: the kernel's code generation.
 BENCH_MEASURED_FLAGS := -O2 -mgeneral-regs-only -fno-pie -fno-strict-aliasing -fno-strict-overflow \
 	-fno-delete-null-pointer-checks -fno-stack-protector
 BENCH_SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-BENCH_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Ibench -Iinclude -Werror=implicit-function-declaration
+BENCH_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Ibench -Iinclude -Ihosts/posix/include \
+	-Werror=implicit-function-declaration
 BENCH_WARNINGS := -Wall -Wextra -Wconversion -Werror
 BENCH_FACTS = -DMEASURED_FLAGS='"$(BENCH_MEASURED_FLAGS)"' \
 	-DLINUX_VERSION='"$(file <build/linux/source.version)"'
@@ -25,6 +27,7 @@ BENCH_HARNESS := $(filter-out bench/main.c,$(wildcard bench/*.c bench/rows/*.c b
 BENCH_MACHINE := bench/shim/lock.c bench/shim/memory.c bench/shim/task.c
 BENCH_AROUND_KVM := bench/shim/kernel.c bench/shim/kvm.c bench/sides/kvm.c
 BENCH_ENGINE := $(wildcard src/*.c src/*/*.c)
+BENCH_POSIX := $(wildcard hosts/posix/*.c)
 BENCH_PORT := $(wildcard hosts/kvm/*.c)
 
 .PHONY: bench test-bench lint-bench bench-packages
@@ -40,7 +43,7 @@ test-bench: build/bench/timed/bench build/bench/sanitized/bench build/bench/time
 lint-bench: build/bench/timed/bench build/bench/timed/sabotage
 	@scripts/need-packages clang-tidy
 	@$(call bench-tidy,bench/main.c $(BENCH_HARNESS) $(BENCH_MACHINE) bench/sides/library.c \
-		bench/tests/sabotage.c,$(BENCH_FACTS))
+		bench/sides/vm.c bench/tests/sabotage.c,$(BENCH_FACTS))
 	@$(call bench-tidy,$(BENCH_AROUND_KVM) $(BENCH_PORT),$(BENCH_MODULE_FLAGS), \
 		$(BENCH_KERNEL_CHECKS))
 
@@ -101,13 +104,15 @@ build/bench/$(1)/module.o: $(call bench-objects,$(1)/module,$(BENCH_AROUND_KVM) 
 	$$(bench-seal-side)
 build/bench/$(1)/library.o: $(call bench-objects,$(1)/common,bench/sides/library.c $(BENCH_ENGINE))
 	$$(bench-seal-side)
+build/bench/$(1)/vm.o: $(call bench-objects,$(1)/common,bench/sides/vm.c $(BENCH_POSIX) $(BENCH_ENGINE))
+	$$(bench-seal-side)
 
 build/bench/$(1)/bench: build/bench/$(1)/harness/bench/main.o
 build/bench/$(1)/sabotage: build/bench/$(1)/harness/bench/tests/sabotage.o
 build/bench/$(1)/bench build/bench/$(1)/sabotage: $(call bench-objects,$(1)/common,$(BENCH_MACHINE)) \
-		$(addprefix build/bench/$(1)/,stock.o library.o module.o) \
+		$(addprefix build/bench/$(1)/,stock.o library.o module.o vm.o) \
 		$(call bench-objects,$(1)/harness,$(BENCH_HARNESS))
-	@gcc -no-pie -pthread $$(BENCH_VARIANT_FLAGS) -o $$@ $$^ -ljansson -lm
+	@gcc -no-pie -pthread $$(BENCH_VARIANT_FLAGS) -o $$@ $$^ -ljansson -lurcu-bp -lnuma -lm
 endef
 
 build/bench/timed/%: BENCH_STRING_FUNCTIONS := --redefine-sym memset=kernel_memset \

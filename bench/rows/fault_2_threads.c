@@ -103,3 +103,15 @@ const struct row fault_2_threads_row = {
 	.run = run,
 	.check = check,
 };
+
+/* KVM's sides do no more than above: their slot and host look-ups are not in their time. */
+const struct row vm_fault_2_threads_row = {
+	.name = "vm_fault_2_threads",
+	.library_floor = 4,
+	.module_floor = 1,
+	.library = &vm_side,
+	.has_threads = true,
+	.prepare = prepare,
+	.run = run,
+	.check = check,
+};

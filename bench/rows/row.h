@@ -11,6 +11,8 @@ struct row {
 	/* The least that KVM's time over the library's, and over the module's, should be. */
 	double library_floor;
 	double module_floor;
+	/* Stands in for the library, if it is not NULL. */
+	const struct side *library;
 	/* Time it by the wall clock. One thread is timed only while it runs. */
 	bool has_threads;
 	/* It takes so long that by default it sits out every other round. */

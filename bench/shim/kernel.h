@@ -42,7 +42,7 @@ struct hlist_head {
 #define KBUILD_MODNAME "kvm"
 #define EXPORT_SYMBOL_GPL(symbol)
 #define MODULE_INFO(key, value)
-#define module_param_named(...)
+#define module_param_named(name, value, type, mode) static_assert(sizeof(value) == sizeof(type))
 
 #define __force
 #define __init

@@ -49,6 +49,8 @@ struct side {
 	struct vm *(*create)(uint64_t pages, bool name_pages);
 	void (*destroy)(struct vm *vm);
 	uint64_t (*root)(struct vm *vm);
+	/* The table at a host-physical address. NULL if tables come from the arena. */
+	const void *(*table_at)(uint64_t address);
 	/* The side's own statistics. */
 	struct census (*census)(struct vm *vm);
 
@@ -71,6 +73,6 @@ struct side {
 	void (*merge)(struct vm *vm);
 };
 
-extern const struct side stock_side, library_side, module_side;
+extern const struct side stock_side, library_side, module_side, vm_side;
 
 #endif

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The whole fault call, on hosts/posix as it ships: the lockless attempt, the slot and host
+ * look-ups, its lock, liburcu and its allocator. It can only fault.
+ */
+#include <stdlib.h>
+
+#include <slat/posix.h>
+
+#include "fail.h"
+#include "shim/memory.h"
+#include "sides/side.h"
+
+struct vm {
+	struct slat_posix *posix;
+	struct slat_posix_thread *vcpus[VCPUS];
+};
+
+static inline void expect_ok(enum slat_result result, const char *call)
+{
+	if (__builtin_expect(result != SLAT_OK, 0))
+		fail("%s: %s", call, slat_result_text(result));
+}
+
+static struct vm *create(uint64_t pages, bool name_pages)
+{
+	const struct slat_posix_config config = { .size = sizeof(config) };
+	const struct slat_slot_config memory = {
+		.size = sizeof(memory),
+		.range = SLAT_RANGE(0, pages << PAGE_SHIFT),
+		.hva = SLAT_HVA(FIRST_FRAME << PAGE_SHIFT),
+	};
+	struct vm *vm = allocate_or_fail(1, sizeof(*vm));
+	struct slat_slot *slot;
+
+	(void)name_pages;
+	expect_ok(slat_posix_create(&config, &vm->posix), "slat_posix_create");
+	for (unsigned int i = 0; i < VCPUS; i++)
+		expect_ok(slat_posix_attach(vm->posix, &vm->vcpus[i]), "slat_posix_attach");
+	expect_ok(slat_slot_add(slat_posix_agent(vm->vcpus[0]), &memory, &slot), "slat_slot_add");
+	return vm;
+}
+
+static void destroy(struct vm *vm)
+{
+	for (unsigned int i = 0; i < VCPUS; i++)
+		slat_posix_detach(vm->vcpus[i]);
+	expect_ok(slat_posix_destroy(vm->posix), "slat_posix_destroy");
+	free(vm);
+}
+
+static uint64_t root(struct vm *vm)
+{
+	return slat_tree_root(slat_vm_tree(slat_posix_vm(vm->posix))).value;
+}
+
+static const void *table_at(uint64_t address)
+{
+	return (const void *)address;
+}
+
+static struct census census(struct vm *vm)
+{
+	struct slat_vm_stats stats = { .size = sizeof(stats) };
+	const int64_t *leaves = stats.counts.leaves;
+
+	expect_ok(slat_vm_stats(slat_posix_vm(vm->posix), &stats), "slat_vm_stats");
+	return (struct census){ { leaves[0], leaves[1], leaves[2] }, stats.counts.tables };
+}
+
+static void fault(struct vm *vm, unsigned int vcpu, uint64_t first, uint64_t pages,
+		  enum leaf_size size)
+{
+	struct slat_agent *agent = slat_posix_agent(vm->vcpus[vcpu]);
+
+	for (uint64_t page = first; page < first + pages; page += pages_in(size))
+		expect_ok(slat_vm_fault(agent, SLAT_GPA(page << PAGE_SHIFT), SLAT_WRITE),
+			  "slat_vm_fault");
+}
+
+const struct side vm_side = {
+	.name = "library",
+	.create = create,
+	.destroy = destroy,
+	.root = root,
+	.table_at = table_at,
+	.census = census,
+	.fault = fault,
+};
