@@ -42,10 +42,10 @@ static enum slat_result transfer(struct slat_agent *agent, const struct slat_slo
 		if (!log)
 			result = SLAT_NOT_LOGGING;
 		for (; log && done < end; done++) {
-			if (!in)
+			if (out)
 				out[done] = __atomic_load_n(&log->bitmap[first + done],
 							    __ATOMIC_ACQUIRE);
-			else if (in[done])
+			else if (in && in[done])
 				slat_log_set(log, first + done, in[done]);
 		}
 		slat_leave(agent);
