@@ -8,9 +8,9 @@
 
 #include "harness/bitmap.h"
 #include "harness/dirty_log.h"
-#include "harness/guest.h"
 #include "harness/vcpu.h"
 #include "support/ram.h"
+#include "support/routines.h"
 
 #define BLOCKS 8
 #define PAGES (BLOCKS * PAGES_IN_2M)
@@ -64,12 +64,12 @@ static void partly_populated(const struct test_case *test)
 
 	ram_fill_from_host(ram);
 	ram_start_log(ram);
-	/* One leaf in each table: first, last, or in between. */
+	/* One write in each table: first, last, or in between. slat fills in the rest at once. */
 	for (size_t block = 0; block < BLOCKS; block++)
 		ram_write(ram, block * PAGES_IN_2M + block * (PAGES_IN_2M - 1) / (BLOCKS - 1), 1,
 			  1);
 	ram_write(ram, 0, PAGES / 2, 16);
-	expect_leaves(ram->vm, ram_count_written(ram, 0, PAGES), 0, 0);
+	expect_leaves(ram->vm, slat_or_stock(PAGES, ram_count_written(ram, 0, PAGES)), 0, 0);
 	stop_and_expect_huge(ram, BLOCKS, BLOCKS);
 }
 
