@@ -4,16 +4,21 @@
 KVM_TESTS := build/tests/kvm/kvm-tests
 KVM_TEST_SOURCES := $(wildcard tests/kvm/*.c tests/kvm/*/*.c)
 KVM_TEST_HEADERS := $(wildcard tests/kvm/*/*.h)
-KVM_TEST_OBJECTS := $(KVM_TEST_SOURCES:%.c=build/%.o)
-KVM_TEST_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Itests/kvm -O2 -Wall -Wextra -Wconversion -Werror
+# The command's /dev/kvm harness, which is linted with the command.
+KVM_HARNESS_SOURCES := cli/fail.c $(wildcard cli/harness/*.c)
+KVM_HARNESS_HEADERS := cli/fail.h $(wildcard cli/harness/*.h)
+KVM_TEST_OBJECTS := $(patsubst %.c,build/tests/kvm/objects/%.o,$(KVM_TEST_SOURCES) \
+	$(KVM_HARNESS_SOURCES))
+KVM_TEST_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Itests/kvm -Icli -O2 -Wall -Wextra -Wconversion -Werror
 
 .PHONY: test-kvm soak-kvm lint-kvm-tests
 
 # Its code is copied into a guest that has no libc, no thread-local storage and no SSE.
-build/tests/kvm/harness/guest.o: KVM_TEST_CFLAGS += -ffreestanding -mgeneral-regs-only \
-	-fno-stack-protector -fno-jump-tables -fomit-frame-pointer
+build/tests/kvm/objects/tests/kvm/support/routines.o: KVM_TEST_CFLAGS += -ffreestanding \
+	-mgeneral-regs-only -fno-stack-protector -fno-jump-tables -fomit-frame-pointer
 
-$(KVM_TEST_OBJECTS): build/%.o: %.c $(KVM_TEST_HEADERS) mk/kvm-tests.mk | lab-packages
+$(KVM_TEST_OBJECTS): build/tests/kvm/objects/%.o: %.c $(KVM_TEST_HEADERS) \
+		$(KVM_HARNESS_HEADERS) mk/kvm-tests.mk | lab-packages
 	@mkdir -p $(@D)
 	@gcc $(KVM_TEST_CFLAGS) -c -o $@ $<
 

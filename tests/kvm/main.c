@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "harness/fail.h"
+#include "fail.h"
 #include "harness/sysfs.h"
 #include "support/case.h"
 #include "support/expect.h"
@@ -35,7 +35,7 @@ static uint64_t parse_number(const char *text)
 	uint64_t number = strtoull(text, &end, 0);
 
 	if (end == text || *end || *text == '-')
-		errx(2, "'%s' is not a number", text);
+		refuse("'%s' is not a number", text);
 	return number;
 }
 
@@ -61,12 +61,12 @@ static void parse_options(int argc, char **argv)
 		else if (option == 't')
 			options.race_seconds = (unsigned int)parse_number(optarg);
 		else
-			errx(2, USAGE);
+			refuse(USAGE);
 	}
 	if (optind != argc)
-		errx(2, USAGE);
+		refuse(USAGE);
 	if (!kvm)
-		errx(2, "these tests reconfigure and reload KVM, so they run only in the lab");
+		refuse("these tests reconfigure and reload KVM, so they run only in the lab");
 	options.slat = !strcmp(kvm, "slat");
 }
 
@@ -93,7 +93,7 @@ static bool load_kvm_with(const char *parameter)
 	child = must(fork());
 	if (!child) {
 		execlp("lab-load-kvm", "lab-load-kvm", parameter, NULL);
-		err(1, "lab-load-kvm");
+		fail("lab-load-kvm: %m");
 	}
 	loaded = succeeded(child) ? wanted : NULL;
 	return loaded;

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "harness/fail.h"
+#include "fail.h"
 #include "harness/sysfs.h"
 #include "support/host.h"
 #include "support/ram.h"
@@ -31,7 +31,7 @@ static struct generations find_generations(const char *cgroup)
 	char line[256];
 
 	if (!file)
-		err(1, LRU_GEN);
+		fail(LRU_GEN ": %m");
 	/* "memcg ID /NAME", then " node N", then a line for each generation, oldest first. */
 	while (fgets(line, sizeof(line), file)) {
 		char *rest;

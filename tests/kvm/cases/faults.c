@@ -2,8 +2,8 @@
 /* Faults, pre-faulting, invalidation and retired roots, and the leaves that each leaves behind. */
 #include <errno.h>
 
+#include "fail.h"
 #include "harness/dirty_log.h"
-#include "harness/fail.h"
 #include "harness/vcpu.h"
 #include "support/ram.h"
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The entries with which KVM remembers that an address has no slot. */
 #include "harness/dirty_log.h"
-#include "harness/guest.h"
 #include "harness/vcpu.h"
 #include "support/ram.h"
+#include "support/routines.h"
 
 /* Two, in turn: KVM also caches the last MMIO address, and would then not walk the tables. */
 #define DEVICE_A (RAM_GPA + 3 * SIZE_4K)

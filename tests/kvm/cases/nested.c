@@ -3,10 +3,10 @@
  * A guest (L1) runs a guest of its own (L2) on nested paging. KVM shadows L1's nested tables, and
  * so must see L1's writes to them, although they lie in a huge page of ordinary memory.
  */
-#include "support/nested.h"
 #include "harness/dirty_log.h"
-#include "harness/guest.h"
+#include "support/nested.h"
 #include "support/ram.h"
+#include "support/routines.h"
 
 #define BLOCKS 4
 #define PAGES (BLOCKS * PAGES_IN_2M)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The NX huge page rule: no huge leaf is executable, and a fetch splits it. */
-#include "harness/guest.h"
 #include "support/host.h"
 #include "support/ram.h"
+#include "support/routines.h"
 
 #define BLOCKS 32
 #define PAGES (BLOCKS * PAGES_IN_2M)

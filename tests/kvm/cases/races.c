@@ -15,11 +15,11 @@
 
 #include "harness/bitmap.h"
 #include "harness/dirty_log.h"
-#include "harness/guest.h"
 #include "harness/sysfs.h"
 #include "harness/vcpu.h"
 #include "support/host.h"
 #include "support/ram.h"
+#include "support/routines.h"
 
 #define VCPUS 2
 #define BLOCKS 8
@@ -97,7 +97,7 @@ static bool collapse(struct ram *ram, size_t first, size_t pages)
 	if (!madvise(ram_host(ram, first), pages * SIZE_4K, MADV_COLLAPSE))
 		return true;
 	if (errno != EAGAIN)
-		err(1, "MADV_COLLAPSE");
+		fail("MADV_COLLAPSE: %m");
 	return false;
 }
 

@@ -6,12 +6,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "fail.h"
 #include "harness/dirty_log.h"
-#include "harness/fail.h"
-#include "harness/guest.h"
 #include "harness/sysfs.h"
 #include "support/host.h"
 #include "support/ram.h"
+#include "support/routines.h"
 
 #define PAGES (2 * PAGES_IN_2M)
 #define FILE_PAGES 128
@@ -56,7 +56,13 @@ static void swapping_in_mid_log(const struct test_case *test)
  */
 static void removed_leaves_report_writes(const struct test_case *test)
 {
-	enum { RETIRED, INVALIDATED, RECLAIMED, UNTOUCHED, BLOCKS };
+	enum {
+		RETIRED,
+		INVALIDATED,
+		RECLAIMED,
+		UNTOUCHED,
+		BLOCKS
+	};
 	struct ram *ram = ram_create_mapped(test, BLOCKS * PAGES_IN_2M);
 
 	must(madvise(ram_host(ram, 0), BLOCKS * SIZE_2M, MADV_FREE));
@@ -96,7 +102,7 @@ static void shared_file(const struct test_case *test)
 	disk = must_succeed(open(path, O_RDWR | O_DIRECT), path);
 	mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, disk, 0);
 	if (mapping == MAP_FAILED)
-		err(1, "cannot map %s", path);
+		fail("cannot map %s: %m", path);
 	ram = ram_add(vm_create(1, test->log_mode), RAM_GPA, mapping, FILE_PAGES, 0);
 
 	/* Writeback cleans the pages, so each round must dirty them afresh. */

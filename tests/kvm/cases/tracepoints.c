@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* KVM's kvmmmu tracepoints fire, with the right address and level. */
 #include "harness/dirty_log.h"
-#include "harness/guest.h"
 #include "harness/vcpu.h"
 #include "support/ram.h"
+#include "support/routines.h"
 #include "support/trace.h"
 
 #define LEVEL_4K 1

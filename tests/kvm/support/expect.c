@@ -6,7 +6,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "harness/fail.h"
+#include "fail.h"
+#include "harness/vcpu.h"
+#include "routines.h"
 
 #define NAP_MICROSECONDS 10000
 
@@ -20,6 +22,11 @@ void expect_equal_at(const char *where, const char *what, int64_t actual, int64_
 {
 	if (actual != expected)
 		fail("%s: %s is %ld, not %ld", where, what, actual, expected);
+}
+
+void vm_warm_up(struct vm *vm)
+{
+	vcpu_call(vm->vcpus, guest_checksum, SYSTEM_GPA, vm->system->pages);
 }
 
 void expect_leaves_at(const char *where, struct vm *vm, int64_t small, int64_t huge, int64_t giant)

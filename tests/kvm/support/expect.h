@@ -26,6 +26,9 @@
 	} while (0)
 #define PATIENCE_SECONDS 20
 
+/* Maps the whole system slot, so that its faults stay out of what is counted next. */
+void vm_warm_up(struct vm *vm);
+
 /* The leaves of each size that KVM counts, besides those of the system slot. */
 #define expect_leaves(vm, small, huge, giant)                                                      \
 	expect_leaves_at(HERE, vm, (int64_t)(small), (int64_t)(huge), (int64_t)(giant))

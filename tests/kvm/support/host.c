@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "case.h"
-#include "harness/fail.h"
+#include "fail.h"
 #include "harness/sysfs.h"
 
 #define PAGEMAP_SWAPPED (1UL << 62)

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "harness/fail.h"
-#include "harness/guest.h"
+#include "fail.h"
 #include "harness/memory.h"
+#include "routines.h"
 
 #define VMCB_GPA NESTED_GPA
 #define HOST_SAVE_GPA (NESTED_GPA + SIZE_4K)

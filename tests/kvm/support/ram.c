@@ -6,8 +6,8 @@
 
 #include "harness/bitmap.h"
 #include "harness/dirty_log.h"
-#include "harness/guest.h"
 #include "harness/vcpu.h"
+#include "routines.h"
 
 #define UNUSED_GPA SIZE_1G
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "harness/fail.h"
+#include "fail.h"
 #include "harness/paging.h"
 #include "harness/sysfs.h"
 
@@ -84,7 +84,7 @@ void trace_collect(void)
 	char line[512];
 
 	if (!file)
-		err(1, TRACEFS("trace"));
+		fail(TRACEFS("trace") ": %m");
 	event_count = 0;
 	while (fgets(line, sizeof(line), file)) {
 		if (line[0] == '#')

@@ -2,6 +2,7 @@
 #include "memory.h"
 
 #include <linux/mman.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -16,8 +17,9 @@ static void *map_anonymous(void *address, size_t size, int protection, int flags
 	void *memory = mmap(address, size, protection, flags | MAP_ANONYMOUS, -1, 0);
 
 	if (memory == MAP_FAILED)
-		err(1, "cannot map %zu KiB%s", size >> 10,
-		    flags & MAP_HUGETLB ? " of hugetlb" : "");
+		fail("cannot map %zu KiB: %m; %s", size >> 10,
+		     flags & MAP_HUGETLB ? "add huge pages to the pool in /sys/kernel/mm/hugepages"
+					 : "ask for less, or raise 'ulimit -v'");
 	return memory;
 }
 
@@ -35,31 +37,51 @@ static void *map_aligned(size_t size)
 	return (void *)start;
 }
 
-/* Shared, because a private mapping would come out of memory_invalidate() write-protected. */
-static void *map_hugetlb(size_t size, int page_size_flag)
+static void populate(void *memory, size_t size)
 {
-	return map_anonymous(NULL, size, READ_WRITE,
-			     MAP_SHARED | MAP_POPULATE | MAP_HUGETLB | page_size_flag);
+	if (madvise(memory, size, MADV_POPULATE_WRITE))
+		fail("the host cannot give %zu KiB: %m; free some memory, or ask for less",
+		     size >> 10);
+}
+
+/* A kernel without transparent huge pages refuses the advice, and has no need of it. */
+static void keep_small(void *memory, size_t size)
+{
+	madvise(memory, size, MADV_NOHUGEPAGE);
+}
+
+void *memory_map_pages(size_t size, size_t page_size, int sharing)
+{
+	int hugetlb = MAP_HUGETLB | __builtin_ctzl(page_size) << MAP_HUGE_SHIFT;
+	bool small = page_size == SIZE_4K;
+	void *memory = map_anonymous(NULL, size, READ_WRITE, sharing | (small ? 0 : hugetlb));
+
+	if (small)
+		keep_small(memory, size);
+	populate(memory, size);
+	return memory;
 }
 
 void *memory_map(size_t size, enum backing backing)
 {
 	void *memory;
 
+	/* Shared, because a private mapping can come out of memory_invalidate() write-protected. */
 	if (backing == BACKING_HUGETLB_2M)
-		return map_hugetlb(size, MAP_HUGE_2MB);
+		return memory_map_pages(size, SIZE_2M, MAP_SHARED);
 	if (backing == BACKING_HUGETLB_1G)
-		return map_hugetlb(size, MAP_HUGE_1GB);
+		return memory_map_pages(size, SIZE_1G, MAP_SHARED);
 
 	memory = map_aligned(size);
 	if (backing == BACKING_SMALL) {
-		must(madvise(memory, size, MADV_NOHUGEPAGE));
+		keep_small(memory, size);
 		return memory;
 	}
 	must(madvise(memory, size, MADV_HUGEPAGE));
-	must(madvise(memory, size, MADV_POPULATE_WRITE));
+	populate(memory, size);
 	if (memory_smaps_bytes(memory, "AnonHugePages:") != size)
-		fail("the host did not give %zu KiB of transparent huge pages", size >> 10);
+		fail("the host did not give %zu KiB of transparent huge pages; as root, run 'echo 1 > /proc/sys/vm/compact_memory', or use hugetlb pages",
+		     size >> 10);
 	return memory;
 }
 

@@ -67,7 +67,7 @@ static void *map_from_vcpu(const struct vcpu *vcpu, size_t size, size_t page)
 			    (off_t)(page * SIZE_4K));
 
 	if (memory == MAP_FAILED)
-		err(1, "cannot map page %zu of a vCPU", page);
+		fail("cannot map page %zu of a vCPU: %m", page);
 	return memory;
 }
 

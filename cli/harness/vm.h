@@ -12,6 +12,7 @@
 #include "paging.h"
 
 #define VM_MAX_SLOTS 16
+#define VM_ADDRESS_SPACE (512 * SIZE_1G)
 
 /* The system slot, which every VM has: small pages, never logged. A stack page for each vCPU. */
 #define SYSTEM_GPA 0UL
@@ -54,6 +55,9 @@ struct vm {
 	struct vcpu *vcpus;
 };
 
+/* A descriptor of /dev/kvm. */
+int kvm_open(void);
+
 struct vm *vm_create(unsigned int vcpu_count, enum log_mode log_mode);
 /* The memory of the caller's slots stays the caller's. */
 void vm_destroy(struct vm *vm);
@@ -61,9 +65,6 @@ void vm_destroy(struct vm *vm);
 int64_t vm_stat(const struct vm *vm, const char *name);
 /* The sum over all vCPUs. */
 int64_t vm_vcpu_stat(const struct vm *vm, const char *name);
-
-/* Maps the whole system slot, so that its faults stay out of what is counted next. */
-void vm_warm_up(struct vm *vm);
 
 /* One thread at a time may add and delete slots. */
 struct slot *slot_add(struct vm *vm, uint64_t gpa, void *host, size_t pages, uint32_t flags);

@@ -56,5 +56,5 @@ int64_t stats_read(const struct stats *stats, const char *name)
 		read_at(stats, &value, sizeof(value), stats->header.data_offset + stat->offset);
 		return value;
 	}
-	fail("KVM has no statistic '%s'", name);
+	fail("KVM has no statistic '%s'; use the KVM of Linux 6.2 or later", name);
 }

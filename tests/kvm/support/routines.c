@@ -1,21 +1,7 @@
 // SPDX-License-Identifier: MIT
-/*
- * Only this file's code reaches the guest, at another address. So it has no data and calls nothing
- * outside, and is built without vector registers or a stack protector.
- */
-#include "guest.h"
+#include "routines.h"
 
-#include "paging.h"
-
-#define GUEST_ROUTINE __attribute__((section("guest_text")))
 #define CHURN_EXECUTES_ONE_IN 64
-
-__asm__(".pushsection guest_text, \"ax\"\n"
-	".globl guest_entry\n"
-	"guest_entry:\n"
-	"	call *%rax\n"
-	"	hlt\n"
-	".popsection");
 
 GUEST_INLINE volatile uint64_t *word_of(uint64_t page_gpa)
 {

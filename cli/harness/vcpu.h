@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Calling the routines of guest.h on a vCPU. */
+/* Calling routines, written as guest.h says, on a vCPU. */
 #ifndef HARNESS_VCPU_H
 #define HARNESS_VCPU_H
 

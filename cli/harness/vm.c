@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "vm.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/kvm.h>
 #include <string.h>
@@ -77,17 +78,34 @@ static void add_system_slot(struct vm *vm)
 	memset(memory, 0, size);
 	memcpy(memory + SYSTEM_CODE_GPA, __start_guest_text, code_size);
 	pml4[0] = SYSTEM_PDPT_GPA | ENTRY_OPEN;
-	for (size_t i = 0; i < SIZE_4K / sizeof(*pdpt); i++)
+	for (size_t i = 0; i < VM_ADDRESS_SPACE / SIZE_1G; i++)
 		pdpt[i] = i * SIZE_1G | ENTRY_OPEN | ENTRY_HUGE;
 	vm->system = slot_add(vm, SYSTEM_GPA, memory, size / SIZE_4K, 0);
+}
+
+int kvm_open(void)
+{
+	int fd = open("/dev/kvm", O_RDWR | O_CLOEXEC);
+
+	if (fd < 0 && (errno == EACCES || errno == EPERM))
+		fail("cannot open /dev/kvm: %m; join its group (usually kvm), or run as root");
+	if (fd < 0)
+		fail("cannot open /dev/kvm: %m; turn virtualization on in the firmware, and load kvm_intel or kvm_amd");
+	if (ioctl(fd, KVM_CHECK_EXTENSION, KVM_CAP_BINARY_STATS_FD) <= 0)
+		fail("/dev/kvm offers no statistics; use the KVM of Linux 6.2 or later");
+	return fd;
 }
 
 struct vm *vm_create(unsigned int vcpu_count, enum log_mode log_mode)
 {
 	struct vm *vm = must_calloc(1, sizeof(*vm));
 
-	vm->kvm_fd = must_succeed(open("/dev/kvm", O_RDWR | O_CLOEXEC), "/dev/kvm");
-	vm->fd = must_ioctl(vm->kvm_fd, KVM_CREATE_VM, 0);
+	vm->kvm_fd = kvm_open();
+	do
+		vm->fd = ioctl(vm->kvm_fd, KVM_CREATE_VM, 0);
+	while (vm->fd < 0 && errno == EINTR);
+	if (vm->fd < 0)
+		fail("cannot create a VM: %m; stop any other hypervisor, and see dmesg");
 	vm->stats = stats_open(vm->fd);
 	vm->log_mode = log_mode;
 	vm->vcpu_count = vcpu_count;
@@ -125,9 +143,4 @@ int64_t vm_vcpu_stat(const struct vm *vm, const char *name)
 	for (unsigned int id = 0; id < vm->vcpu_count; id++)
 		sum += stats_read(vm->vcpus[id].stats, name);
 	return sum;
-}
-
-void vm_warm_up(struct vm *vm)
-{
-	vcpu_call(vm->vcpus, guest_checksum, SYSTEM_GPA, vm->system->pages);
 }

@@ -19,6 +19,8 @@ enum backing {
  * and checked to be huge; small ones come when they are touched.
  */
 void *memory_map(size_t size, enum backing backing);
+/* Zeroed and populated: small pages, or hugetlb ones. @sharing is MAP_SHARED or MAP_PRIVATE. */
+void *memory_map_pages(size_t size, size_t page_size, int sharing);
 void memory_unmap(void *memory, size_t size);
 
 /*

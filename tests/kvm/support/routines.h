@@ -3,33 +3,14 @@
  * Routines that run in the guest, through vcpu_call(), and the arithmetic that lets the host
  * predict them. They work on one word of each page, so a page can also hold code.
  */
-#ifndef HARNESS_GUEST_H
-#define HARNESS_GUEST_H
+#ifndef SUPPORT_ROUTINES_H
+#define SUPPORT_ROUTINES_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "harness/guest.h"
 
 #define GUEST_WORD_OFFSET 4088
-/* What guest_execute() expects at the start of a page. */
-#define GUEST_RETURN_OPCODE 0xc3
 
-/* The linker's bounds of the code that is copied into the guest. */
-extern const char __start_guest_text[], __stop_guest_text[];
-
-/* The guest has no copy of a function that was left out of line. */
-#define GUEST_INLINE static inline __attribute__((always_inline))
-
-/* What guest_write() with this seed puts into the page at @gpa. Also a random number generator. */
-GUEST_INLINE uint64_t pattern_word(uint64_t gpa, uint64_t seed)
-{
-	uint64_t word = (gpa + 1) * 0x9e3779b97f4a7c15 + seed;
-
-	word = (word ^ word >> 32) * 0xd6e8feb86659fd93;
-	word = (word ^ word >> 32) * 0xd6e8feb86659fd93;
-	return word ^ word >> 32;
-}
-
-/* Whether it writes that page at all. */
+/* Whether guest_write() with this seed puts pattern_word() into the page at @gpa. */
 GUEST_INLINE bool pattern_picks(uint64_t gpa, uint64_t seed, uint64_t one_in)
 {
 	return pattern_word(gpa, seed) % one_in == 0;
@@ -39,9 +20,6 @@ GUEST_INLINE uint64_t checksum_add(uint64_t checksum, uint64_t word)
 {
 	return checksum * 0x100000001b3 + word;
 }
-
-/* Calls the routine in rax, and halts. */
-void guest_entry(void);
 
 uint64_t guest_load(uint64_t gpa);
 void guest_store(uint64_t gpa, uint64_t value);

@@ -44,7 +44,7 @@ uint64_t sysfs_read_number_in(const char *path, const char *section, const char 
 	char line[512];
 
 	if (!file)
-		err(1, "%s", path);
+		fail("cannot read %s: %m", path);
 	while (fgets(line, sizeof(line), file)) {
 		inside = inside || starts_with(line, section);
 		if (inside && starts_with(line, label)) {

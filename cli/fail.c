@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: MIT
+#include "fail.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define MAX_LINE 8192
+
+__attribute__((noreturn)) static void end(int status, char *line)
+{
+	/* It may quote what the user typed, and must stay one line. */
+	for (char *at = line; *at; at++)
+		if (iscntrl((unsigned char)*at))
+			*at = ' ';
+	fflush(stdout);
+	/* Never unlocked, since every vCPU's thread may fail for the same reason. */
+	flockfile(stderr);
+	fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
+	_exit(status);
+}
+
+void fail(const char *format, ...)
+{
+	char line[MAX_LINE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	end(1, line);
+}
+
+void refuse(const char *format, ...)
+{
+	char line[MAX_LINE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	end(2, line);
+}
