@@ -75,7 +75,7 @@ const char *slat_result_text(enum slat_result result)
 	case SLAT_NOT_LOGGING:
 		return "the slot is not being logged";
 	case SLAT_NO_DIRTY_BIT:
-		return "hardware sets no dirty bit in this format; log by write-protection";
+		return "logging by dirty bits needs a format that has them, and SLAT_TREE_PML";
 	case SLAT_NOT_INVALIDATING:
 		return "no invalidation of exactly this range is open";
 	}

@@ -16,16 +16,8 @@ void slat_grace_defer(struct slat_grace *grace, struct slat_table *batch)
 	pthread_cond_signal(&grace->changed);
 }
 
-void slat_grace_wait(struct slat_grace *grace)
+static void expire_after_grace_period(struct slat_grace *grace, struct slat_table *batch)
 {
-	struct slat_table *batch;
-
-	pthread_mutex_lock(&grace->expiring);
-	pthread_mutex_lock(&grace->mutex);
-	batch = grace->batches;
-	grace->batches = NULL;
-	pthread_mutex_unlock(&grace->mutex);
-
 	slat_happens_before(&grace->period_began);
 	urcu_bp_synchronize_rcu();
 	slat_happens_after(&grace->section_ended);
@@ -36,7 +28,31 @@ void slat_grace_wait(struct slat_grace *grace)
 		slat_tables_expired(batch);
 		batch = next;
 	}
-	pthread_mutex_unlock(&grace->expiring);
+}
+
+/* Any round that begins after the call serves, whoever runs it, so no caller waits out a third. */
+void slat_grace_wait(struct slat_grace *grace)
+{
+	uint64_t needed;
+
+	pthread_mutex_lock(&grace->mutex);
+	needed = grace->rounds_begun + 1;
+	while (grace->rounds_ended < needed) {
+		struct slat_table *batches = grace->batches;
+
+		if (grace->rounds_begun != grace->rounds_ended) {
+			pthread_cond_wait(&grace->round_ended, &grace->mutex);
+			continue;
+		}
+		grace->rounds_begun++;
+		grace->batches = NULL;
+		pthread_mutex_unlock(&grace->mutex);
+		expire_after_grace_period(grace, batches);
+		pthread_mutex_lock(&grace->mutex);
+		grace->rounds_ended++;
+		pthread_cond_broadcast(&grace->round_ended);
+	}
+	pthread_mutex_unlock(&grace->mutex);
 }
 
 /* False once there is no batch, and none will come. */
@@ -65,9 +81,9 @@ bool slat_grace_start(struct slat_grace *grace)
 	int error;
 
 	*grace = (struct slat_grace){
-		.expiring = PTHREAD_MUTEX_INITIALIZER,
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
+		.round_ended = PTHREAD_COND_INITIALIZER,
 	};
 
 	/* The embedder's signals are not for this thread. */

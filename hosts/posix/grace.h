@@ -13,15 +13,18 @@
 #include "sanitizers.h"
 
 struct slat_grace {
-	/* Held from taking batches until they have expired. */
-	pthread_mutex_t expiring;
 	pthread_t reaper;
 
-	/* Guards the next two. */
+	/* Guards the batches, the rounds and stopping. */
 	pthread_mutex_t mutex;
 	struct slat_table *batches;
 	bool stopping;
 	pthread_cond_t changed;
+	/* A round takes the batches, waits for a grace period and expires them. One runs at a time.
+	 */
+	uint64_t rounds_begun;
+	uint64_t rounds_ended;
+	pthread_cond_t round_ended;
 
 	/*
 	 * liburcu promises two orders, which TSan is told of through these addresses: a critical

@@ -88,7 +88,8 @@ static enum slat_result create_vm(struct slat_posix *posix)
 		.size = sizeof(config),
 		.format = posix->config.format,
 		.host = &host,
-		.flags = posix->config.tree_flags,
+		.flags = (posix->config.tree_flags & ~SLAT_TREE_PML) |
+			 (posix->config.flags & SLAT_POSIX_PML ? SLAT_TREE_PML : 0),
 		.leaf_sizes = posix->config.leaf_sizes,
 	};
 
@@ -142,7 +143,7 @@ enum slat_result slat_posix_create(const struct slat_posix_config *config,
 	made->membarrier =
 		!(copy.flags & SLAT_POSIX_NO_MEMBARRIER) && slat_section_try_membarrier();
 	slat_lock_init(&made->lock);
-	pthread_mutex_init(&made->shootdowns.mutex, NULL);
+	slat_shootdowns_init(&made->shootdowns);
 	pthread_mutex_init(&made->tables.mutex, NULL);
 	slat_pages_probe_nodes(made);
 

@@ -60,10 +60,14 @@ enum slat_result slat_posix_attach(struct slat_posix *posix, struct slat_posix_t
 
 void slat_posix_detach(struct slat_posix_thread *thread)
 {
+	struct slat_agent *agent;
+
 	if (!thread)
 		return;
-	slat_agent_destroy(thread->agent);
+	/* The agent goes last, because it is what keeps the VM and its threads from being freed. */
+	agent = thread->agent;
 	slat_threads_release(thread);
+	slat_agent_destroy(agent);
 }
 
 struct slat_agent *slat_posix_agent(const struct slat_posix_thread *thread)

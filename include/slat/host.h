@@ -164,7 +164,7 @@ struct slat_host {
 	/*
 	 * Unlocked, unless SLAT_FIND_NO_WAIT. Describes what backs the base page at @address. Any
 	 * result but SLAT_OK ends the fault with that result: SLAT_NOT_YET, SLAT_NO_HOST_PAGE or
-	 * SLAT_NO_MEMORY, say.
+	 * SLAT_NO_MEMORY, say. The address may belong to a slot that has just been deleted.
 	 */
 	enum slat_result (*find_page)(void *caller, struct slat_hva address, unsigned int flags,
 				      struct slat_host_page *page);

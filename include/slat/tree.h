@@ -20,6 +20,8 @@
 #define SLAT_TREE_NX_HUGE_PAGES 1U
 /* The CPU supports execute-only leaves, if the format has them. */
 #define SLAT_TREE_EXECUTE_ONLY 2U
+/* The CPU logs each dirty bit that it sets, and the embedder drains that log. */
+#define SLAT_TREE_PML 4U
 
 struct slat_tree_config {
 	/* sizeof(struct slat_tree_config) */

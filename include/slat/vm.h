@@ -84,7 +84,10 @@ SLAT_MUST_CHECK enum slat_result slat_slot_move(struct slat_agent *agent, struct
 SLAT_MUST_CHECK enum slat_result slat_slot_set_flags(struct slat_agent *agent,
 						     struct slat_slot *slot, unsigned int flags);
 
-/* Frees the slot and its log, so no other call may be using @slot. Needs no memory. */
+/*
+ * Frees the slot and its log, so no other call may be using @slot. Needs no memory. A fault that
+ * began earlier may still ask find_page() about the slot's host range, and discards the answer.
+ */
 SLAT_MUST_CHECK enum slat_result slat_slot_delete(struct slat_agent *agent, struct slat_slot *slot);
 
 /* Faults */
@@ -109,7 +112,10 @@ SLAT_MUST_CHECK enum slat_result slat_vm_prefault(struct slat_agent *agent,
 
 /* Host invalidation */
 
-/* With more than this many open at once, faults between the further ones are held up too. */
+/*
+ * With more than this many open at once, faults between the further ones are held up too, and an
+ * end call for a range between them is taken for one of theirs.
+ */
 #define SLAT_EXACT_INVALIDATIONS 64U
 
 /*
@@ -129,7 +135,7 @@ enum slat_result slat_vm_invalidate_end(struct slat_agent *agent, struct slat_hv
  * SLAT_LOG_DIRTY_BITS, the PML buffers have been drained.
  */
 
-/* Leave small pages writable. Hardware logs each dirty bit that it sets, for slat_log_drain(). */
+/* Leave small pages writable, and learn of writes by slat_log_drain(). Needs SLAT_TREE_PML. */
 #define SLAT_LOG_DIRTY_BITS 1U
 /* Split huge pages at the start, as far as memory lasts, instead of on their first write. */
 #define SLAT_LOG_SPLIT_EAGERLY 2U

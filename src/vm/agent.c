@@ -57,16 +57,21 @@ void slat_agent_offer_to_yield(struct slat_agent *agent)
 bool slat_agent_try_refill(struct slat_agent *agent, size_t tables)
 {
 	const struct slat_tree *tree = agent->vm->tree;
-	uint64_t shape = slat_shape_version(tree) - 1;
+	uint64_t shape = 0;
 
 	/* A fixed pool may be empty only because tables are waiting to be freed. */
-	while (slat_cache_fill(&agent->cache, tables) != SLAT_OK && !agent->cache.count) {
-		if (shape == slat_shape_version(tree))
-			return false;
-		/* Whoever unlinked a table has queued it by the time that the lock is free. */
+	for (bool waited = false;
+	     slat_cache_fill(&agent->cache, tables) != SLAT_OK && !agent->cache.count;
+	     waited = true) {
+		uint64_t earlier = shape;
+
+		/* Whoever unlinked a table has noted and queued it by the time that the lock is
+		 * free. */
 		slat_enter(agent, SLAT_EXCLUSIVE);
 		shape = slat_shape_version(tree);
 		slat_leave(agent);
+		if (waited && shape == earlier)
+			return false;
 		slat_wait_for_grace_period(agent);
 	}
 	return true;

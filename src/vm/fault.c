@@ -8,11 +8,15 @@
 #include "vm/backing.h"
 #include "vm/log.h"
 
+/* After so many that went out of date, the embedder gets its thread back. */
+#define MAX_LOOK_UPS 8U
+
 struct attempt {
 	/* Rounded down to the base page. */
 	uint64_t gpa;
 	unsigned int access;
 	/* What was looked up, when, and the answer. */
+	uint64_t slot_serial;
 	uint64_t hva;
 	uint64_t sequence;
 	struct slat_host_page page;
@@ -31,6 +35,7 @@ static enum slat_result fault_locklessly(struct slat_agent *agent, struct attemp
 
 	if (!extent)
 		return SLAT_MMIO;
+	attempt->slot_serial = extent->slot->serial;
 	attempt->hva = extent->slot->hva + (attempt->gpa - extent->start);
 
 	result = slat_fast_fault(vm->tree, SLAT_GPA(attempt->gpa), attempt->access, 0);
@@ -73,8 +78,28 @@ static bool avoid_invalidations(const struct slat_vm *vm, const struct attempt *
 	return true;
 }
 
+static unsigned int find_flags(const struct attempt *attempt)
+{
+	return attempt->access & SLAT_WRITE ? SLAT_FIND_WRITE : 0;
+}
+
+/*
+ * A slow look-up could lose to a storm of invalidations elsewhere every time. It has brought the
+ * page in, though, so one that does not wait should find it now.
+ */
+static void look_up_under_lock(struct slat_agent *agent, struct attempt *attempt)
+{
+	struct slat_host_page page;
+
+	if (slat_find_page(agent, attempt->hva, find_flags(attempt) | SLAT_FIND_NO_WAIT, &page) !=
+	    SLAT_OK)
+		return;
+	attempt->page = page;
+	attempt->sequence = slat_invalidation_sequence(&agent->vm->invalidations);
+}
+
 /* SLAT_NOT_MAPPED if the look-up is out of date. */
-static enum slat_result fault_shared(struct slat_agent *agent, const struct attempt *attempt)
+static enum slat_result fault_shared(struct slat_agent *agent, struct attempt *attempt)
 {
 	struct slat_vm *vm = agent->vm;
 	const struct slat_extent *extent = slat_index_find(vm->index, attempt->gpa);
@@ -82,10 +107,13 @@ static enum slat_result fault_shared(struct slat_agent *agent, const struct atte
 	struct slat_fault fault;
 	enum slat_result result;
 
-	if (!slot || slot->hva + (attempt->gpa - slot->gpa) != attempt->hva)
+	if (!slot || slot->serial != attempt->slot_serial ||
+	    slot->hva + (attempt->gpa - slot->gpa) != attempt->hva)
 		return SLAT_NOT_MAPPED;
 	if (slot->closed)
 		return SLAT_RETRY;
+	if (slat_unlikely(slat_history_is_lost(&vm->invalidations, attempt->sequence)))
+		look_up_under_lock(agent, attempt);
 
 	fault = (struct slat_fault){
 		.gpa = SLAT_GPA(attempt->gpa),
@@ -106,7 +134,7 @@ static enum slat_result fault_shared(struct slat_agent *agent, const struct atte
 	return result;
 }
 
-static enum slat_result fault_with_tables(struct slat_agent *agent, const struct attempt *attempt)
+static enum slat_result fault_with_tables(struct slat_agent *agent, struct attempt *attempt)
 {
 	for (;;) {
 		enum slat_result result;
@@ -131,7 +159,7 @@ static enum slat_result handle(struct slat_agent *agent, uint64_t gpa, unsigned 
 
 	attempt.gpa = slat_round_down(slat_vm_format(vm), gpa, 0);
 	attempt.access = access;
-	for (;; slat_note(agent, SLAT_EVENT_RETRY)) {
+	for (unsigned int look_ups = 1;; look_ups++) {
 		enum slat_result result;
 
 		slat_enter(agent, SLAT_LOCKLESS);
@@ -144,8 +172,7 @@ static enum slat_result handle(struct slat_agent *agent, uint64_t gpa, unsigned 
 		attempt.sequence = slat_invalidation_sequence(&vm->invalidations);
 		if (is_held_up(vm, &attempt))
 			return SLAT_RETRY;
-		result = slat_find_page(agent, attempt.hva,
-					access & SLAT_WRITE ? SLAT_FIND_WRITE : 0, &attempt.page);
+		result = slat_find_page(agent, attempt.hva, find_flags(&attempt), &attempt.page);
 		if (result != SLAT_OK)
 			return result;
 		if (is_held_up(vm, &attempt))
@@ -154,6 +181,9 @@ static enum slat_result handle(struct slat_agent *agent, uint64_t gpa, unsigned 
 		result = fault_with_tables(agent, &attempt);
 		if (slat_likely(result != SLAT_NOT_MAPPED))
 			return result;
+		if (look_ups == MAX_LOOK_UPS)
+			return SLAT_RETRY;
+		slat_note(agent, SLAT_EVENT_RETRY);
 	}
 }
 

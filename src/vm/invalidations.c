@@ -82,7 +82,7 @@ bool slat_is_being_invalidated(const struct slat_invalidations *invalidations,
 bool slat_was_invalidated(const struct slat_invalidations *invalidations,
 			  struct slat_host_range range, uint64_t sequence)
 {
-	if (invalidations->sequence - sequence > SLAT_REMEMBERED_INVALIDATIONS)
+	if (slat_history_is_lost(invalidations, sequence))
 		return true;
 	for (; sequence != invalidations->sequence; sequence++)
 		if (overlaps(&invalidations->ended[sequence % SLAT_REMEMBERED_INVALIDATIONS],

@@ -46,6 +46,13 @@ static inline bool slat_any_invalidation_open(const struct slat_invalidations *i
 		__atomic_load_n(&invalidations->unlisted, __ATOMIC_RELAXED)) != 0;
 }
 
+/* Shared. Whether too many have ended since @sequence to tell where they were. */
+static inline bool slat_history_is_lost(const struct slat_invalidations *invalidations,
+					uint64_t sequence)
+{
+	return invalidations->sequence - sequence > SLAT_REMEMBERED_INVALIDATIONS;
+}
+
 void slat_invalidation_open(struct slat_invalidations *invalidations, struct slat_host_range range);
 /* False if no such range is open. */
 bool slat_invalidation_close(struct slat_invalidations *invalidations,

@@ -36,6 +36,9 @@ enum slat_result slat_log_mark(struct slat_agent *agent, struct slat_gpa start, 
 	if (start.value + (bytes - 1) < start.value)
 		return SLAT_RANGE_WRAPS;
 
+	/* In partnership with a log's start: this sees the log, or its first pass sees the bytes.
+	 */
+	__sync_synchronize();
 	slat_enter(agent, SLAT_LOCKLESS);
 	log_bytes(agent->vm, start.value, start.value + (bytes - 1));
 	slat_leave(agent);

@@ -14,6 +14,8 @@ static void publish_log(struct slat_agent *agent, struct slat_slot *slot, struct
 {
 	slat_enter(agent, SLAT_EXCLUSIVE);
 	__atomic_store_n(&slot->log, log, __ATOMIC_SEQ_CST);
+	/* In partnership with slat_log_of(): leaves and pages are read only after this store. */
+	__sync_synchronize();
 	slat_leave(agent);
 }
 
@@ -77,7 +79,8 @@ enum slat_result slat_log_start(struct slat_agent *agent, struct slat_slot *slot
 
 	if (flags & ~(SLAT_LOG_DIRTY_BITS | SLAT_LOG_SPLIT_EAGERLY))
 		return SLAT_BAD_FLAGS;
-	if ((flags & SLAT_LOG_DIRTY_BITS) && !slat_vm_format(agent->vm)->hardware_sets_dirty)
+	if ((flags & SLAT_LOG_DIRTY_BITS) &&
+	    !(agent->vm->has_pml && slat_vm_format(agent->vm)->hardware_sets_dirty))
 		return SLAT_NO_DIRTY_BIT;
 	if (!slat_slot_try_claim(slot))
 		return SLAT_SLOT_BUSY;
@@ -100,7 +103,8 @@ static enum slat_merge_verdict judge(void *caller, struct slat_gpa start, unsign
 	    slat_find_page(agent, hva, SLAT_FIND_NO_WAIT, &page) != SLAT_OK ||
 	    slat_backed_level(vm->tree, slot, start.value, &page) < level)
 		return SLAT_MERGE_KEEP;
-	return SLAT_MERGE_FILL_OR_DROP;
+	/* Dropping an upper table would read all that is below it without a yield. */
+	return level == 1 ? SLAT_MERGE_FILL_OR_DROP : SLAT_MERGE_FILL;
 }
 
 enum slat_result slat_log_stop(struct slat_agent *agent, struct slat_slot *slot)

@@ -117,6 +117,7 @@ static enum slat_result insert(struct slat_agent *agent, struct slat_slot *slot,
 	if (vm->index->count == (*spare)->capacity && grow_indexes(vm, spare, &second) != SLAT_OK)
 		return SLAT_NO_MEMORY;
 
+	slot->serial = vm->index->version;
 	slat_enter(agent, SLAT_EXCLUSIVE);
 	*spare = publish(vm, *spare, NULL, slot);
 	slat_leave(agent);

@@ -18,6 +18,8 @@ struct slat_slot {
 	uint64_t hva;
 	uint64_t bytes;
 	uint64_t pages;
+	/* Tells it from a deleted slot that had the same addresses. */
+	uint64_t serial;
 	unsigned int flags;
 	/* Its leaves are being removed or changed, and faults must add none meanwhile. */
 	bool closed;

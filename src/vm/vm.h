@@ -29,6 +29,7 @@ struct slat_vm {
 	struct slat_index *index;
 	/* The embedder's. The tree has one whose callbacks pass through the agents. */
 	struct slat_host host;
+	bool has_pml;
 	struct slat_invalidations invalidations;
 
 	/*
