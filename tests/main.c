@@ -10,11 +10,13 @@
 #define MAX_TESTS 256U
 
 static const struct test *const lists[] = {
-	format_tests,	      cache_tests,    tree_tests,	map_tests,	  unmap_tests,
-	permission_tests,     fault_tests,    fast_fault_tests, split_tests,	  merge_tests,
-	dirty_tests,	      age_tests,      nx_tests,		inspection_tests, refusal_tests,
-	walker_hazards,	      yield_hazards,  flush_hazards,	logging_hazards,  huge_page_hazards,
-	invalidation_hazards, detach_hazards, reference_tests,	schedule_tests,
+	format_tests,	 cache_tests,	    tree_tests,		  map_tests,
+	unmap_tests,	 permission_tests,  fault_tests,	  fast_fault_tests,
+	split_tests,	 merge_tests,	    dirty_tests,	  age_tests,
+	nx_tests,	 fill_tests,	    check_tests,	  dump_tests,
+	refusal_tests,	 walker_hazards,    yield_hazards,	  flush_hazards,
+	logging_hazards, huge_page_hazards, invalidation_hazards, detach_hazards,
+	reference_tests, schedule_tests,
 };
 
 static size_t tests_run;

@@ -30,15 +30,19 @@ model = files(
   'model/ops.c',
   'model/race.c',
   'model/rules.c',
+  'model/slots.c',
+  'model/vm_host.c',
 )
 scenarios = files(
   'conformance/age.c',
   'conformance/cache.c',
+  'conformance/check.c',
   'conformance/dirty.c',
+  'conformance/dump.c',
   'conformance/fast_fault.c',
   'conformance/fault.c',
+  'conformance/fill.c',
   'conformance/format.c',
-  'conformance/inspection.c',
   'conformance/map.c',
   'conformance/merge.c',
   'conformance/nx.c',
@@ -59,8 +63,9 @@ scenarios = files(
   'random/operations.c',
   'random/reference.c',
   'random/schedules.c',
+  'vm/calls.c',
 )
-stress = files('stress/guest.c', 'stress/host.c', 'stress/main.c')
+stress = files('stress/destroy.c', 'stress/guest.c', 'stress/host.c', 'stress/main.c')
 
 # The engine is compiled once for each sanitizer.
 engines = {}

@@ -47,7 +47,8 @@ static inline int64_t leaves_per_table(unsigned int level)
 
 extern const struct test format_tests[], cache_tests[], tree_tests[], map_tests[], unmap_tests[],
 	permission_tests[], fault_tests[], fast_fault_tests[], split_tests[], merge_tests[],
-	dirty_tests[], age_tests[], nx_tests[], inspection_tests[], refusal_tests[];
+	dirty_tests[], age_tests[], nx_tests[], fill_tests[], check_tests[], dump_tests[],
+	refusal_tests[];
 extern const struct test walker_hazards[], yield_hazards[], flush_hazards[], logging_hazards[],
 	huge_page_hazards[], invalidation_hazards[], detach_hazards[];
 extern const struct test reference_tests[], schedule_tests[];

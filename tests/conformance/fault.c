@@ -139,6 +139,40 @@ static void huge_fault_replaces_the_tables_in_its_way(void)
 	}
 }
 
+static void logged_fault_never_makes_a_huge_leaf(void)
+{
+	for (unsigned int access = SLAT_READ; access <= SLAT_EXECUTE; access <<= 1) {
+		struct slat_fault fault = logged_fault(BASE + PAGE, access);
+
+		machine_restart(machine.options);
+		fault.max_level = 2;
+		assert_ok(handle_fault(fault));
+		assert_int_equal(leaf_at(BASE + PAGE).level, 0);
+
+		/* Now a table is in the way, which any other fault would replace. */
+		unmap(BASE + PAGE, PAGE);
+		assert_ok(handle_fault(fault));
+		expect_counts(leaves_per_table(0), leaves_per_table(1) - 1, 0);
+	}
+}
+
+static void fault_of_another_type_finds_the_page_occupied(void)
+{
+	for (unsigned int i = 0; i < 8; i++) {
+		const unsigned int leaf_level = i & 1, access = i & 2 ? SLAT_WRITE : SLAT_READ;
+		/* The larger block would replace the table that holds the leaf. */
+		struct slat_fault fault = fault_for(BASE, access, leaf_level + (i >> 2));
+		uint64_t before;
+
+		machine_restart(machine.options);
+		map(BASE, span(leaf_level), SLAT_READ);
+		before = tree_fingerprint();
+		fault.type = SLAT_MEMORY_DEVICE;
+		assert_result(handle_fault(fault), SLAT_OCCUPIED);
+		assert_int_equal(tree_fingerprint(), before);
+	}
+}
+
 const struct test fault_tests[] = {
 	TEST(fault_maps_the_block_that_the_host_vouches_for),
 	TEST(fault_needs_one_table_less_than_there_are_levels),
@@ -150,5 +184,7 @@ const struct test fault_tests[] = {
 	TEST(fault_splits_a_huge_leaf_and_keeps_the_rest_mapped),
 	TEST(fault_does_not_split_a_leaf_that_allows_the_access),
 	TEST(huge_fault_replaces_the_tables_in_its_way),
+	TEST(logged_fault_never_makes_a_huge_leaf),
+	TEST(fault_of_another_type_finds_the_page_occupied),
 	END_OF_TESTS,
 };

@@ -70,11 +70,29 @@ static void aged_leaf_does_not_get_a_withdrawn_permission_back(void)
 	expect_leaves(BASE, PAGE, 0, SLAT_READ);
 }
 
+static void logged_page_stays_protected_when_writing_is_granted_again(void)
+{
+	struct slat_range range = SLAT_RANGE(BASE, HUGE + PAGE);
+
+	map(BASE, HUGE + PAGE, SLAT_RW);
+	write_protect(BASE, HUGE + PAGE);
+	set_permissions(BASE, HUGE + PAGE, SLAT_READ);
+	assert_ok(EXCLUSIVE(
+		slat_set_permissions(me->worker, &range, SLAT_RW, SLAT_PERMISSIONS_LOGGED)));
+
+	expect_leaves(BASE, HUGE, 1, SLAT_READ);
+	expect_leaves(BASE + HUGE, PAGE, 0, SLAT_READ);
+	assert_int_equal(leaf_at(BASE).state.granted, SLAT_RW);
+	assert_ok(fast_fault(BASE + HUGE, SLAT_WRITE, 0));
+	assert_true(guest_can(BASE + HUGE, SLAT_WRITE));
+}
+
 const struct test permission_tests[] = {
 	TEST(permissions_change_exactly_the_range),
 	TEST(every_permission_can_become_every_other),
 	TEST(write_protection_survives_new_permissions),
 	TEST(logged_page_that_is_granted_writing_starts_protected),
 	TEST(aged_leaf_does_not_get_a_withdrawn_permission_back),
+	TEST(logged_page_stays_protected_when_writing_is_granted_again),
 	END_OF_TESTS,
 };

@@ -51,7 +51,7 @@ static uint64_t bits_to_set(const struct decoded *entry, unsigned int access)
 }
 
 /* Reads one entry and sets its accessed and dirty bits, as one atomic step. */
-static bool use_entry(uint64_t *slot, unsigned int access, struct cached *cached)
+static bool use_entry(struct cpu *cpu, uint64_t *slot, unsigned int access, struct cached *cached)
 {
 	uint64_t entry = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
 	uint64_t used;
@@ -68,6 +68,7 @@ static bool use_entry(uint64_t *slot, unsigned int access, struct cached *cached
 	} while (used != entry && !__atomic_compare_exchange_n(slot, &entry, used, false,
 							       __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
 	cached->dirty = cached->entry.kind == ENTRY_LEAF && (used & arch->dirty_bit);
+	cpu->leaves_dirtied += cached->dirty && !(entry & arch->dirty_bit);
 	return true;
 }
 
@@ -79,7 +80,7 @@ static bool walk(struct cpu *cpu, uint64_t table, unsigned int level, uint64_t g
 				 .bytes = span(level),
 				 .level = level };
 
-	if (!use_entry(&entries[index_at(gpa, level)], access, &cached))
+	if (!use_entry(cpu, &entries[index_at(gpa, level)], access, &cached))
 		return false;
 	if (cpu->splinters && cached.entry.kind == ENTRY_LEAF) {
 		cached.entry.address = translate(&cached, block_start(gpa, 0));

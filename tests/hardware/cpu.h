@@ -24,6 +24,8 @@ struct cpu {
 	uintptr_t table_offset;
 	/* Caches a huge leaf one base page at a time, as some CPUs do. */
 	bool splinters;
+	/* How often a leaf's dirty bit went from clear to set, which is what PML logs. */
+	size_t leaves_dirtied;
 	struct cached *cache;
 	size_t cached;
 	size_t capacity;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The fake format, described to the engine. No other test file includes src/format/. */
+/* The fake format, described to the engine. No other file here includes src/format/. */
 #include "fake.h"
 
 #include "format/format.h"

@@ -192,10 +192,46 @@ static void teardown_of_many_leaves_keeps_offering_the_lock(void)
 			2 * (YIELD_ENTRIES + arch->levels));
 }
 
+static struct slat_mapping contested;
+
+static void map_in_one_call(void)
+{
+	assert_ok(EXCLUSIVE(slat_map(me->worker, &contested, 0)));
+}
+
+static void keep_unmapping_the_next_block(void)
+{
+	for (; contested.range.bytes; thread_wait()) {
+		struct slat_range block =
+			SLAT_RANGE(block_start(contested.range.start.value, 1), HUGE);
+
+		require(machine.count.yields <= 2 * SMALL_BYTES / HUGE, "the map gets nowhere");
+		assert_ok(EXCLUSIVE(slat_unmap(me->worker, &block, SLAT_NO_YIELD)));
+	}
+}
+
+static void map_advances_though_its_block_is_unmapped_at_every_yield(void)
+{
+	/* Out of step with the host's pages, so that each block needs a table. */
+	contested = mapping_for(BASE, SMALL_BYTES, SLAT_RWX);
+	contested.hpa.value += PAGE;
+	machine_equip(&threads[1]);
+	machine_equip(&threads[2]);
+	assert_ok(slat_cache_fill(threads[1].cache, 4 * SMALL_BYTES / HUGE + arch->levels));
+	machine.wants_yield = always;
+
+	thread_start(&threads[1], map_in_one_call);
+	thread_start(&threads[2], keep_unmapping_the_next_block);
+	threads_finish();
+	assert_true(machine.count.yields > 0);
+	assert_int_equal(mapped_bytes(SLAT_RANGE(BASE, SMALL_BYTES)), SMALL_BYTES);
+}
+
 const struct test yield_hazards[] = {
 	TEST(yield_at_any_step_gives_the_same_tree),
 	TEST(operations_that_always_yield_to_each_other_finish),
 	TEST(no_yield_flag_keeps_the_lock),
 	TEST(teardown_of_many_leaves_keeps_offering_the_lock),
+	TEST(map_advances_though_its_block_is_unmapped_at_every_yield),
 	END_OF_TESTS,
 };

@@ -41,6 +41,18 @@ void grace_after(void *context, struct slat_table *batch)
 	grace_poll();
 }
 
+void grace_wait(void)
+{
+	const uint64_t now = tick();
+	bool was_held;
+
+	while (has_reader_since(now))
+		thread_wait();
+	was_held = held;
+	hold_grace_periods(false);
+	held = was_held;
+}
+
 void hold_grace_periods(bool hold)
 {
 	held = hold;

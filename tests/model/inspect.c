@@ -199,16 +199,42 @@ void expect_exact_counts(void)
 {
 	struct slat_tree_counts claimed = slat_tree_count(machine.tree);
 	struct slat_tree_counts found = survey_tree(NULL, NULL).counts;
-	size_t spare = 0;
+	size_t spare = 0, agents = 0;
 
 	for (unsigned int level = 0; level < SLAT_MAX_LEVELS; level++)
 		require(claimed.leaves[level] == found.leaves[level],
 			"%" PRId64 " leaves of level %u are counted, and %" PRId64 " exist",
 			claimed.leaves[level], level, found.leaves[level]);
 	assert_int_equal(claimed.tables, found.tables);
-	for (size_t i = 0; i < THREAD_COUNT; i++)
+	for (size_t i = 0; i < THREAD_COUNT; i++) {
 		spare += threads[i].cache ? slat_cache_count(threads[i].cache) : 0;
+		agents += threads[i].agent != NULL;
+	}
+	/* An agent does not say how many it holds. */
+	if (machine.vm) {
+		spare = spare_tables();
+		assert_true(spare <= agents * SLAT_AGENT_TABLES);
+	}
 	assert_int_equal(memory.live_tables, (size_t)found.tables + spare);
+}
+
+enum slat_result run_checker(struct slat_problem *problem)
+{
+	enum slat_result result;
+
+	machine.inspecting = true;
+	result = machine.vm ? slat_vm_check(me->agent, problem)
+			    : slat_tree_check(machine.tree, problem);
+	machine.inspecting = false;
+	return result;
+}
+
+void expect_checker_passes(void)
+{
+	struct slat_problem problem;
+
+	require(run_checker(&problem) == SLAT_OK, "the checker says of %#" PRIx64 ": %s",
+		problem.gpa.value, problem.what);
 }
 
 void expect_counts(int64_t pages, int64_t huge, int64_t giant)

@@ -35,4 +35,8 @@ void expect_exact_counts(void);
 /* That, and the tree has so many leaves of each level. */
 void expect_counts(int64_t pages, int64_t huge, int64_t giant);
 
+/* slat_vm_check() or slat_tree_check(), without steps. No other thread may be in a mode. */
+enum slat_result run_checker(struct slat_problem *problem);
+void expect_checker_passes(void);
+
 #endif

@@ -3,6 +3,8 @@
 
 #include "hardware/check.h"
 #include "inspect.h"
+#include "slots.h"
+#include "vm_host.h"
 
 struct machine machine;
 bool exhaustive;
@@ -77,6 +79,8 @@ static void build_host(struct slat_host *host)
 	host->flush = flush_cpus;
 	if (!machine.options.exclusive_only)
 		host->after_grace_period = grace_after;
+	if (machine.options.vm)
+		vm_host_start(host);
 	if (machine.options.minimal_host)
 		return;
 	host->relax = relax;
@@ -88,7 +92,12 @@ static void build_host(struct slat_host *host)
 void machine_equip(struct thread *thread)
 {
 	struct slat_worker_config config = { .size = sizeof(config), .caller = thread };
+	struct slat_agent_config agent = { .size = sizeof(agent), .caller = thread };
 
+	if (machine.vm) {
+		assert_ok(slat_agent_create(machine.vm, &agent, &thread->agent));
+		return;
+	}
 	assert_ok(slat_cache_create(&machine.host, slat_format_table_bytes(arch_format()),
 				    &thread->cache));
 	config.cache = thread->cache;
@@ -101,7 +110,7 @@ void machine_start(struct machine_options options)
 		.size = sizeof(config),
 		.format = arch_format(),
 		.host = &machine.host,
-		.flags = options.tree_flags,
+		.flags = options.tree_flags | (options.vm ? SLAT_TREE_PML : 0),
 		.leaf_sizes = options.leaf_sizes,
 	};
 	uint64_t root;
@@ -114,7 +123,13 @@ void machine_start(struct machine_options options)
 	log_reset();
 	build_host(&machine.host);
 
-	assert_ok(slat_tree_create(&config, &machine.tree));
+	if (options.vm) {
+		slots_reset();
+		assert_ok(slat_vm_create(&config, &machine.vm));
+		machine.tree = (struct slat_tree *)slat_vm_tree(machine.vm);
+	} else {
+		assert_ok(slat_tree_create(&config, &machine.tree));
+	}
 	root = slat_tree_root(machine.tree).value;
 	machine.root = frame_at(root);
 	machine.root->state = FRAME_LINKED;
@@ -152,6 +167,22 @@ void machine_destroy_tree(void)
 	machine.tree = NULL;
 }
 
+static void destroy_vm(void)
+{
+	for (struct thread *thread = threads; thread < threads + THREAD_COUNT; thread++) {
+		slat_agent_destroy(thread->agent);
+		thread->agent = NULL;
+	}
+	machine.retired = true;
+	machine.root->state = FRAME_UNLINKED;
+	machine.root->unlinked_at = tick();
+	/* Only the VM's own wait may end these. */
+	hold_grace_periods(true);
+	assert_ok(slat_vm_destroy(machine.vm, me));
+	machine.vm = NULL;
+	machine.tree = NULL;
+}
+
 void machine_stop(void)
 {
 	machine.at_each_step = NULL;
@@ -159,6 +190,12 @@ void machine_stop(void)
 	hold_grace_periods(false);
 	if (machine.tree) {
 		expect_exact_counts();
+		expect_checker_passes();
+	}
+	if (machine.vm) {
+		expect_tree_matches_slots();
+		destroy_vm();
+	} else if (machine.tree) {
 		if (!machine.retired)
 			machine_retire();
 		assert_ok(SHARED(slat_teardown(me->worker, 0)));
@@ -179,6 +216,8 @@ void machine_restart(struct machine_options options)
 
 bool guest_access(unsigned int cpu, uint64_t gpa, unsigned int access, uint64_t *hpa)
 {
+	const size_t dirtied = machine.cpus[cpu].leaves_dirtied;
+
 	require(!machine.retired, "the test ran a vCPU on a retired tree");
 	if (!cpu_access(&machine.cpus[cpu], gpa, access, hpa))
 		return false;
@@ -186,5 +225,11 @@ bool guest_access(unsigned int cpu, uint64_t gpa, unsigned int access, uint64_t 
 		"the guest reached a page that was taken back");
 	if (access == SLAT_WRITE)
 		log_guest_write(gpa, *hpa);
+	if (machine.pml.enabled && machine.cpus[cpu].leaves_dirtied != dirtied) {
+		require(machine.pml.count < PML_ENTRIES, "the test let the PML buffer overflow");
+		machine.pml.entries[machine.pml.count++] = SLAT_GPA(block_start(gpa, 0));
+	}
+	if (machine.vm)
+		check_access_against_slots(gpa, *hpa, access);
 	return true;
 }

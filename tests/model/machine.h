@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The strict model: one tree, the host around it, and the vCPUs that walk it. */
+/* The strict model: one tree or VM, the host around it, and the vCPUs that walk it. */
 #ifndef TESTS_MACHINE_H
 #define TESTS_MACHINE_H
 
@@ -10,6 +10,7 @@
 
 #define CPU_COUNT 3U
 #define SPLINTERING_CPU 1U
+#define PML_ENTRIES 512U
 
 struct machine_options {
 	unsigned int tree_flags;
@@ -18,6 +19,8 @@ struct machine_options {
 	bool exclusive_only;
 	/* A host without the optional callbacks. */
 	bool minimal_host;
+	/* The tree is a VM's, and threads have agents. */
+	bool vm;
 };
 
 /* The little that the model knows of slots. It changes only in exclusive mode. */
@@ -35,16 +38,28 @@ struct machine_counters {
 	size_t yield_offers;
 	size_t yields;
 	size_t most_reads_between_offers;
+	/* A VM's calls of enter(), for each mode, and of find_page(). */
+	size_t entered[SLAT_EXCLUSIVE + 1];
+	size_t look_ups;
+};
+
+/* The vCPUs share one buffer. */
+struct pml {
+	bool enabled;
+	size_t count;
+	struct slat_gpa entries[PML_ENTRIES];
 };
 
 struct machine {
 	struct machine_options options;
 	struct slat_host host;
+	struct slat_vm *vm;
 	struct slat_tree *tree;
 	struct frame *root;
 	/* What the new root was filled with. */
 	uint64_t empty;
 	struct cpu cpus[CPU_COUNT];
+	struct pml pml;
 	struct policy policy;
 	bool retired;
 	/* Host addresses that are no longer the guest's. */
@@ -69,7 +84,7 @@ void machine_start(struct machine_options options);
 /* Checks the tree, tears it down, and checks that nothing leaked and no write was lost. */
 void machine_stop(void);
 void machine_restart(struct machine_options options);
-/* Gives @thread a worker and an empty cache. The main thread starts with them. */
+/* Gives @thread an agent, or a worker and an empty cache. The main thread starts with them. */
 void machine_equip(struct thread *thread);
 void machine_retire(void);
 /* Destroys the workers and the tree, which must be empty. */

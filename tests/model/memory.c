@@ -31,6 +31,7 @@ static bool allocation_succeeds(void *context)
 {
 	require(context == &memory, "a memory callback got the wrong context");
 	require(me->mode == MODE_UNLOCKED, "allocation under the lock");
+	memory.allocations++;
 	return !memory.fail_in || --memory.fail_in;
 }
 
@@ -73,7 +74,8 @@ static struct slat_table *alloc_table(void *context, size_t bytes)
 {
 	struct frame *frame;
 
-	if (!allocation_succeeds(context))
+	if (!allocation_succeeds(context) ||
+	    (memory.table_limit && memory.live_tables >= memory.table_limit))
 		return NULL;
 	require(bytes <= FRAME_BYTES, "a table of %zu bytes", bytes);
 	frame = take_frame();
@@ -89,7 +91,8 @@ static struct slat_table *alloc_table(void *context, size_t bytes)
 	memset(frame->entries, GARBAGE, bytes);
 	memset(frame->header, GARBAGE, sizeof(struct slat_table));
 	frame->header->entries = frame->entries;
-	memory.live_tables++;
+	if (++memory.live_tables > memory.most_live_tables)
+		memory.most_live_tables = memory.live_tables;
 	return frame->header;
 }
 
@@ -139,6 +142,15 @@ static struct slat_table *find_table(void *context, struct slat_hpa address)
 {
 	require(context == &memory, "find_table() got the wrong context");
 	return frame_at(address.value)->header;
+}
+
+size_t spare_tables(void)
+{
+	size_t count = 0;
+
+	for (const struct frame *frame = frames; frame < frames + frames_used; frame++)
+		count += frame->state == FRAME_SPARE;
+	return count;
 }
 
 void frames_flushed(struct slat_range range)

@@ -33,6 +33,11 @@ struct memory {
 	size_t freed_tables;
 	/* Counts down with each allocation, and fails the one that takes it to 0. */
 	size_t fail_in;
+	/* Attempts, failed ones too. */
+	size_t allocations;
+	/* A fixed pool of so many tables, the root included. 0 for no limit. */
+	size_t table_limit;
+	size_t most_live_tables;
 };
 
 extern struct memory memory;
@@ -43,6 +48,9 @@ void memory_start(struct slat_host *host);
 /* Both fail the test unless the table is allocated. */
 struct frame *frame_at(uint64_t hpa);
 struct frame *frame_holding(const uint64_t *slot);
+
+/* Those that are allocated and were never linked. */
+size_t spare_tables(void);
 
 /* Tells the unlinked tables in @range that no walk cache leads to them any more. */
 void frames_flushed(struct slat_range range);

@@ -31,18 +31,30 @@ static void play(const struct race *race)
 	machine_restart(machine.options);
 }
 
+/* Pausing both squares the time. The fake format's tables are small enough to afford it always. */
+static bool pauses_both(void)
+{
+	return exhaustive || !arch->kind || (arch->levels == 4 && !machine.options.vm);
+}
+
 void explore(struct race race)
 {
 	machine_restart(machine.options);
 	position = (struct position){ .playing = true };
 	do {
-		position.steps[1] = 1;
+		position.steps[1] = pauses_both() ? 1 : UNTIL_DONE;
 		for (play(&race); position.paused[1]; play(&race))
 			position.steps[1]++;
 		position.steps[0]++;
 	} while (position.paused[0]);
 	require(position.steps[0] > 2, "the first thread met no pause point");
 	position.playing = false;
+}
+
+void explore_both_ways(struct race race)
+{
+	explore(race);
+	explore((struct race){ race.arrange, race.second, race.first, race.verify });
 }
 
 void print_race_position(void)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Plays two threads against each other, once for every pair of pauses: the first thread's at any of
- * its steps, and the second's after any of its writes and flushes, or not at all.
+ * its steps, and the second's after any of its writes and flushes, or not at all. Where that would
+ * be slow, only the exhaustive run pauses the second.
  */
 #ifndef TESTS_RACE_H
 #define TESTS_RACE_H
@@ -19,6 +20,8 @@ struct race {
 };
 
 void explore(struct race race);
+/* Then again, with the threads' parts exchanged. */
+void explore_both_ways(struct race race);
 
 /* After a failure: prints the steps that the threads were paused at, if any. */
 void print_race_position(void);

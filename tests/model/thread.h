@@ -6,7 +6,7 @@
 #ifndef TESTS_THREAD_H
 #define TESTS_THREAD_H
 
-#include <slat/tree.h>
+#include <slat/vm.h>
 
 enum mode {
 	MODE_UNLOCKED,
@@ -18,6 +18,8 @@ enum mode {
 struct thread {
 	struct slat_worker *worker;
 	struct slat_cache *cache;
+	/* Instead of those two, on a machine with a VM. */
+	struct slat_agent *agent;
 	enum mode mode;
 	bool wants_lock;
 	/* The time at which it entered its mode. */
@@ -78,6 +80,8 @@ bool has_reader_since(uint64_t time);
 void grace_reset(void);
 void grace_after(void *context, struct slat_table *batch);
 void grace_poll(void);
+/* Ends the ones that are held, too. */
+void grace_wait(void);
 void hold_grace_periods(bool hold);
 
 #endif

@@ -2,6 +2,7 @@
 /* Runs every operation at once on real threads, through the whole life of a tree. */
 #include <sched.h>
 
+#include "destroy.h"
 #include "guest.h"
 #include "hardware/random.h"
 
@@ -148,11 +149,15 @@ static void every_operation_at_once_loses_nothing(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[ARCH_COUNT];
+	struct CMUnitTest tests[ARCH_COUNT + 2] = {
+		[ARCH_COUNT] = cmocka_unit_test(tree_may_go_as_soon_as_its_last_worker_has_left),
+		cmocka_unit_test(vm_may_go_as_soon_as_its_last_agent_has_left),
+	};
 
 	/* cmocka can unwind only the main thread. */
 	setenv("CMOCKA_TEST_ABORT", "1", 1);
 	self = &actors[0];
+	arch = all_archs[0];
 	pthread_barrier_init(&start_line, NULL, ACTOR_COUNT);
 	for (size_t i = 0; i < ACTOR_COUNT; i++)
 		pthread_mutex_init(&actors[i].cpu_lock, NULL);

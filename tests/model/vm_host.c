@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: MIT */
+#include "vm_host.h"
+
+#include "hardware/check.h"
+#include "machine.h"
+
+#define MAX_AREAS 256U
+
+struct vm_host vm_host;
+
+static struct area areas[MAX_AREAS];
+static size_t area_count;
+/* Each has host-physical space of its own, so that no page ever comes back. */
+static uint64_t generations;
+
+static const enum mode modes[] = {
+	[SLAT_LOCKLESS] = MODE_LOCKLESS,
+	[SLAT_SHARED] = MODE_SHARED,
+	[SLAT_EXCLUSIVE] = MODE_EXCLUSIVE,
+};
+
+void renew(struct area *area)
+{
+	area->hpa = ++generations * HOST_BYTES + (area->hva - HOST);
+}
+
+struct area *back(uint64_t hva, uint64_t bytes, unsigned int level)
+{
+	struct area *area;
+
+	require(area_count < MAX_AREAS, "raise MAX_AREAS");
+	area = &areas[area_count++];
+	*area = (struct area){ .hva = hva, .bytes = bytes, .level = level };
+	renew(area);
+	return area;
+}
+
+static bool holds_whole_block(const struct area *area, uint64_t hva, unsigned int level)
+{
+	const struct slat_range block = SLAT_RANGE(block_start(hva, level), span(level));
+
+	for (const struct area *newer = area + 1; newer < areas + area_count; newer++)
+		if (overlaps(block, newer->hva, newer->bytes))
+			return false;
+	return block.start.value >= area->hva &&
+	       block.start.value + block.bytes <= area->hva + area->bytes;
+}
+
+enum slat_result host_page_at(uint64_t hva, struct slat_host_page *page)
+{
+	const struct area *area = &areas[area_count - 1];
+	unsigned int level;
+
+	require(hva - HOST < HOST_BYTES && hva % span(0) == 0, "%#" PRIx64 " is no host page", hva);
+	while (hva - area->hva >= area->bytes)
+		area--;
+	for (level = area->level; level && !holds_whole_block(area, hva, level); level--)
+		;
+	page->hpa = SLAT_HPA(area->hpa + (hva - area->hva));
+	page->bytes = level ? span(level) : 0;
+	page->writable = !area->read_only;
+	return area->result;
+}
+
+static enum slat_result find_page(void *caller, struct slat_hva address, unsigned int flags,
+				  struct slat_host_page *page)
+{
+	enum slat_result result;
+
+	require(caller == me && page->node == SLAT_NO_NODE, "find_page() got wrong arguments");
+	require(me->mode == (flags & SLAT_FIND_NO_WAIT ? MODE_SHARED : MODE_UNLOCKED),
+		"find_page() in the wrong mode");
+	machine.count.look_ups++;
+	machine_step(false);
+	if (vm_host.before_look_up)
+		vm_host.before_look_up(address.value, flags);
+	result = host_page_at(address.value, page);
+	machine_step(true);
+	return result;
+}
+
+static void enter_mode(void *caller, enum slat_mode mode)
+{
+	require(caller == me, "enter() got the wrong caller");
+	machine.count.entered[mode]++;
+	machine_step(false);
+	enter(modes[mode]);
+	machine_step(false);
+}
+
+static void leave_mode(void *caller, enum slat_mode mode)
+{
+	require(caller == me && me->mode == modes[mode], "leave() got wrong arguments");
+	leave();
+	if (vm_host.after_leave)
+		vm_host.after_leave();
+	machine_step(true);
+	if (me != MAIN_THREAD && mode != SLAT_LOCKLESS && lock_is_wanted())
+		thread_wait();
+}
+
+static void wait_for_grace_period(void *caller)
+{
+	require(caller == me && me->mode == MODE_UNLOCKED, "a wait from inside a mode");
+	grace_wait();
+	machine_step(true);
+}
+
+void vm_host_start(struct slat_host *host)
+{
+	vm_host = (struct vm_host){ 0 };
+	area_count = 0;
+	generations = 0;
+	back(HOST, HOST_BYTES, 0);
+
+	host->enter = enter_mode;
+	host->leave = leave_mode;
+	host->wait_for_grace_period = wait_for_grace_period;
+	host->find_page = find_page;
+}
