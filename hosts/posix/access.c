@@ -2,7 +2,7 @@
 /* Reads, writes and fetches of any length. */
 #include <string.h>
 
-#include "vcpu.h"
+#include "pin.h"
 
 /* vCPUs race on guest memory at will, so every piece moves atomically. */
 #define MOVE(type, guest, buffer, to_guest)                                                        \
@@ -48,13 +48,13 @@ SLAT_INLINE enum slat_result move(struct slat_vcpu *vcpu, uint64_t gpa, char *bu
 					  slat_span(format, 0) - slat_offset_in(format, gpa, 0));
 		void *guest;
 
-		result = slat_vcpu_pin(vcpu, SLAT_GPA(gpa), access, &guest);
+		result = slat_begin_access(vcpu, gpa, access, &guest);
 		if (result != SLAT_OK)
 			break;
 		for (size_t at = 0; at < in_page;)
 			at += move_piece((char *)guest + at, buffer + moved + at, in_page - at,
 					 access == SLAT_WRITE);
-		slat_vcpu_unpin(vcpu);
+		slat_end_access(vcpu);
 		moved += in_page;
 		gpa += in_page;
 	}

@@ -1,30 +1,31 @@
 /* SPDX-License-Identifier: MIT */
-/* Translating for one access: the TLB, then the walker, then the fault handler. */
+#include "pin.h"
+
+#include <sched.h>
+
 #include "relax.h"
 #include "walker.h"
 
-static SLAT_NOINLINE void take_shootdowns(struct slat_vcpu *vcpu)
+static void reopen_access(struct slat_vcpu *vcpu)
 {
+	slat_section_open(&vcpu->thread->access, vcpu->thread->membarrier);
+}
+
+/* From the return on, a flush has either been taken, or waits for the access to end. */
+static void catch_up(struct slat_vcpu *vcpu)
+{
+	const struct slat_shootdowns *shootdowns = &vcpu->thread->posix->shootdowns;
 	uint64_t before = vcpu->tlb.flushes;
 
-	slat_take_shootdowns(&vcpu->thread->posix->shootdowns, &vcpu->tlb);
+	/* A vCPU that was descheduled inside an access would otherwise wait for whole time slices.
+	 */
+	if (__atomic_load_n(&shootdowns->crowded_waits, __ATOMIC_RELAXED)) {
+		slat_end_access(vcpu);
+		sched_yield();
+		reopen_access(vcpu);
+	}
+	slat_take_shootdowns(shootdowns, &vcpu->tlb);
 	slat_vcpu_count(&vcpu->stats.shootdowns, vcpu->tlb.flushes - before);
-}
-
-/* From here on, a flush has either been taken, or waits for slat_vcpu_unpin(). */
-static inline void begin_access(struct slat_vcpu *vcpu)
-{
-	struct slat_posix_thread *thread = vcpu->thread;
-
-	slat_section_open(&thread->access, thread->membarrier);
-	if (slat_unlikely(__atomic_load_n(&thread->posix->shootdowns.posted, __ATOMIC_SEQ_CST) !=
-			  vcpu->tlb.flushes))
-		take_shootdowns(vcpu);
-}
-
-void slat_vcpu_unpin(struct slat_vcpu *vcpu)
-{
-	slat_section_close(&vcpu->thread->access, vcpu->thread->membarrier);
 }
 
 static enum slat_result handle_fault(struct slat_vcpu *vcpu, struct slat_gpa gpa,
@@ -42,27 +43,32 @@ static enum slat_result handle_fault(struct slat_vcpu *vcpu, struct slat_gpa gpa
 	return slat_vm_fault(vcpu->thread->agent, gpa, access);
 }
 
-/* Is called inside an access, and is inside one again if it returns SLAT_OK. */
-static SLAT_NOINLINE enum slat_result handle_miss(struct slat_vcpu *vcpu, struct slat_gpa gpa,
-						  unsigned int access,
-						  const struct slat_tlb_entry **entry)
+enum slat_result slat_translate_slowly(struct slat_vcpu *vcpu, uint64_t gpa, unsigned int access,
+				       const struct slat_tlb_entry **entry)
 {
-	for (unsigned int retries = 0;; begin_access(vcpu)) {
-		enum slat_walk_end end = slat_vcpu_walk(vcpu, gpa.value, access, entry);
+	for (unsigned int retries = 0;; reopen_access(vcpu)) {
+		enum slat_walk_end end;
 		enum slat_result result;
 
+		catch_up(vcpu);
+		*entry = slat_tlb_find(&vcpu->tlb, gpa, access);
+		if (*entry) {
+			slat_vcpu_count(&vcpu->stats.tlb_hits, 1);
+			return SLAT_OK;
+		}
 		slat_vcpu_count(&vcpu->stats.walks, 1);
+		end = slat_vcpu_walk(vcpu, gpa, access, entry);
 		if (end == SLAT_WALK_CACHED)
 			return SLAT_OK;
 
 		/* The exit: what follows may flush, or wait for a thread that does. */
-		slat_vcpu_unpin(vcpu);
+		slat_end_access(vcpu);
 		if (end == SLAT_WALK_PML_FULL) {
 			slat_vcpu_count(&vcpu->stats.pml_full, 1);
 			slat_pml_drain(vcpu->pml, vcpu->thread->agent);
 			continue;
 		}
-		result = handle_fault(vcpu, gpa, access);
+		result = handle_fault(vcpu, SLAT_GPA(gpa), access);
 		if (result == SLAT_RETRY)
 			slat_back_off(retries++);
 		else if (result != SLAT_OK)
@@ -73,21 +79,12 @@ static SLAT_NOINLINE enum slat_result handle_miss(struct slat_vcpu *vcpu, struct
 enum slat_result slat_vcpu_pin(struct slat_vcpu *vcpu, struct slat_gpa gpa, unsigned int access,
 			       void **pointer)
 {
-	const struct slat_tlb_entry *entry;
-
 	if (access != SLAT_READ && access != SLAT_WRITE && access != SLAT_EXECUTE)
 		return SLAT_BAD_ACCESS;
+	return slat_begin_access(vcpu, gpa.value, access, pointer);
+}
 
-	begin_access(vcpu);
-	entry = slat_tlb_find(&vcpu->tlb, gpa.value, access);
-	if (slat_likely(entry)) {
-		slat_vcpu_count(&vcpu->stats.tlb_hits, 1);
-	} else {
-		enum slat_result result = handle_miss(vcpu, gpa, access, &entry);
-
-		if (result != SLAT_OK)
-			return result;
-	}
-	*pointer = (void *)(gpa.value + entry->offset);
-	return SLAT_OK;
+void slat_vcpu_unpin(struct slat_vcpu *vcpu)
+{
+	slat_end_access(vcpu);
 }

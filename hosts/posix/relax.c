@@ -7,8 +7,8 @@
 #include "bits.h"
 
 /* sched_yield() serves if the other thread is running, or is next on this CPU. */
-#define YIELDS 3U
-#define FIRST_SLEEP_NS 16000L
+#define YIELDS 2U
+#define FIRST_SLEEP_NS 64000L
 #define MAX_DOUBLINGS 6U
 
 void slat_back_off(unsigned int attempt)

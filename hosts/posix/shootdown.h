@@ -17,11 +17,17 @@ struct slat_tlb;
 struct slat_shootdowns {
 	/* Flushes so far. */
 	uint64_t posted;
+	/* Threads that wait for accesses to end while vCPUs outnumber CPUs. vCPUs then yield. */
+	uint32_t crowded_waits;
 	uint32_t vcpus;
+	uint32_t cpus;
 	/* Orders those who post. */
 	pthread_mutex_t mutex;
 	struct slat_range ring[SLAT_SHOOTDOWN_RING];
 };
+
+/* @shootdowns is zeroed. */
+void slat_shootdowns_init(struct slat_shootdowns *shootdowns);
 
 /* As flush() in host.h. */
 void slat_shoot_down(void *caller, const struct slat_flush *flush);
