@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/* What the tests of the hosts share. */
+#ifndef TESTS_HOSTS_H
+#define TESTS_HOSTS_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <time.h>
+
+#include <slat/block.h>
+#include <slat/softmmu.h>
+
+#include "hardware/arch.h"
+#include "hardware/random.h"
+
+struct host_test {
+	const char *name;
+	void (*run)(void);
+	/* Otherwise it runs on the first format only. */
+	bool on_each_format;
+};
+
+#define ONCE(function)                                                                             \
+	{                                                                                          \
+		.name = #function, .run = (function)                                               \
+	}
+#define ON_EACH_FORMAT(function)                                                                   \
+	{                                                                                          \
+		.name = #function, .run = (function), .on_each_format = true                       \
+	}
+#define END_OF_TESTS                                                                               \
+	{                                                                                          \
+		.name = NULL                                                                       \
+	}
+
+/* Each program defines this: its lists of tests, and then NULL. */
+extern const struct host_test *const test_lists[];
+extern const struct host_test softmmu_tests[], shootdown_tests[], posix_tests[], block_tests[],
+	posix_races[], block_races[];
+
+/* Seeds this thread's dice, and lets the engine's pause points give its CPU away. */
+void start_racing(uint64_t seed);
+uint64_t roll(uint64_t sides);
+
+/* Zeroed, aligned to a leaf of level 1, and for unmap_memory(). */
+char *map_memory(size_t bytes);
+void unmap_memory(char *memory, size_t bytes);
+
+pthread_t start_thread(void *(*run)(void *), void *argument);
+void sleep_us(long microseconds);
+
+struct slat_slot *add_slot(struct slat_agent *agent, struct slat_range range, uint64_t hva,
+			   unsigned int flags);
+void expect_valid(struct slat_agent *agent);
+struct slat_vm_stats vm_stats(struct slat_vm *vm);
+
+#endif

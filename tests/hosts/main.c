@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* Runs a program's tests on each format, or on the one that its argument names. */
+#include <stdio.h>
+
+#include "hosts.h"
+
+#define MAX_TESTS 64
+
+static void run(void **state)
+{
+	((const struct host_test *)*state)->run();
+}
+
+static int run_on_format(bool is_first)
+{
+	struct CMUnitTest tests[MAX_TESTS];
+	size_t count = 0;
+
+	for (const struct host_test *const *list = test_lists; *list; list++) {
+		for (const struct host_test *test = *list; test->name; test++) {
+			require(count < MAX_TESTS, "raise MAX_TESTS");
+			if (is_first || test->on_each_format)
+				tests[count++] = (struct CMUnitTest){
+					.name = test->name,
+					.test_func = run,
+					.initial_state = (void *)test,
+				};
+		}
+	}
+	print_message("%s\n", arch->name);
+	return _cmocka_run_group_tests(arch->name, tests, count, NULL, NULL);
+}
+
+int main(int argc, char **argv)
+{
+	int formats = 0, failures = 0;
+
+	/* cmocka can unwind only the main thread. */
+	setenv("CMOCKA_TEST_ABORT", "1", 1);
+	for (size_t i = 0; i < ARCH_COUNT; i++) {
+		arch = all_archs[i];
+		if (argc < 2 || !strcmp(argv[1], arch->name))
+			failures += run_on_format(!formats++);
+	}
+	if (!formats)
+		fprintf(stderr, "no format is called %s\n", argv[1]);
+	return formats && !failures ? EXIT_SUCCESS : EXIT_FAILURE;
+}

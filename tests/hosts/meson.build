@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: MIT
+
+# The hosts, and what their tests share, are compiled once for each sanitizer.
+hosts_support = files('block_guest.c', 'main.c', 'support.c')
+hosts = {}
+foreach name, engine : engines
+  includes = [slat_posix_include, slat_block_include]
+  hosts += { name: declare_dependency(
+    link_whole: static_library('hosts-' + name, slat_posix_sources, slat_block_sources,
+      hosts_support,
+      include_directories: includes,
+      dependencies: [engine.partial_dependency(compile_args: true, includes: true), cmocka],
+      override_options: name == 'tsan' ? light : none),
+    include_directories: includes,
+    dependencies: [engine, slat_posix_needs]) }
+
+  program = executable('host-races-' + name,
+    'block_races.c', 'moving_memory.c', 'posix_races.c', 'races.c',
+    dependencies: hosts[name], override_options: none)
+  test('races-' + name, program, suite: 'hosts', timeout: 300, priority: 1,
+    env: ['TSAN_OPTIONS=halt_on_error=1 atexit_sleep_ms=0'])
+  test('host-races-' + name + '-long', program, suite: 'soak', timeout: 3600,
+    env: ['TSAN_OPTIONS=halt_on_error=1 atexit_sleep_ms=0', 'SLAT_TEST_SCALE=30'])
+endforeach
+
+test('scenarios', executable('host-scenarios',
+    'block.c', 'guest.c', 'posix.c', 'scenarios.c', 'shootdown.c', 'softmmu.c', 'waiter.c',
+    dependencies: hosts['asan'], override_options: none),
+  suite: 'hosts', timeout: 120)
+
+test('host-symbols', find_program('symbols'),
+  args: [slat_posix_lib.get_shared_lib(), meson.project_source_root() / 'hosts/posix/include/slat',
+    slat_block_lib],
+  suite: 'hosts')
+
+test('minimal', examples['minimal'], suite: 'examples')
+test('migrate', find_program('migration'), args: examples['migrate'], suite: 'examples',
+  timeout: 120)

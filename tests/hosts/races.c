@@ -1,0 +1,5 @@
+/* SPDX-License-Identifier: MIT */
+/* The program of tests in which threads race. */
+#include "hosts.h"
+
+const struct host_test *const test_lists[] = { posix_races, block_races, NULL };

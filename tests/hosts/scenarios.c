@@ -1,0 +1,6 @@
+/* SPDX-License-Identifier: MIT */
+/* The program of tests whose every step is planned. */
+#include "hosts.h"
+
+const struct host_test *const test_lists[] = { softmmu_tests, shootdown_tests, posix_tests,
+					       block_tests, NULL };
