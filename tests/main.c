@@ -7,9 +7,9 @@
 #include "random/dice.h"
 #include "suite.h"
 
-#define MAX_TESTS 256U
+#define MAX_TESTS 320U
 
-static const struct test *const lists[] = {
+static const struct test *const tree_lists[] = {
 	format_tests,	 cache_tests,	    tree_tests,		  map_tests,
 	unmap_tests,	 permission_tests,  fault_tests,	  fast_fault_tests,
 	split_tests,	 merge_tests,	    dirty_tests,	  age_tests,
@@ -19,16 +19,29 @@ static const struct test *const lists[] = {
 	reference_tests, schedule_tests,
 };
 
+static const struct test *const vm_lists[] = {
+	vm_refusal_tests, vm_slot_tests,   vm_fault_tests, vm_invalidation_tests,
+	vm_log_tests,	  vm_memory_tests, vm_race_tests,  vm_random_tests,
+};
+
 static size_t tests_run;
 
-static void run_on_a_new_machine(void **state)
+static void run_on_a_new_machine(const struct test *test, bool vm)
 {
-	const struct test *test = *state;
-
 	tests_run++;
-	machine_start((struct machine_options){ 0 });
+	machine_start((struct machine_options){ .vm = vm });
 	test->run();
 	machine_stop();
+}
+
+static void run_on_a_tree(void **state)
+{
+	run_on_a_new_machine(*state, false);
+}
+
+static void run_on_a_vm(void **state)
+{
+	run_on_a_new_machine(*state, true);
 }
 
 static int clean_up_after_failure(void **state)
@@ -40,24 +53,33 @@ static int clean_up_after_failure(void **state)
 	return 0;
 }
 
+/* Appends to the @count in @tests, and returns how many there are then. */
+static size_t add_tests(struct CMUnitTest *tests, size_t count, const struct test *list,
+			CMUnitTestFunction run)
+{
+	for (const struct test *test = list; test->name; test++) {
+		if (test->applies && !test->applies())
+			continue;
+		require(count < MAX_TESTS, "raise MAX_TESTS");
+		tests[count++] = (struct CMUnitTest){
+			.name = test->name,
+			.test_func = run,
+			.teardown_func = clean_up_after_failure,
+			.initial_state = (void *)test,
+		};
+	}
+	return count;
+}
+
 static int run_format(void)
 {
 	struct CMUnitTest tests[MAX_TESTS];
 	size_t count = 0;
 
-	for (size_t i = 0; i < COUNT_OF(lists); i++) {
-		for (const struct test *test = lists[i]; test->name; test++) {
-			if (test->applies && !test->applies())
-				continue;
-			require(count < MAX_TESTS, "raise MAX_TESTS");
-			tests[count++] = (struct CMUnitTest){
-				.name = test->name,
-				.test_func = run_on_a_new_machine,
-				.teardown_func = clean_up_after_failure,
-				.initial_state = (void *)test,
-			};
-		}
-	}
+	for (size_t i = 0; i < COUNT_OF(tree_lists); i++)
+		count = add_tests(tests, count, tree_lists[i], run_on_a_tree);
+	for (size_t i = 0; i < COUNT_OF(vm_lists); i++)
+		count = add_tests(tests, count, vm_lists[i], run_on_a_vm);
 	print_message("Format %s\n", arch->name);
 	return _cmocka_run_group_tests(arch->name, tests, count, NULL, NULL);
 }

@@ -64,6 +64,14 @@ scenarios = files(
   'random/reference.c',
   'random/schedules.c',
   'vm/calls.c',
+  'vm/faults.c',
+  'vm/invalidation.c',
+  'vm/log.c',
+  'vm/memory.c',
+  'vm/races.c',
+  'vm/random.c',
+  'vm/refusals.c',
+  'vm/slots.c',
 )
 stress = files('stress/destroy.c', 'stress/guest.c', 'stress/host.c', 'stress/main.c')
 

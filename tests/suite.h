@@ -52,5 +52,9 @@ extern const struct test format_tests[], cache_tests[], tree_tests[], map_tests[
 extern const struct test walker_hazards[], yield_hazards[], flush_hazards[], logging_hazards[],
 	huge_page_hazards[], invalidation_hazards[], detach_hazards[];
 extern const struct test reference_tests[], schedule_tests[];
+/* These start on an empty VM. */
+extern const struct test vm_refusal_tests[], vm_slot_tests[], vm_fault_tests[],
+	vm_invalidation_tests[], vm_log_tests[], vm_memory_tests[], vm_race_tests[],
+	vm_random_tests[];
 
 #endif

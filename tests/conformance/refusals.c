@@ -219,7 +219,8 @@ static void bad_configurations_are_refused(void)
 			    SLAT_BAD_STRUCT_SIZE);
 	expect_tree_refused((struct slat_tree_config){ size, NULL, host, 0, 0 }, SLAT_BAD_FORMAT);
 	expect_tree_refused((struct slat_tree_config){ size, format, NULL, 0, 0 }, SLAT_BAD_HOST);
-	expect_tree_refused((struct slat_tree_config){ size, format, host, 4, 0 }, SLAT_BAD_FLAGS);
+	expect_tree_refused((struct slat_tree_config){ size, format, host, UNKNOWN_FLAG, 0 },
+			    SLAT_BAD_FLAGS);
 	expect_tree_refused((struct slat_tree_config){ size, format, host, 0, 4 }, SLAT_BAD_LEVEL);
 
 	assert_result(slat_worker_create(machine.tree, &config, &worker), SLAT_BAD_STRUCT_SIZE);

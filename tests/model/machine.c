@@ -110,7 +110,7 @@ void machine_start(struct machine_options options)
 		.size = sizeof(config),
 		.format = arch_format(),
 		.host = &machine.host,
-		.flags = options.tree_flags | (options.vm ? SLAT_TREE_PML : 0),
+		.flags = options.tree_flags,
 		.leaf_sizes = options.leaf_sizes,
 	};
 	uint64_t root;
@@ -124,6 +124,7 @@ void machine_start(struct machine_options options)
 	build_host(&machine.host);
 
 	if (options.vm) {
+		config.flags |= options.without_pml ? 0 : SLAT_TREE_PML;
 		slots_reset();
 		assert_ok(slat_vm_create(&config, &machine.vm));
 		machine.tree = (struct slat_tree *)slat_vm_tree(machine.vm);

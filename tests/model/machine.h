@@ -21,6 +21,8 @@ struct machine_options {
 	bool minimal_host;
 	/* The tree is a VM's, and threads have agents. */
 	bool vm;
+	/* The VM is not told that the vCPUs have PML. */
+	bool without_pml;
 };
 
 /* The little that the model knows of slots. It changes only in exclusive mode. */

@@ -18,7 +18,7 @@ void play_episodes(void (*episode)(void), uint64_t episodes)
 	for (seed = first; seed - first < episodes; seed++) {
 		state = seed;
 		episode();
-		machine_restart((struct machine_options){ 0 });
+		machine_restart((struct machine_options){ .vm = machine.options.vm });
 	}
 	playing = false;
 }

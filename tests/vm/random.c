@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: MIT */
+/* Random calls and guest accesses on one thread, against the model's record of slots and pages. */
+#include "calls.h"
+#include "random/dice.h"
+
+#define EPISODES 3U
+#define OPERATIONS_PER_EPISODE 200U
+/* Guest and host addresses both come from so many blocks, so slots collide and alias. */
+#define GUEST_BLOCKS 8U
+#define HOST_BLOCKS 4U
+
+static unsigned int way_to_log;
+/* The host range of an invalidation that is being held open, if it has any bytes. */
+static struct slat_range held;
+
+/* Mostly at the start or the end of a block. */
+static uint64_t random_offset(unsigned int blocks)
+{
+	const uint64_t block = roll(blocks) * HUGE;
+
+	return block + (HUGE - PAGE + roll(4) * PAGE) % HUGE;
+}
+
+static uint64_t random_start(unsigned int blocks)
+{
+	return roll(3) ? roll(blocks) * HUGE : random_offset(blocks);
+}
+
+static unsigned int random_flags(void)
+{
+	return roll(3) ? 0 : roll(4);
+}
+
+/* NULL if the record is free. */
+static struct slot *random_slot(void)
+{
+	struct slot *slot = &slots[roll(SLOT_RECORDS - 2)];
+
+	return slot->bytes ? slot : NULL;
+}
+
+static bool collides(uint64_t gpa, uint64_t bytes, const struct slot *own)
+{
+	for (const struct slot *slot = slots; slot < slots + SLOT_RECORDS; slot++)
+		if (slot != own && slot->bytes &&
+		    overlaps(SLAT_RANGE(gpa, bytes), slot->gpa, slot->bytes))
+			return true;
+	return false;
+}
+
+static void random_add(void)
+{
+	const uint64_t gpa = BASE + random_start(GUEST_BLOCKS), bytes = HUGE + random_start(2);
+	const uint64_t hva = HOST + random_start(HOST_BLOCKS);
+	const struct slat_slot_config config = slot_config(gpa, bytes, hva, 0);
+	struct slat_slot *refused;
+
+	if (collides(gpa, bytes, NULL))
+		assert_result(slat_slot_add(me->agent, &config, &refused), SLAT_SLOTS_OVERLAP);
+	else if (!slots[SLOT_RECORDS - 1].bytes)
+		add_slot(gpa, bytes, hva, random_flags());
+}
+
+static void random_move(struct slot *slot)
+{
+	const uint64_t gpa = BASE + random_start(GUEST_BLOCKS);
+
+	if (collides(gpa, slot->bytes, slot))
+		assert_result(slat_slot_move(me->agent, slot->handle, SLAT_GPA(gpa)),
+			      SLAT_SLOTS_OVERLAP);
+	else
+		move_slot(slot, gpa);
+}
+
+/* A PML entry from before a clear or a move may add a page. Write-protection adds none. */
+static void harvest(struct slot *slot)
+{
+	void (*const guest)(void) = machine.at_each_step;
+	uint64_t *bitmap;
+
+	/* The guest stands still for the comparison, as it would for the last round of a copy. */
+	machine.at_each_step = NULL;
+	expect_no_write_missing(slot);
+	bitmap = fetch_log(slot);
+	if (!way_to_log)
+		assert_memory_equal(bitmap, slot->written, words_of(slot) * sizeof(*bitmap));
+	machine.at_each_step = guest;
+	bitmap[0] &= coin() ? UINT64_MAX : roll(16);
+	clear_log(slot, bitmap);
+}
+
+static void random_slot_change(void)
+{
+	struct slot *slot = random_slot();
+	const unsigned int choice = roll(12);
+
+	if (!slot)
+		random_add();
+	else if (choice == 0)
+		delete_slot(slot);
+	else if (choice == 1)
+		random_move(slot);
+	else if (choice == 2)
+		reflag_slot(slot, random_flags());
+	else if (!slot->logging)
+		start_log(slot, way_to_log | (coin() ? SLAT_LOG_SPLIT_EAGERLY : 0));
+	else if (choice <= 5)
+		stop_log(slot);
+	else
+		harvest(slot);
+}
+
+static void random_host_change(void)
+{
+	const unsigned int level = roll(2);
+	const uint64_t hva = block_start(HOST + random_offset(HOST_BLOCKS), level);
+
+	if (held.bytes) {
+		back(held.start.value, held.bytes, 1)->read_only = !roll(4);
+		end_invalidation(held.start.value, held.bytes);
+		held.bytes = 0;
+	} else if (roll(3)) {
+		replace_pages(hva, span(level), roll(4) ? level : 0);
+	} else {
+		begin_invalidation(hva, span(level));
+		held = SLAT_RANGE(hva, span(level));
+	}
+}
+
+static enum slat_result result_for(uint64_t gpa, unsigned int access)
+{
+	const struct slot *slot = slot_at(gpa);
+	const uint64_t hva = slot ? slot->hva + (gpa - slot->gpa) : 0;
+	const bool slot_forbids =
+		slot && ((access == SLAT_WRITE && (slot->flags & SLAT_SLOT_READ_ONLY)) ||
+			 (access == SLAT_EXECUTE && (slot->flags & SLAT_SLOT_DEVICE)));
+
+	if (!slot)
+		return SLAT_MMIO;
+	if (!slot_forbids && hva - held.start.value < held.bytes)
+		return SLAT_RETRY;
+	return access & permissions_for(slot->flags, hva) ? SLAT_OK : SLAT_DENIED;
+}
+
+static void guest_runs(void)
+{
+	for (unsigned int i = 0; i < 8; i++) {
+		const uint64_t gpa = BASE + random_offset(GUEST_BLOCKS + 1);
+		const unsigned int cpu = roll(CPU_COUNT);
+		const unsigned int access = coin() ? SLAT_WRITE : random_access();
+		const enum slat_result wanted = result_for(gpa, access);
+		uint64_t hpa;
+
+		if (!guest_access(cpu, gpa, access, &hpa))
+			assert_result(vm_fault(gpa, access), wanted);
+		assert_int_equal(guest_access(cpu, gpa, access, &hpa), wanted == SLAT_OK);
+	}
+}
+
+static void sometimes_use_a_page(void)
+{
+	uint64_t gpa, hpa;
+	unsigned int cpu;
+
+	if (roll(4))
+		return;
+	gpa = BASE + random_offset(GUEST_BLOCKS);
+	cpu = roll(CPU_COUNT);
+	guest_access(cpu, gpa, coin() ? SLAT_WRITE : SLAT_READ, &hpa);
+}
+
+static void play_calls(void)
+{
+	static void (*const operations[])(void) = {
+		random_slot_change, random_slot_change, random_slot_change, random_host_change,
+		guest_runs,	    guest_runs,		guest_runs,
+	};
+
+	machine_restart((struct machine_options){
+		.vm = true, .tree_flags = coin() ? SLAT_TREE_NX_HUGE_PAGES : 0 });
+	way_to_log = arch->dirty_bit && coin() ? SLAT_LOG_DIRTY_BITS : 0;
+	held.bytes = 0;
+	back(HOST, HOST_BYTES, 1);
+	machine.wants_yield = coin;
+	for (unsigned int i = 1; i <= OPERATIONS_PER_EPISODE; i++) {
+		hold_grace_periods(coin());
+		machine.at_each_step = coin() ? sometimes_use_a_page : NULL;
+		operations[roll(COUNT_OF(operations))]();
+		machine.at_each_step = NULL;
+		forget_reports();
+		if (i % 16 && !exhaustive)
+			continue;
+		drain_pml();
+		expect_tree_matches_slots();
+		expect_checker_passes();
+	}
+	for (const struct slot *slot = slots; slot < slots + SLOT_RECORDS; slot++)
+		if (slot->bytes && slot->logging)
+			expect_no_write_missing(slot);
+}
+
+static void random_calls_match_the_record(void)
+{
+	play_episodes(play_calls, EPISODES);
+}
+
+const struct test vm_random_tests[] = {
+	TEST(random_calls_match_the_record),
+	END_OF_TESTS,
+};
