@@ -1,17 +1,19 @@
 # SPDX-License-Identifier: MIT
 # The front door. Each target installs the Debian packages that it lacks.
 
-LIB_PACKAGES := gcc libc6-dev binutils meson ninja-build pkg-config liburcu-dev libnuma-dev
-CHECK_PACKAGES := $(LIB_PACKAGES) libcmocka-dev
-LINT_PACKAGES := $(CHECK_PACKAGES) clang-format clang-tidy shellcheck jq
+LIB_PACKAGES := gcc libc6-dev binutils meson ninja-build pkg-config liburcu-dev libnuma-dev \
+	libjansson-dev gnuplot-nox
+CHECK_PACKAGES := $(LIB_PACKAGES) libcmocka-dev jq
+LINT_PACKAGES := $(CHECK_PACKAGES) clang-format clang-tidy shellcheck
 
 .PHONY: all help install check test soak soak-engine lint lint-engine clean
 
 all: build/lib/build.ninja
 	@meson compile -C build/lib
+	@ln -sf lib/cli/slat build/slat
 
 help:
-	@echo 'make          the library, in build/lib (make install installs it)'
+	@echo 'make          the library, in build/lib, and build/slat (make install installs them)'
 	@echo 'make kvm      kvm.ko, kvm-amd.ko and kvm-intel.ko on slat, in build/kvm'
 	@echo 'make run      boot, migrate and swap a Linux guest in the lab (KERNEL=your bzImage)'
 	@echo 'make bench    time the engine beside KVM, natively'
@@ -37,7 +39,7 @@ check: build/check/build.ninja
 soak-engine: build/check/build.ninja
 	@meson test -C build/check --suite soak --print-errorlogs
 
-test: check test-bench test-lab test-kvm test-run
+test: check test-bench test-lab test-kvm test-cli test-run
 
 soak: soak-engine soak-lab soak-kvm soak-run
 
@@ -50,4 +52,4 @@ lint-engine: all build/check/build.ninja
 clean:
 	rm -rf build
 
-include mk/lab.mk mk/bench.mk mk/kvm-tests.mk
+include mk/lab.mk mk/bench.mk mk/kvm-tests.mk mk/cli.mk

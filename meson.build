@@ -77,7 +77,13 @@ import('pkgconfig').generate(slat_lib, description: 'Second-stage page tables fo
 subdir('hosts/block')
 subdir('hosts/posix')
 subdir('examples')
+if get_option('cli')
+  subdir('cli')
+endif
 
 if get_option('tests')
   subdir('tests')
+  if get_option('cli')
+    subdir('tests/cli')
+  endif
 endif

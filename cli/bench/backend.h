@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/* What a workload needs from whatever runs its guest. Any failure ends the process. */
+#ifndef CLI_BENCH_BACKEND_H
+#define CLI_BENCH_BACKEND_H
+
+#include <jansson.h>
+
+#include "pass.h"
+#include "plan.h"
+
+struct backend {
+	const char *name;
+
+	/* Completes the plan, refuses it if any trial could not run, and describes itself. */
+	void (*prepare)(struct plan *plan, json_t *results);
+
+	/* A guest with plan_guest_bytes() of memory at GUEST_BASE, none of it mapped yet. */
+	void *(*create)(const struct trial *trial);
+	void (*destroy)(void *guest);
+
+	/* On the vCPU's own thread. */
+	void (*enter_vcpu)(void *guest, unsigned int vcpu);
+	void (*run)(void *guest, unsigned int vcpu, const struct pass *pass);
+	/* Optional. */
+	void (*leave_vcpu)(void *guest, unsigned int vcpu);
+
+	/* The rest are called between passes. */
+
+	/* Second-stage faults so far, on all vCPUs. */
+	uint64_t (*faults)(void *guest);
+	/* The host takes back every mapping, and keeps the memory as it is. */
+	void (*invalidate)(void *guest);
+	void (*start_log)(void *guest);
+	/* Fetches a bit for each page, and clears the log. */
+	void (*take_log)(void *guest, uint64_t *dirty);
+	void (*stop_log)(void *guest);
+};
+
+extern const struct backend kvm_backend, soft_backend;
+
+#endif

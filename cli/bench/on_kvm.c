@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: MIT
+/* The back end whose vCPUs are real, on whichever KVM is behind /dev/kvm. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "backend.h"
+#include "harness/dirty_log.h"
+#include "harness/memory.h"
+#include "harness/sysfs.h"
+#include "harness/vcpu.h"
+#include "host/cpu.h"
+#include "host/kvm_module.h"
+#include "kvm_guest.h"
+#include "kvm_parameters.h"
+#include "results/results.h"
+#include "size.h"
+
+/* A vCPU has one for itself and one for its statistics. */
+#define FILES_PER_VCPU 2
+#define OTHER_FILES 32
+
+#define THP_SWITCH "kernel/mm/transparent_hugepage/enabled"
+
+struct kvm_guest {
+	struct vm *vm;
+	struct slot *slot;
+	void *memory;
+	uint64_t bytes;
+};
+
+static bool is_hugetlb(enum source source)
+{
+	return source != SOURCE_ANONYMOUS && source != SOURCE_THP && source != SOURCE_SHMEM;
+}
+
+static void check_vcpus(unsigned int vcpus)
+{
+	int kvm = kvm_open();
+	unsigned int most = (unsigned int)must_ioctl(kvm, KVM_CHECK_EXTENSION, KVM_CAP_MAX_VCPUS);
+	rlim_t needed = (rlim_t)vcpus * FILES_PER_VCPU + OTHER_FILES;
+	struct rlimit files;
+
+	close(kvm);
+	if (vcpus > most)
+		fail("this KVM allows %u vCPUs; lower --vcpus", most);
+	must(getrlimit(RLIMIT_NOFILE, &files));
+	if (files.rlim_max < needed)
+		fail("%u vCPUs need %lu open files; lower --vcpus, or raise 'ulimit -Hn'", vcpus,
+		     needed);
+	files.rlim_cur = files.rlim_max;
+	must(setrlimit(RLIMIT_NOFILE, &files));
+}
+
+static void check_hugetlb_pool(const struct plan *plan, uint64_t bytes)
+{
+	uint64_t needed = bytes / plan->host_page_bytes, unused;
+	char pool[96], file[128];
+
+	snprintf(pool, sizeof(pool), SYSFS "/kernel/mm/hugepages/hugepages-%" PRIu64 "kB",
+		 plan->host_page_bytes >> 10);
+	if (access(pool, F_OK))
+		fail("this host has no huge pages of %s; choose another --backing",
+		     size_text(plan->host_page_bytes));
+	snprintf(file, sizeof(file), "%s/free_hugepages", pool);
+	unused = sysfs_read_number(file, "");
+	snprintf(file, sizeof(file), "%s/resv_hugepages", pool);
+	unused -= sysfs_read_number(file, "");
+	snprintf(file, sizeof(file), "%s/nr_hugepages", pool);
+	if (unused < needed)
+		fail("too few huge pages of %s are free, %" PRIu64 " of %" PRIu64
+		     "; as root, run 'echo %" PRIu64 " > %s', or use --backing anonymous_thp",
+		     size_text(plan->host_page_bytes), unused, needed,
+		     sysfs_read_number(file, "") + needed - unused, file);
+}
+
+static void check_thp(void)
+{
+	struct setting enabled = read_setting(SYSFS, THP_SWITCH);
+
+	if (!*enabled.text)
+		fail("this kernel has no transparent huge pages; choose another --backing");
+	if (strstr(enabled.text, "[never]"))
+		fail("transparent huge pages are off; as root, run 'echo madvise > " SYSFS
+		     "/" THP_SWITCH "', or choose another --backing");
+}
+
+static void check_memory(const struct plan *plan)
+{
+	uint64_t bytes = plan_guest_bytes(plan, list_max(&plan->vcpus));
+	uint64_t cpu_limit = 1ULL << cpu_describe().physical_address_bits;
+	/* KVM's tables and reverse maps, and the host's own tables: a word each for a page. */
+	uint64_t tables = 3 * sizeof(uint64_t) * (bytes / SIZE_4K);
+
+	plan_must_fit_addresses(plan, cpu_limit < VM_ADDRESS_SPACE ? cpu_limit : VM_ADDRESS_SPACE);
+	if (is_hugetlb(plan->source)) {
+		check_hugetlb_pool(plan, bytes);
+		plan_must_fit_memory(plan, tables, "its tables");
+	} else {
+		plan_must_fit_memory(plan, bytes + tables, "its pages and tables");
+	}
+	if (plan->source == SOURCE_THP)
+		check_thp();
+}
+
+static void prepare(struct plan *plan, json_t *results)
+{
+	static const char *const module_names[] = {
+		[KVM_MODULE_NONE] = "unknown",
+		[KVM_MODULE_STOCK] = "stock",
+		[KVM_MODULE_SLAT] = "slat",
+		[KVM_MODULE_SLAT_UNUSED] = "slat (not in use)",
+	};
+	uint64_t hugetlb_bytes = SIZE_2M;
+
+	if (list_has(&plan->splits, SPLIT_DROP))
+		refuse("no current KVM drops huge pages; use --split fault, or --on soft for drop");
+	if (plan->format)
+		refuse("on kvm the CPU decides the format; leave --format out, or use --on soft");
+	if (!plan->splits.count)
+		plan->splits = (struct list){ { kvm_parameters_split(plan->experiment) }, 1 };
+	if (is_hugetlb(plan->source) && !access(SYSFS "/kernel/mm/hugepages", F_OK))
+		hugetlb_bytes = sysfs_read_number("/proc/meminfo", "Hugepagesize:") << 10;
+	plan->page_bytes = SIZE_4K;
+	plan->host_page_bytes = source_page_bytes(plan->source, SIZE_4K, hugetlb_bytes);
+
+	check_vcpus(list_max(&plan->vcpus));
+	check_memory(plan);
+	set_member(json_object_get(results, "host"), "module",
+		   json_string(module_names[kvm_module_loaded(SYSFS)]));
+	kvm_parameters_prepare(plan, json_object_get(results, "parameters"));
+}
+
+/* Populated, so that the phases time KVM's faults and not the host's clearing of pages. */
+static void *map_memory(const struct plan *plan, uint64_t bytes)
+{
+	bool shared = plan->source == SOURCE_SHMEM || plan->source == SOURCE_SHARED_HUGETLB;
+
+	if (plan->source == SOURCE_THP)
+		return memory_map(bytes, BACKING_THP);
+	return memory_map_pages(bytes, plan->host_page_bytes, shared ? MAP_SHARED : MAP_PRIVATE);
+}
+
+static void *create(const struct trial *trial)
+{
+	struct kvm_guest *guest = must_calloc(1, sizeof(*guest));
+
+	kvm_parameters_apply(trial);
+	guest->bytes = plan_guest_bytes(trial->plan, trial->vcpus);
+	guest->memory = map_memory(trial->plan, guest->bytes);
+	guest->vm = vm_create(trial->vcpus, LOG_BITMAP);
+	guest->slot = slot_add(guest->vm, GUEST_BASE, guest->memory, guest->bytes / SIZE_4K, 0);
+	return guest;
+}
+
+static void destroy(void *opaque)
+{
+	struct kvm_guest *guest = opaque;
+
+	vm_destroy(guest->vm);
+	memory_unmap(guest->memory, guest->bytes);
+	free(guest);
+}
+
+static void run(void *opaque, unsigned int vcpu, const struct pass *pass)
+{
+	struct kvm_guest *guest = opaque;
+
+	vcpu_call(&guest->vm->vcpus[vcpu], guest_pass, pass->gpa, pass->pages, pass->write_percent,
+		  pass->seed, pass->otherwise);
+}
+
+/* An empty pass maps the vCPU's code and stack, whose faults would count as the workload's. */
+static void enter_vcpu(void *guest, unsigned int vcpu)
+{
+	run(guest, vcpu, &(struct pass){});
+}
+
+static uint64_t faults(void *guest)
+{
+	return (uint64_t)vm_vcpu_stat(((struct kvm_guest *)guest)->vm, "pf_taken");
+}
+
+static void invalidate(void *opaque)
+{
+	struct kvm_guest *guest = opaque;
+
+	memory_invalidate(guest->memory, guest->bytes);
+}
+
+static void start_log(void *guest)
+{
+	log_start(((struct kvm_guest *)guest)->slot);
+}
+
+static void take_log(void *guest, uint64_t *dirty)
+{
+	log_take(((struct kvm_guest *)guest)->slot, dirty);
+}
+
+static void stop_log(void *guest)
+{
+	log_stop(((struct kvm_guest *)guest)->slot);
+}
+
+const struct backend kvm_backend = {
+	.name = "kvm",
+	.prepare = prepare,
+	.create = create,
+	.destroy = destroy,
+	.enter_vcpu = enter_vcpu,
+	.run = run,
+	.faults = faults,
+	.invalidate = invalidate,
+	.start_log = start_log,
+	.take_log = take_log,
+	.stop_log = stop_log,
+};

@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The back end whose vCPUs are threads on the library's software MMU. They translate each access
+ * and move no data, so the guest's memory is only a range of addresses: its tables are all that
+ * take room.
+ */
+#include <pthread.h>
+#include <slat/softmmu.h>
+#include <string.h>
+
+#include "backend.h"
+#include "harness/bitmap.h"
+#include "results/results.h"
+#include "soft_format.h"
+
+struct soft_guest {
+	const struct trial *trial;
+	uint64_t bytes;
+	struct slat_posix *posix;
+	/* The thread that calls the back end between passes. */
+	struct slat_posix_thread *host;
+	struct slat_agent *agent;
+	struct slat_slot *slot;
+	struct slat_vcpu **vcpus;
+
+	/* SPLIT_DROP: the access that needs a small page now, and the host pages that it has hit.
+	 */
+	unsigned int dropping_access;
+	bool *dropped;
+	pthread_mutex_t drop_lock;
+};
+
+static void expect_ok(enum slat_result result, const char *what)
+{
+	if (result == SLAT_NO_MEMORY)
+		fail("out of memory for %s; lower --bytes or --vcpus", what);
+	if (result != SLAT_OK)
+		fail("%s: %s; report this as a bug of slat", what, slat_result_text(result));
+}
+
+static void prepare(struct plan *plan, json_t *results)
+{
+	struct soft_format choice = soft_format_parse(plan->format);
+	const struct slat_format *format = choice.format;
+	unsigned int vcpus = list_max(&plan->vcpus);
+	struct slat_range slot;
+	uint64_t tables;
+
+	if (plan->set_parameters)
+		refuse("soft has no module parameters; leave --set-parameters out, or use --on kvm");
+	if (!plan->splits.count)
+		plan->splits = (struct list){ { SPLIT_DROP, SPLIT_FAULT, SPLIT_EAGER },
+					      plan->experiment == EXPERIMENT_DIRTY ? 3 : 2 };
+	plan->page_bytes = slat_format_span(format, 0);
+	plan->host_page_bytes = source_page_bytes(plan->source, plan->page_bytes, SIZE_2M);
+
+	plan_must_fit_addresses(plan, slat_format_span(format, slat_format_levels(format)));
+	slot = SLAT_RANGE(GUEST_BASE, plan_guest_bytes(plan, vcpus));
+	expect_ok(slat_vm_worst_case_tables(format, &slot, 1, vcpus + 1, &tables), "sizing the VM");
+	plan_must_fit_memory(
+		plan,
+		tables * (slat_format_table_bytes(format) + sizeof(struct slat_table)) +
+			2 * bitmap_bytes(slot.bytes / plan->page_bytes),
+		"its tables and its log");
+	set_member(json_object_get(results, "host"), "module", json_string("libslat"));
+	set_member(json_object_get(results, "settings"), "format", json_string(choice.name));
+}
+
+static size_t host_pages(const struct soft_guest *guest)
+{
+	return guest->bytes / guest->trial->plan->host_page_bytes;
+}
+
+/* Host addresses equal guest addresses. */
+static bool *dropped_flag(const struct soft_guest *guest, uint64_t address)
+{
+	return &guest->dropped[(address - GUEST_BASE) / guest->trial->plan->host_page_bytes];
+}
+
+/* Were a dropped page still said to be huge, the next fault would fill a whole table of it. */
+static enum slat_result report_dropped_as_small(void *context, struct slat_hva address,
+						unsigned int flags, struct slat_host_page *page)
+{
+	(void)flags;
+	if (__atomic_load_n(dropped_flag(context, address.value), __ATOMIC_ACQUIRE))
+		page->bytes = 0;
+	return SLAT_OK;
+}
+
+static void drop_host_page(struct soft_guest *guest, struct slat_agent *agent, uint64_t address)
+{
+	uint64_t bytes = guest->trial->plan->host_page_bytes;
+	struct slat_hva start = SLAT_HVA(address & ~(bytes - 1));
+	bool *dropped = dropped_flag(guest, address);
+
+	if (__atomic_load_n(dropped, __ATOMIC_ACQUIRE))
+		return;
+	pthread_mutex_lock(&guest->drop_lock);
+	if (!*dropped) {
+		expect_ok(slat_vm_invalidate_begin(agent, start, bytes), "dropping a page");
+		__atomic_store_n(dropped, true, __ATOMIC_RELEASE);
+		expect_ok(slat_vm_invalidate_end(agent, start, bytes), "dropping a page");
+	}
+	pthread_mutex_unlock(&guest->drop_lock);
+}
+
+/* The library has no such mode, so this is KVM's old behaviour built from public calls. */
+static enum slat_result drop_then_fault(void *context, struct slat_posix_thread *thread,
+					struct slat_gpa gpa, unsigned int access)
+{
+	struct soft_guest *guest = context;
+
+	if (access & guest->dropping_access)
+		drop_host_page(guest, slat_posix_agent(thread), gpa.value);
+	return slat_vm_fault(slat_posix_agent(thread), gpa, access);
+}
+
+static bool drops(const struct trial *trial)
+{
+	return trial->split == SPLIT_DROP && trial->plan->host_page_bytes > trial->plan->page_bytes;
+}
+
+static void create_vm(struct soft_guest *guest)
+{
+	const struct plan *plan = guest->trial->plan;
+	struct slat_posix_config config = {
+		.size = sizeof(config),
+		.format = soft_format_parse(plan->format).format,
+		.tree_flags = plan->experiment == EXPERIMENT_EXECUTE ? SLAT_TREE_NX_HUGE_PAGES : 0,
+		.page_bytes = plan->host_page_bytes,
+		.context = guest,
+		.find_page = guest->dropped ? report_dropped_as_small : NULL,
+	};
+	struct slat_slot_config slot = {
+		.size = sizeof(slot),
+		.range = SLAT_RANGE(GUEST_BASE, guest->bytes),
+		.hva = SLAT_HVA(GUEST_BASE),
+	};
+
+	expect_ok(slat_posix_create(&config, &guest->posix), "the VM");
+	expect_ok(slat_posix_attach(guest->posix, &guest->host), "the VM");
+	guest->agent = slat_posix_agent(guest->host);
+	expect_ok(slat_slot_add(guest->agent, &slot, &guest->slot), "the slot");
+}
+
+static void *create(const struct trial *trial)
+{
+	struct soft_guest *guest = must_calloc(1, sizeof(*guest));
+
+	*guest = (struct soft_guest){
+		.trial = trial,
+		.bytes = plan_guest_bytes(trial->plan, trial->vcpus),
+		.vcpus = must_calloc(trial->vcpus, sizeof(struct slat_vcpu *)),
+		/* Only the NX rule's experiment fetches. */
+		.dropping_access = SLAT_EXECUTE,
+		.drop_lock = PTHREAD_MUTEX_INITIALIZER,
+	};
+	if (drops(trial))
+		guest->dropped = must_calloc(host_pages(guest), sizeof(*guest->dropped));
+	create_vm(guest);
+	return guest;
+}
+
+static void destroy(void *opaque)
+{
+	struct soft_guest *guest = opaque;
+
+	slat_posix_detach(guest->host);
+	expect_ok(slat_posix_destroy(guest->posix), "destroying the VM");
+	free(guest->dropped);
+	free(guest->vcpus);
+	free(guest);
+}
+
+static void enter_vcpu(void *opaque, unsigned int vcpu)
+{
+	struct soft_guest *guest = opaque;
+	struct slat_vcpu_config config = {
+		.size = sizeof(config),
+		.context = guest,
+		.handle_fault = guest->dropped ? drop_then_fault : NULL,
+	};
+
+	expect_ok(slat_vcpu_create(guest->posix, &config, &guest->vcpus[vcpu]), "a vCPU");
+}
+
+static void leave_vcpu(void *guest, unsigned int vcpu)
+{
+	slat_vcpu_destroy(((struct soft_guest *)guest)->vcpus[vcpu]);
+}
+
+static void touch(void *vcpu, uint64_t gpa, enum access access)
+{
+	static const unsigned int permissions[] = {
+		[ACCESS_READ] = SLAT_READ,
+		[ACCESS_WRITE] = SLAT_WRITE,
+		[ACCESS_EXECUTE] = SLAT_EXECUTE,
+	};
+	void *unused;
+
+	expect_ok(slat_vcpu_pin(vcpu, SLAT_GPA(gpa), permissions[access], &unused), "a fault");
+	slat_vcpu_unpin(vcpu);
+}
+
+static void run(void *guest, unsigned int vcpu, const struct pass *pass)
+{
+	pass_run(pass, touch, ((struct soft_guest *)guest)->vcpus[vcpu]);
+}
+
+static uint64_t faults(void *opaque)
+{
+	const struct soft_guest *guest = opaque;
+	uint64_t sum = 0;
+
+	for (unsigned int vcpu = 0; vcpu < guest->trial->vcpus; vcpu++) {
+		struct slat_vcpu_stats stats = { .size = sizeof(stats) };
+
+		expect_ok(slat_vcpu_stats(guest->vcpus[vcpu], &stats), "a vCPU's statistics");
+		sum += stats.read_faults + stats.write_faults + stats.fetch_faults;
+	}
+	return sum;
+}
+
+static void invalidate(void *opaque)
+{
+	const struct soft_guest *guest = opaque;
+	struct slat_hva start = SLAT_HVA(GUEST_BASE);
+
+	expect_ok(slat_vm_invalidate_begin(guest->agent, start, guest->bytes), "invalidating");
+	expect_ok(slat_vm_invalidate_end(guest->agent, start, guest->bytes), "invalidating");
+}
+
+static void start_log(void *opaque)
+{
+	struct soft_guest *guest = opaque;
+	unsigned int flags = guest->trial->split == SPLIT_EAGER ? SLAT_LOG_SPLIT_EAGERLY : 0;
+
+	guest->dropping_access = SLAT_WRITE;
+	expect_ok(slat_log_start(guest->agent, guest->slot, flags), "the log");
+}
+
+static void take_log(void *opaque, uint64_t *dirty)
+{
+	const struct soft_guest *guest = opaque;
+	size_t words = slat_log_words(guest->slot);
+
+	expect_ok(slat_log_fetch(guest->agent, guest->slot, 0, words, dirty), "fetching the log");
+	expect_ok(slat_log_clear(guest->agent, guest->slot, 0, words, dirty), "clearing the log");
+}
+
+static void stop_log(void *opaque)
+{
+	struct soft_guest *guest = opaque;
+
+	/* Nothing needs small pages any more, so the host's are huge again. */
+	guest->dropping_access = 0;
+	if (guest->dropped)
+		memset(guest->dropped, 0, host_pages(guest) * sizeof(*guest->dropped));
+	expect_ok(slat_log_stop(guest->agent, guest->slot), "stopping the log");
+}
+
+const struct backend soft_backend = {
+	.name = "soft",
+	.prepare = prepare,
+	.create = create,
+	.destroy = destroy,
+	.enter_vcpu = enter_vcpu,
+	.run = run,
+	.leave_vcpu = leave_vcpu,
+	.faults = faults,
+	.invalidate = invalidate,
+	.start_log = start_log,
+	.take_log = take_log,
+	.stop_log = stop_log,
+};

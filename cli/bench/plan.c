@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: MIT
+#include "plan.h"
+
+#include "fail.h"
+#include "harness/paging.h"
+#include "harness/sysfs.h"
+#include "size.h"
+
+#define SHRINK "lower --bytes or --vcpus, or add --overlap"
+
+const char *const experiment_names[] = { "execute", "dirty", NULL };
+const char *const split_names[] = { "drop", "fault", "eager", NULL };
+const char *const source_names[] = {
+	[SOURCE_ANONYMOUS] = "anonymous",
+	[SOURCE_THP] = "anonymous_thp",
+	[SOURCE_HUGETLB] = "anonymous_hugetlb",
+	[SOURCE_HUGETLB_2M] = "anonymous_hugetlb_2mb",
+	[SOURCE_HUGETLB_1G] = "anonymous_hugetlb_1gb",
+	[SOURCE_SHMEM] = "shmem",
+	[SOURCE_SHARED_HUGETLB] = "shared_hugetlb",
+	NULL,
+};
+
+uint64_t source_page_bytes(enum source source, uint64_t page_bytes, uint64_t hugetlb_bytes)
+{
+	switch (source) {
+	case SOURCE_THP:
+	case SOURCE_HUGETLB_2M:
+		return SIZE_2M;
+	case SOURCE_HUGETLB_1G:
+		return SIZE_1G;
+	case SOURCE_HUGETLB:
+	case SOURCE_SHARED_HUGETLB:
+		return hugetlb_bytes;
+	default:
+		return page_bytes;
+	}
+}
+
+uint64_t plan_region_bytes(const struct plan *plan)
+{
+	return round_up(plan->bytes_per_vcpu, plan->page_bytes);
+}
+
+uint64_t plan_guest_bytes(const struct plan *plan, unsigned int vcpus)
+{
+	return round_up(plan_region_bytes(plan) * (plan->overlap ? 1 : vcpus),
+			plan->host_page_bytes);
+}
+
+void plan_must_fit_addresses(const struct plan *plan, uint64_t address_space)
+{
+	uint64_t bytes = plan_guest_bytes(plan, list_max(&plan->vcpus));
+
+	if (bytes > address_space - GUEST_BASE)
+		refuse("a guest of %s does not fit %d address bits, whose first %s are reserved; " SHRINK,
+		       size_text(bytes), __builtin_ctzll(address_space), size_text(GUEST_BASE));
+}
+
+void plan_must_fit_memory(const struct plan *plan, uint64_t needed, const char *what_for)
+{
+	uint64_t available = sysfs_read_number("/proc/meminfo", "MemAvailable:") << 10;
+
+	if (needed > available)
+		fail("a guest of %s needs %s of memory for %s, and this machine has %s available; " SHRINK,
+		     size_text(plan_guest_bytes(plan, list_max(&plan->vcpus))), size_text(needed),
+		     what_for, size_text(available));
+}

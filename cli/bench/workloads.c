@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: MIT
+#include "workloads.h"
+
+#include <inttypes.h>
+
+#include "crew.h"
+#include "harness/bitmap.h"
+#include "results/results.h"
+
+struct run {
+	const struct trial *trial;
+	const struct plan *plan;
+	void *guest;
+	struct crew *crew;
+	json_t *results;
+	json_t *of_case;
+};
+
+static void record_time(const struct run *run, const char *phase, double seconds)
+{
+	results_add(run->results, run->of_case, phase, "time", UNIT_SECONDS, seconds);
+}
+
+static void record(const struct run *run, const char *phase, struct cost cost)
+{
+	record_time(run, phase, cost.seconds);
+	results_add(run->results, run->of_case, phase, "faults", UNIT_COUNT, cost.faults);
+}
+
+static struct pass make_pass(const struct run *run, unsigned int write_percent,
+			     enum access otherwise, unsigned int seed)
+{
+	return (struct pass){
+		.gpa = GUEST_BASE,
+		.pages = plan_region_bytes(run->plan) / run->plan->page_bytes,
+		.page_bytes = run->plan->page_bytes,
+		.write_percent = write_percent,
+		.seed = seed,
+		.otherwise = otherwise,
+	};
+}
+
+static struct cost populate(const struct run *run)
+{
+	struct pass pass = make_pass(run, 100, ACCESS_WRITE, 0);
+
+	return crew_run(run->crew, &pass);
+}
+
+/* The first of the plan's iterations is a phase of its own, since it does the splitting. */
+static void iterate(const struct run *run, const char *first_phase, const char *later_phase,
+		    struct cost (*one_pass)(const struct run *run, unsigned int iteration))
+{
+	unsigned int later = run->plan->iterations - 1;
+	struct cost sum = {};
+
+	record(run, first_phase, one_pass(run, 0));
+	for (unsigned int iteration = 1; iteration <= later; iteration++) {
+		struct cost cost = one_pass(run, iteration);
+
+		sum.seconds += cost.seconds;
+		sum.faults += cost.faults;
+	}
+	if (later)
+		record(run, later_phase, (struct cost){ sum.seconds / later, sum.faults / later });
+}
+
+static struct cost call_every_page(const struct run *run, unsigned int iteration)
+{
+	struct pass pass = make_pass(run, 0, ACCESS_EXECUTE, iteration);
+
+	return crew_run(run->crew, &pass);
+}
+
+static void run_execute(const struct run *run)
+{
+	record(run, "populate", populate(run));
+	iterate(run, "execute", "execute_again", call_every_page);
+	run->plan->backend->invalidate(run->guest);
+	record(run, "execute_after_invalidation", call_every_page(run, 0));
+}
+
+/* An MMU that lost writes would look fast, so its figures must not be printed. */
+static void take_and_check_log(const struct run *run, const struct pass *pass)
+{
+	uint64_t guest_pages = plan_guest_bytes(run->plan, run->trial->vcpus) / pass->page_bytes;
+	uint64_t touched = pass->pages * (run->plan->overlap ? 1 : run->trial->vcpus);
+	uint64_t *dirty = bitmap_create(guest_pages);
+
+	run->plan->backend->take_log(run->guest, dirty);
+	for (uint64_t page = 0; page < touched; page++) {
+		uint64_t gpa = GUEST_BASE + page * pass->page_bytes;
+
+		if (pass_writes(pass, gpa) && !bitmap_test(dirty, page))
+			fail("the write to %#" PRIx64
+			     " is not in the dirty log; report this as a bug of the MMU",
+			     gpa);
+	}
+	free(dirty);
+}
+
+static struct cost logged_pass(const struct run *run, unsigned int iteration)
+{
+	struct pass pass = make_pass(run, run->trial->write_percent, ACCESS_READ, iteration);
+	struct cost cost = crew_run(run->crew, &pass);
+
+	take_and_check_log(run, &pass);
+	return cost;
+}
+
+static double time_call(void (*call)(void *guest), void *guest)
+{
+	double start = seconds_now();
+
+	call(guest);
+	return seconds_now() - start;
+}
+
+static void run_dirty(const struct run *run)
+{
+	struct pass unlogged = make_pass(run, run->trial->write_percent, ACCESS_READ, 0);
+	const struct backend *backend = run->plan->backend;
+	double starting;
+
+	populate(run);
+	starting = time_call(backend->start_log, run->guest);
+	iterate(run, "first_pass", "later_passes", logged_pass);
+	/* Recorded late, so that the first pass leads the table. */
+	record_time(run, "start_log", starting);
+	record_time(run, "stop_log", time_call(backend->stop_log, run->guest));
+	record(run, "pass_after_logging", crew_run(run->crew, &unlogged));
+}
+
+static json_t *describe_case(const struct trial *trial)
+{
+	json_t *of_case = must_have(json_object());
+
+	set_member(of_case, "vcpus", json_integer(trial->vcpus));
+	if (trial->plan->experiment == EXPERIMENT_DIRTY)
+		set_member(of_case, "write_percent", json_integer(trial->write_percent));
+	set_member(of_case, "split", json_string(split_names[trial->split]));
+	return of_case;
+}
+
+void trial_run(const struct trial *trial, json_t *results)
+{
+	struct run run = {
+		.trial = trial,
+		.plan = trial->plan,
+		.guest = trial->plan->backend->create(trial),
+		.results = results,
+		.of_case = describe_case(trial),
+	};
+
+	run.crew = crew_start(trial, run.guest);
+	if (run.plan->experiment == EXPERIMENT_EXECUTE)
+		run_execute(&run);
+	else
+		run_dirty(&run);
+	crew_stop(run.crew);
+	run.plan->backend->destroy(run.guest);
+	json_decref(run.of_case);
+}

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: MIT
+#include "kvm_module.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "fail.h"
+
+__attribute__((format(printf, 1, 2))) static struct path make_path(const char *format, ...)
+{
+	struct path path;
+	va_list arguments;
+	int length;
+
+	va_start(arguments, format);
+	length = vsnprintf(path.text, sizeof(path.text), format, arguments);
+	va_end(arguments);
+	if (length >= (int)sizeof(path.text))
+		refuse("the path of sysfs is too long; give a shorter one");
+	return path;
+}
+
+static struct setting read_first_line(const char *path)
+{
+	FILE *file = fopen(path, "re");
+	struct setting setting = {};
+
+	if (!file)
+		return setting;
+	if (!fgets(setting.text, sizeof(setting.text), file))
+		setting.text[0] = '\0';
+	setting.text[strcspn(setting.text, "\r\n")] = '\0';
+	fclose(file);
+	return setting;
+}
+
+struct setting read_setting(const char *sysfs, const char *file)
+{
+	return read_first_line(make_path("%s/%s", sysfs, file).text);
+}
+
+struct path kvm_parameter_path(const char *sysfs, const char *name)
+{
+	int dot = (int)strcspn(name, ".");
+
+	return make_path("%s/module/%.*s/parameters/%s", sysfs, dot, name, name + dot + 1);
+}
+
+struct setting kvm_parameter(const char *sysfs, const char *name)
+{
+	return read_first_line(kvm_parameter_path(sysfs, name).text);
+}
+
+enum kvm_module kvm_module_loaded(const char *sysfs)
+{
+	if (access(make_path("%s/module/kvm", sysfs).text, F_OK))
+		return KVM_MODULE_NONE;
+	if (!setting_is_on(kvm_parameter(sysfs, "kvm.slat")))
+		return KVM_MODULE_STOCK;
+	if (!setting_is_on(kvm_parameter(sysfs, "kvm.tdp_mmu")))
+		return KVM_MODULE_SLAT_UNUSED;
+	return KVM_MODULE_SLAT;
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/* What sysfs says about KVM's modules. Nothing here opens /dev/kvm. */
+#ifndef CLI_HOST_KVM_MODULE_H
+#define CLI_HOST_KVM_MODULE_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+#define SYSFS "/sys"
+
+enum kvm_module {
+	KVM_MODULE_NONE,
+	KVM_MODULE_STOCK,
+	KVM_MODULE_SLAT,
+	/* slat's module is loaded, but tdp_mmu=N leaves every guest to KVM's shadow MMU. */
+	KVM_MODULE_SLAT_UNUSED,
+};
+
+/* A file's first line. Empty if the file cannot be read. */
+struct setting {
+	char text[128];
+};
+
+struct path {
+	char text[PATH_MAX];
+};
+
+struct setting read_setting(const char *sysfs, const char *file);
+
+/* @name is spelled as on the kernel's command line: kvm.tdp_mmu. */
+struct path kvm_parameter_path(const char *sysfs, const char *name);
+struct setting kvm_parameter(const char *sysfs, const char *name);
+
+enum kvm_module kvm_module_loaded(const char *sysfs);
+
+static inline bool setting_is_on(struct setting setting)
+{
+	return setting.text[0] == 'Y' || setting.text[0] == '1';
+}
+
+#endif

@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: MIT
+# The slat command: see docs/command.md.
+
+if host_machine.cpu_family() != 'x86_64'
+  error('the slat command needs x86-64; build the library alone with -Dcli=false')
+endif
+
+cli_args = [
+  '-D_GNU_SOURCE', '-DSLAT_VERSION="@0@"'.format(meson.project_version()),
+  '-Wconversion', '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla',
+]
+
+# harness/guest.h says why.
+cli_guest = static_library('guest', 'bench/kvm_guest.c', 'harness/guest.c',
+  c_args: cli_args + ['-O2', '-ffreestanding', '-mgeneral-regs-only', '-fno-stack-protector',
+    '-fno-jump-tables', '-fno-sanitize=all', '-fno-profile-arcs'])
+
+slat_command = executable('slat',
+  'arguments.c',
+  'bench/command.c',
+  'bench/crew.c',
+  'bench/kvm_parameters.c',
+  'bench/on_kvm.c',
+  'bench/on_soft.c',
+  'bench/options.c',
+  'bench/plan.c',
+  'bench/soft_format.c',
+  'bench/table.c',
+  'bench/workloads.c',
+  'fail.c',
+  'harness/dirty_log.c',
+  'harness/memory.c',
+  'harness/stats.c',
+  'harness/sysfs.c',
+  'harness/vcpu.c',
+  'harness/vm.c',
+  'host/cpu.c',
+  'host/kvm_module.c',
+  'main.c',
+  'report/command.c',
+  'report/comparison.c',
+  'report/differences.c',
+  'report/gnuplot.c',
+  'report/output.c',
+  'report/page.c',
+  'report/plot.c',
+  'results/create.c',
+  'results/read.c',
+  'results/words.c',
+  'size.c',
+  'status.c',
+  c_args: cli_args,
+  link_with: cli_guest,
+  # With slat linked statically, the program works wherever it is copied: into the lab, say.
+  dependencies: [slat_posix_static_dep, dependency('jansson', version: '>= 2.11'),
+    dependency('threads'), cc.find_library('m')],
+  install: true)

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: MIT
+#include "comparison.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+static bool name_is_taken(const struct comparison *comparison, const char *name)
+{
+	for (size_t i = 0; i < comparison->run_count; i++)
+		if (!strcmp(comparison->runs[i].name.text, name))
+			return true;
+	return false;
+}
+
+static struct words name_run(const struct comparison *comparison, const char *path,
+			     const json_t *results)
+{
+	const char *label = text_member(results, "label");
+	const char *base = *label ? label : basename(path);
+	struct words name;
+
+	snprintf(name.text, sizeof(name.text), "%s", base);
+	for (unsigned int copy = 2; name_is_taken(comparison, name.text); copy++)
+		snprintf(name.text, sizeof(name.text), "%s (%u)", base, copy);
+	return name;
+}
+
+static struct chart *find_chart(struct comparison *comparison, const char *path,
+				const json_t *measurement)
+{
+	struct chart wanted = {
+		.phase = text_member(measurement, "phase"),
+		.metric = text_member(measurement, "metric"),
+		.unit = text_member(measurement, "unit"),
+	};
+	size_t place = comparison->chart_count;
+	struct chart *charts = comparison->charts;
+
+	for (size_t i = 0; i < comparison->chart_count; i++) {
+		if (strcmp(charts[i].phase, wanted.phase) != 0)
+			continue;
+		if (!strcmp(charts[i].metric, wanted.metric) &&
+		    !strcmp(charts[i].unit, wanted.unit))
+			return &charts[i];
+		place = i + 1;
+	}
+	if (comparison->chart_count == MAX_CHARTS)
+		refuse("%s takes its experiment over the limit of %d plots; leave it out", path,
+		       MAX_CHARTS);
+	memmove(charts + place + 1, charts + place,
+		(comparison->chart_count++ - place) * sizeof(*charts));
+	wanted.cases = must_have(json_object());
+	charts[place] = wanted;
+	return &charts[place];
+}
+
+/* Known members come first and the rest by name, since a tool may have reordered the file's. */
+static int compare_keys(const void *first, const void *second)
+{
+	static const char *const leading[] = { "vcpus", "write_percent", "split" };
+	const char *a = *(const char *const *)first, *b = *(const char *const *)second;
+
+	for (size_t i = 0; i < sizeof(leading) / sizeof(*leading); i++)
+		if (!strcmp(a, leading[i]) || !strcmp(b, leading[i]))
+			return !strcmp(b, leading[i]) - !strcmp(a, leading[i]);
+	return strcmp(a, b);
+}
+
+/* The caller frees it. */
+static char *name_case(json_t *of_case)
+{
+	const char *keys[RESULTS_MAX_MEMBERS], *key;
+	size_t count = 0, length;
+	json_t *value;
+	char *name;
+	FILE *out = must_have(open_memstream(&name, &length));
+
+	json_object_foreach(of_case, key, value)
+		keys[count++] = key;
+	qsort(keys, count, sizeof(*keys), compare_keys);
+	for (size_t i = 0; i < count; i++)
+		fprintf(out, "%s%s", i ? ", " : "",
+			case_member_words(keys[i], json_object_get(of_case, keys[i])).text);
+	fclose(out);
+	return must_have(name);
+}
+
+static void add_measurement(struct comparison *comparison, const char *path,
+			    const json_t *measurement)
+{
+	struct chart *chart = find_chart(comparison, path, measurement);
+	char *name = name_case(json_object_get(measurement, "case"));
+	json_t *values = json_object_get(chart->cases, name);
+
+	if (!values) {
+		if (json_object_size(chart->cases) == MAX_CASES)
+			refuse("%s takes a plot over the limit of %d cases; leave it out", path,
+			       MAX_CASES);
+		values = json_array();
+		set_member(chart->cases, name, values);
+	}
+	if (json_array_size(values) > comparison->run_count)
+		refuse("%s measures %s of '%s' twice for '%s'; keep one run in each file", path,
+		       chart->metric, chart->phase, name);
+	while (json_array_size(values) < comparison->run_count)
+		must(json_array_append(values, json_null()));
+	must(json_array_append(values, json_object_get(measurement, "value")));
+	free(name);
+}
+
+void comparison_add(struct comparison *comparison, const char *path, json_t *results)
+{
+	json_t *measurement;
+	size_t index;
+
+	comparison->experiment = text_member(results, "experiment");
+	if (comparison->run_count == MAX_RUNS)
+		refuse("%s is over the limit of %d runs of one experiment; make several reports",
+		       path, MAX_RUNS);
+	json_array_foreach(json_object_get(results, "measurements"), index, measurement)
+		add_measurement(comparison, path, measurement);
+	comparison->runs[comparison->run_count] =
+		(struct run){ path, results, name_run(comparison, path, results) };
+	comparison->run_count++;
+}
+
+void comparison_release(struct comparison *comparison)
+{
+	for (size_t i = 0; i < comparison->chart_count; i++)
+		json_decref(comparison->charts[i].cases);
+	for (size_t i = 0; i < comparison->run_count; i++)
+		json_decref(comparison->runs[i].results);
+}

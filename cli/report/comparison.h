@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/* The runs of one experiment, regrouped so that like stands beside like. */
+#ifndef CLI_REPORT_COMPARISON_H
+#define CLI_REPORT_COMPARISON_H
+
+#include <jansson.h>
+
+#include "results/words.h"
+
+/* As many as colours can tell apart. */
+#define MAX_RUNS 8
+#define MAX_CHARTS 64
+/* The largest sweep of slat bench has 768. */
+#define MAX_CASES 1024
+
+struct run {
+	const char *path;
+	json_t *results;
+	/* Its label, or failing that its file; unique in its comparison. */
+	struct words name;
+};
+
+/* One metric of one phase. */
+struct chart {
+	const char *phase;
+	const char *metric;
+	const char *unit;
+	/* From each case's name to an array with each run's value, or null. */
+	json_t *cases;
+};
+
+struct comparison {
+	const char *experiment;
+	struct run runs[MAX_RUNS];
+	size_t run_count;
+	/* Those of one phase are neighbours. */
+	struct chart charts[MAX_CHARTS];
+	size_t chart_count;
+};
+
+/* Takes @results over. Refuses a run that would break a limit. */
+void comparison_add(struct comparison *comparison, const char *path, json_t *results);
+void comparison_release(struct comparison *comparison);
+
+#endif

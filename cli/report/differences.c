@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+#include "differences.h"
+
+#include <stdio.h>
+#include <string.h>
+
+const char *const condition_groups[] = { "host", "settings", "parameters", NULL };
+
+json_t *condition_keys(const struct comparison *comparison, const char *group)
+{
+	json_t *keys = must_have(json_object());
+
+	for (size_t i = 0; i < comparison->run_count; i++)
+		must(json_object_update(keys, json_object_get(comparison->runs[i].results, group)));
+	return keys;
+}
+
+const json_t *condition_of(const struct run *run, const char *group, const char *key)
+{
+	return json_object_get(json_object_get(run->results, group), key);
+}
+
+bool condition_spoils(const struct comparison *comparison, const char *group, const char *key)
+{
+	const json_t *first = condition_of(comparison->runs, group, key);
+
+	if (!strcmp(group, "host") && !strcmp(key, "module"))
+		return false;
+	for (size_t i = 1; i < comparison->run_count; i++) {
+		const json_t *other = condition_of(&comparison->runs[i], group, key);
+
+		if (other != first && !json_equal(other, first))
+			return true;
+	}
+	return false;
+}
+
+/* Whether another run measured any of the cases of run @index. */
+static bool shares_a_case(const struct comparison *comparison, size_t index)
+{
+	for (size_t chart = 0; chart < comparison->chart_count; chart++) {
+		const char *name;
+		json_t *values;
+
+		json_object_foreach(comparison->charts[chart].cases, name, values) {
+			if (!json_is_number(json_array_get(values, index)))
+				continue;
+			for (size_t other = 0; other < comparison->run_count; other++)
+				if (other != index && json_is_number(json_array_get(values, other)))
+					return true;
+		}
+	}
+	return false;
+}
+
+static bool has_a_stranger(const struct comparison *comparison)
+{
+	for (size_t i = 0; i < comparison->run_count; i++)
+		if (!shares_a_case(comparison, i))
+			return comparison->run_count > 1;
+	return false;
+}
+
+char *list_differences(const struct comparison *comparison)
+{
+	const char *separator = "", *key;
+	size_t length;
+	char *list;
+	FILE *out = must_have(open_memstream(&list, &length));
+
+	for (const char *const *group = condition_groups; *group; group++) {
+		json_t *keys = condition_keys(comparison, *group), *value;
+
+		json_object_foreach(keys, key, value) {
+			if (!condition_spoils(comparison, *group, key))
+				continue;
+			fprintf(out, "%s%s", separator, condition_words(key));
+			separator = ", ";
+		}
+		json_decref(keys);
+	}
+	if (has_a_stranger(comparison))
+		fprintf(out, "%sthe cases measured", separator);
+	fclose(out);
+	return must_have(list);
+}

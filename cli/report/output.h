@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* Saving the page without losing what was there before. */
+#ifndef CLI_REPORT_OUTPUT_H
+#define CLI_REPORT_OUTPUT_H
+
+#include <stddef.h>
+
+/* Refuses a @path that holds JSON: it is a run, given to -o by mistake. */
+void output_check(const char *path);
+
+/* A file is replaced whole, or not at all. "-" is standard output. */
+void output_save(const char *path, const char *text, size_t length);
+
+#endif

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * One run's results, held as the JSON document that docs/command.md describes. Users keep these
+ * files, so every later release must read every version: add members, and never change one.
+ */
+#ifndef CLI_RESULTS_RESULTS_H
+#define CLI_RESULTS_RESULTS_H
+
+#include <jansson.h>
+
+#include "fail.h"
+
+#define RESULTS_FORMAT "slat-results"
+#define RESULTS_VERSION 1
+
+#define RESULTS_MAX_FILE_BYTES (4U << 20)
+/* Of any name or text that a report shows. */
+#define RESULTS_MAX_TEXT_BYTES 200U
+/* Of the host, the parameters, the settings, or a case. */
+#define RESULTS_MAX_MEMBERS 64U
+
+#define UNIT_SECONDS "s"
+#define UNIT_COUNT "count"
+
+/* Describes this machine. The caller adds its settings, its back end and the measurements. */
+json_t *results_create(const char *experiment, const char *label);
+
+/* Shares @of_case, which must not change afterwards. */
+void results_add(json_t *results, json_t *of_case, const char *phase, const char *metric,
+		 const char *unit, double value);
+
+/* Refuses a file that breaks the format, so callers need not check what they get from it. */
+json_t *results_read(const char *path);
+
+/* Takes @value over. */
+static inline void set_member(json_t *object, const char *key, json_t *value)
+{
+	if (json_object_set_new(object, key, value))
+		must_have(NULL);
+}
+
+static inline const char *text_member(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+static inline double number_member(const json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
+}
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* How results read to people. Tables and reports share these, so that they say the same. */
+#ifndef CLI_RESULTS_WORDS_H
+#define CLI_RESULTS_WORDS_H
+
+#include "results.h"
+
+#define SOFT_CAVEAT "Threads on libslat's software MMU: this does not measure the host's KVM."
+#define EMULATED_CAVEAT "The CPU is emulated: counts are exact, and times mean little."
+
+/* The text lasts until the end of the caller's statement. */
+struct words {
+	char text[3 * RESULTS_MAX_TEXT_BYTES];
+};
+
+/* Without its unit. */
+struct words value_words(double value, const char *unit);
+/* "seconds", "faults", or "share (%)". */
+struct words metric_words(const char *metric, const char *unit);
+/* The value of a setting or of a fact about the host. */
+struct words fact_words(const char *key, const json_t *value);
+/* One member of a case: "5% writes". */
+struct words case_member_words(const char *key, const json_t *value);
+
+/* A key that this release does not know stands for itself. */
+const char *condition_words(const char *key);
+const char *phase_words(const char *phase);
+const char *experiment_words(const char *experiment);
+
+#endif

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: MIT
+/* slat status: which KVM this host runs, and which of slat's gains apply to it. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "arguments.h"
+#include "commands.h"
+#include "fail.h"
+#include "host/kvm_module.h"
+
+#define AS_STOCK "slat behaves as stock KVM does"
+
+static const char usage[] =
+	"Usage: slat status [--sysfs FOLDER]\n"
+	"\n"
+	"Says whether this host runs stock KVM or slat, and which of slat's gains apply to it.\n"
+	"It only reads /sys, and needs no privileges.\n"
+	"\n"
+	"  --sysfs FOLDER   read this copy of a host's /sys instead\n";
+
+struct host {
+	enum kvm_module module;
+	bool intel;
+	bool amd;
+	/* The MMU that slat replaces is the one in use. */
+	bool tdp_mmu;
+	bool nx_rule;
+};
+
+static void row(const char *name, const char *state, const char *remark)
+{
+	printf("  %-12s%s%s%s\n", name, state, *remark ? "; " : "", remark);
+}
+
+static struct host inspect(const char *sysfs)
+{
+	return (struct host){
+		.module = kvm_module_loaded(sysfs),
+		.intel = *kvm_parameter(sysfs, "kvm_intel.ept").text,
+		.amd = *kvm_parameter(sysfs, "kvm_amd.npt").text,
+		.tdp_mmu = setting_is_on(kvm_parameter(sysfs, "kvm.tdp_mmu")),
+		.nx_rule = setting_is_on(kvm_parameter(sysfs, "kvm.nx_huge_pages")),
+	};
+}
+
+static void print_paging(const char *sysfs, const struct host *host)
+{
+	const char *parameter = host->intel ? "kvm_intel.ept" : "kvm_amd.npt";
+	bool on = setting_is_on(kvm_parameter(sysfs, parameter));
+
+	if (host->intel)
+		row("Paging", on ? "Intel EPT" : "shadow paging (kvm_intel.ept=N)", "");
+	else
+		row("Paging", on ? "AMD NPT" : "shadow paging (kvm_amd.npt=N)", "");
+}
+
+static void print_kvm_features(const char *sysfs, const struct host *host)
+{
+	struct setting pml = kvm_parameter(sysfs, host->intel ? "kvm_intel.pml" : "kvm_amd.pml");
+	struct setting eager = kvm_parameter(sysfs, "kvm.eager_page_split");
+
+	print_paging(sysfs, host);
+	row("NX rule", host->nx_rule ? "on: a fetch splits a huge page" : "off", "");
+	if (*eager.text)
+		row("Splitting", setting_is_on(eager) ? "eager, for logging" : "on faults", "");
+	row("PML", setting_is_on(pml) ? "on: hardware logs writes" : "none: logged writes fault",
+	    AS_STOCK);
+}
+
+static void print_mglru(const char *sysfs)
+{
+	struct setting enabled = read_setting(sysfs, "kernel/mm/lru_gen/enabled");
+
+	if (!*enabled.text)
+		row("MGLRU", "not in this kernel", AS_STOCK);
+	else
+		row("MGLRU", strtoul(enabled.text, NULL, 16) & 1 ? "on" : "off", AS_STOCK);
+}
+
+/* A kernel without NUMA has no such list. Others spell it as in 0-3,8. */
+static unsigned long count_nodes(const char *sysfs)
+{
+	struct setting online = read_setting(sysfs, "devices/system/node/online");
+	unsigned long nodes = 0;
+	char *rest = online.text;
+
+	for (char *range; (range = strsep(&rest, ","));) {
+		unsigned long first = strtoul(range, &range, 10);
+		unsigned long last = *range == '-' ? strtoul(range + 1, NULL, 10) : first;
+
+		nodes += last > first ? last - first + 1 : 1;
+	}
+	return nodes;
+}
+
+static void print_numa(const char *sysfs)
+{
+	unsigned long nodes = count_nodes(sysfs);
+	char state[32];
+
+	snprintf(state, sizeof(state), "%lu node%s", nodes, nodes == 1 ? "" : "s");
+	row("NUMA", state, AS_STOCK);
+}
+
+static void gain(bool applies, const char *what)
+{
+	printf("  %-5s%s\n", applies ? "yes" : "no", what);
+}
+
+static void print_gains(const struct host *host)
+{
+	if (!host->intel && !host->amd) {
+		puts("Load kvm_intel or kvm_amd to see which of slat's gains apply here.");
+		return;
+	}
+	if (!host->tdp_mmu) {
+		puts("None of slat's gains apply: it replaces the TDP MMU, which is off or absent.\n"
+		     "That needs EPT or NPT, and kvm loaded with tdp_mmu=Y.");
+		return;
+	}
+	puts(host->module == KVM_MODULE_SLAT ? "What slat gains here"
+					     : "What slat would gain here");
+	gain(true, "huge pages are merged back in place when dirty logging stops");
+	gain(true, "a fault in a huge host page that is being logged fills a whole table");
+	gain(host->nx_rule, "a fetch under the NX rule fills a whole table");
+	gain(true, "splitting, protecting, unmapping and teardown are faster");
+	gain(true, "long operations yield to waiting faults");
+}
+
+static void print_status(const char *sysfs)
+{
+	static const char *const headlines[] = {
+		[KVM_MODULE_NONE] = "KVM is not loaded on this host.",
+		[KVM_MODULE_STOCK] = "This host runs stock KVM.",
+		[KVM_MODULE_SLAT] = "This host runs KVM on slat.",
+		[KVM_MODULE_SLAT_UNUSED] = "slat's kvm.ko is loaded, but slat is not in use.",
+	};
+	struct host host = inspect(sysfs);
+
+	printf("%s\n\n", headlines[host.module]);
+	if (host.intel || host.amd)
+		print_kvm_features(sysfs, &host);
+	print_mglru(sysfs);
+	print_numa(sysfs);
+	putchar('\n');
+	print_gains(&host);
+}
+
+void status_command(int argc, char **argv)
+{
+	enum {
+		OPTION_SYSFS = 256
+	};
+	static const struct option known[] = {
+		{ "sysfs", required_argument, NULL, OPTION_SYSFS },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	const char *sysfs = SYSFS;
+	struct stat folder;
+
+	for (int option; (option = next_option(argc, argv, ":h", known, "status")) != -1;) {
+		if (option == 'h') {
+			fputs(usage, stdout);
+			return;
+		}
+		sysfs = optarg;
+	}
+	if (optind < argc)
+		refuse("status takes no argument such as '%s'; see 'slat status --help'",
+		       argv[optind]);
+	if (stat(sysfs, &folder) || !S_ISDIR(folder.st_mode))
+		refuse("'%s' is not a folder; give --sysfs a host's /sys, or a copy of it", sysfs);
+	print_status(sysfs);
+}

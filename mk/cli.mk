@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: MIT
+# The slat command on real KVM, in the lab. Its other tests are in 'make check'. Needs mk/lab.mk.
+
+.PHONY: test-cli
+
+test-cli: all lab-base kvm
+	@scripts/need-packages jq
+	tests/cli/run-in-lab

@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=dash
+# Sourced by each test of the command, with the program as $1. Moves to a scratch folder, where the
+# files 'out' and 'err' hold what the last run printed. The first check that fails ends the test.
+
+set -eu
+export LC_ALL=C
+
+program=$(realpath "${1:?name the slat program}")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+touch out err
+last=
+
+fail() {
+	echo "FAILED: $*"
+	echo "after: slat $last"
+	head -n 80 out err
+	exit 1
+} >&2
+
+attempt() {
+	last=$*
+	status=0
+	"$program" "$@" >out 2>err || status=$?
+}
+
+# succeeds ARGUMENT...
+succeeds() {
+	attempt "$@"
+	[ "$status" -eq 0 ] || fail "the status is $status"
+}
+
+# refuses STATUS PATTERN ARGUMENT...: with one line, which matches, and no output.
+refuses() {
+	local wanted="$1" pattern="$2"
+
+	shift 2
+	attempt "$@"
+	[ "$status" -eq "$wanted" ] || fail "the status is $status, not $wanted"
+	[ "$(wc -l <err)" -eq 1 ] || fail "the complaint is not one line"
+	grep -Eq -e "^slat: .*$pattern" err || fail "the complaint does not match '$pattern'"
+	[ ! -s out ] || fail "it printed output as well"
+}
+
+# has FILE TEXT, lacks FILE TEXT
+has() {
+	grep -Fq -e "$2" "$1" || fail "$1 lacks '$2'"
+}
+
+lacks() {
+	! grep -Fq -e "$2" "$1" || fail "$1 has '$2'"
+}
+
+# same WHAT ACTUAL EXPECTED
+same() {
+	[ "$2" = "$3" ] || fail "$1: '$2', not '$3'"
+}
+
+# holds EXPRESSION: as for test(1).
+holds() {
+	test "$@" || fail "not true: $*"
+}
+
+# row TITLE VCPUS: that row's figures, in the table with this title.
+row() {
+	awk -v title="$1" -v vcpus="$2" '$0 == title { inside = 1 } $0 == "" { inside = 0 }
+		inside && $1 == vcpus { $1 = ""; print substr($0, 2) }' out
+}
+
+# cell TITLE VCPUS COLUMN
+cell() {
+	row "$1" "$2" | cut -d' ' -f"$3"
+}
