@@ -114,3 +114,5 @@ test('symbols', find_program('library/symbols'),
   args: [slat_lib.get_shared_lib(), slat_lib.get_static_lib(),
     meson.project_source_root() / 'include/slat'],
   suite: 'library')
+
+subdir('hosts')

@@ -81,16 +81,16 @@ static void fault_beside_an_open_invalidation_maps_the_largest_block_that_avoids
 
 static void invalidations_beyond_the_exact_number_still_hold_their_pages_up(void)
 {
-	const uint64_t count = SLAT_EXACT_INVALIDATIONS + 3;
+	const uint64_t count = SLAT_EXACT_INVALIDATIONS + 4;
+	/* The further ones widen their hull both ways, and the last lies inside it. */
+	const uint64_t further[] = { count - 3, count - 1, count - 4, count - 2 };
 
 	add_ram(2 * count * PAGE, 0);
 	for (uint64_t i = 0; i < SLAT_EXACT_INVALIDATIONS; i++)
 		begin_invalidation(HOST + 2 * i * PAGE, PAGE);
-	/* The further ones widen their hull both ways. */
-	begin_invalidation(HOST + 2 * (count - 2) * PAGE, PAGE);
-	begin_invalidation(HOST + 2 * (count - 1) * PAGE, PAGE);
-	begin_invalidation(HOST + 2 * (count - 3) * PAGE, PAGE);
-	assert_int_equal(use(BASE + (2 * (count - 3) - 1) * PAGE, SLAT_READ), 1);
+	for (size_t i = 0; i < COUNT_OF(further); i++)
+		begin_invalidation(HOST + 2 * further[i] * PAGE, PAGE);
+	assert_int_equal(use(BASE + (2 * (count - 4) - 1) * PAGE, SLAT_READ), 1);
 	assert_int_equal(use(BASE + (2 * count - 1) * PAGE, SLAT_READ), 1);
 	assert_result(slat_vm_invalidate_end(me->agent, SLAT_HVA(HOST + PAGE), PAGE),
 		      SLAT_NOT_INVALIDATING);
@@ -133,6 +133,25 @@ static void look_up_from_before_a_whole_invalidation_is_made_again(void)
 		assert_in_range(vm_stats().retries, !later, 1);
 		assert_true(reaches(BASE, SLAT_READ));
 	}
+}
+
+static struct area *slow_page;
+
+static void answer_only_who_can_wait(uint64_t hva, unsigned int flags)
+{
+	(void)hva;
+	slow_page->result = flags & SLAT_FIND_NO_WAIT ? SLAT_NOT_YET : SLAT_OK;
+}
+
+static void look_up_that_a_storm_has_buried_is_not_trusted(void)
+{
+	pause_after_a_look_up();
+	slow_page = replace_pages(HOST, PAGE, 0);
+	for (unsigned int i = 0; i < MANY_INVALIDATIONS; i++)
+		replace_pages(HOST + PAGE, PAGE, 0);
+	vm_host.before_look_up = answer_only_who_can_wait;
+	threads_finish();
+	assert_true(reaches(BASE, SLAT_READ));
 }
 
 static void look_up_from_before_another_pages_invalidation_is_used(void)
@@ -186,6 +205,11 @@ static void delete_wanderer(void)
 	delete_slot(wanderer);
 }
 
+static void delete_last_alias(void)
+{
+	delete_slot(&slots[SLOT_RECORDS - 1]);
+}
+
 static void move_an_alias(void)
 {
 	move_slot(slot_at(BASE + 2 * PAGE), BASE + HUGE);
@@ -194,6 +218,8 @@ static void move_an_alias(void)
 static void invalidation_misses_no_alias_when_slots_change_during_its_yields(void)
 {
 	explore((struct race){ arrange_aliases, invalidate_all_aliases, delete_wanderer,
+			       no_alias_is_left });
+	explore((struct race){ arrange_aliases, invalidate_all_aliases, delete_last_alias,
 			       no_alias_is_left });
 	explore((struct race){ arrange_aliases, invalidate_all_aliases, move_an_alias,
 			       no_alias_is_left });
@@ -251,6 +277,7 @@ const struct test vm_invalidation_tests[] = {
 	TEST(fault_beside_an_open_invalidation_maps_the_largest_block_that_avoids_it),
 	TEST(invalidations_beyond_the_exact_number_still_hold_their_pages_up),
 	TEST(look_up_from_before_a_whole_invalidation_is_made_again),
+	TEST(look_up_that_a_storm_has_buried_is_not_trusted),
 	TEST(look_up_from_before_another_pages_invalidation_is_used),
 	TEST(invalidation_misses_no_alias_when_slots_change_during_its_yields),
 	TEST(invalidation_ends_though_slots_change_during_every_yield),

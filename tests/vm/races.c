@@ -188,17 +188,35 @@ static void arrange_logged_page(void)
 	start_ram_log();
 }
 
-/* The fault may find the new place mapped and protected, after it has found the slot at the old. */
-static void shift_ram_and_read(void)
+/* The move waits for the fault, so it takes a third thread to map the new place under it. */
+static void fault_into_the_new_place(unsigned int flags)
 {
-	shift_ram();
-	use(TARGET, SLAT_READ);
+	bool paused = true;
+
+	log_flags = flags;
+	for (size_t step = 1; paused; step++) {
+		machine_restart(machine.options);
+		arrange_logged_page();
+		/* A neighbour keeps the table that the fault is heading for. */
+		add_slot(BASE + HUGE - PAGE, PAGE, HOST + HUGE, 0);
+		machine_equip(&threads[1]);
+		machine_equip(&threads[2]);
+		thread_start(&threads[1], write_fault);
+		thread_start(&threads[2], shift_ram);
+		paused = thread_run(&threads[1], step);
+		thread_run(&threads[2], UNTIL_DONE);
+		fault_once(SLAT_READ);
+		threads_finish();
+		machine.at_each_step = NULL;
+		no_write_is_missing();
+	}
 }
 
 static void lockless_fault_beside_a_move_loses_no_write(void)
 {
-	explore_each_way_to_log((struct race){ arrange_logged_page, write_fault, shift_ram_and_read,
-					       no_write_is_missing });
+	explore_each_way_to_log(
+		(struct race){ arrange_logged_page, write_fault, shift_ram, no_write_is_missing });
+	for_each_way_to_log(fault_into_the_new_place);
 }
 
 static void stop_ram_log(void)
@@ -212,6 +230,24 @@ static void lockless_fault_touches_no_log_that_was_freed(void)
 	explore((struct race){ arrange_logged_page, write_fault, stop_ram_log,
 			       target_can_be_written });
 	explore((struct race){ arrange_logged_page, write_fault, delete_ram, nothing_is_mapped });
+}
+
+/* No step lies between finding a log and setting its bit, so this watches the memory instead. */
+static void log_outlives_the_critical_sections_that_could_see_it(void)
+{
+	size_t handles;
+
+	log_flags = 0;
+	arrange_logged_page();
+	machine_equip(&threads[1]);
+	handles = memory.live_handles;
+	enter(MODE_LOCKLESS);
+	thread_start(&threads[1], stop_ram_log);
+	thread_run(&threads[1], UNTIL_DONE);
+	assert_int_equal(memory.live_handles, handles);
+	leave();
+	threads_finish();
+	assert_int_equal(memory.live_handles, handles - 1);
 }
 
 static void replace_target(void)
@@ -311,52 +347,45 @@ static void changes_to_two_slots_at_once_both_hold(void)
 		(struct race){ arrange_hole, add_one_slot, move_ram_away, both_changes_hold });
 }
 
-static void (*change)(void);
-static bool changed;
-
-static void change_ram(void)
-{
-	change();
-	changed = true;
-}
-
 static void make_device(void)
 {
 	reflag_slot(RAM, SLAT_SLOT_DEVICE);
 }
 
 /* The change has passed the first page by its first yield, and reaches the last one after it. */
-static void use_both_ends_at_each_yield(void)
+static void use_both_ends(uint64_t last)
 {
-	const uint64_t last = RAM->bytes - PAGE;
-
-	for (; !changed; thread_wait()) {
-		write_fault();
-		assert_true(vm_fault(BASE + last, SLAT_READ) != SLAT_OCCUPIED);
-		replace_pages(HOST + last - PAGE, PAGE, 0);
-		reaches(BASE + last - PAGE, SLAT_READ);
-	}
+	write_fault();
+	assert_int_not_equal(vm_fault(BASE + last, SLAT_WRITE), SLAT_OCCUPIED);
+	replace_pages(HOST + last - HUGE, PAGE, 0);
+	reaches(BASE + last - HUGE, SLAT_READ);
 }
 
 static void change_that_yields_lets_no_fault_in_and_no_invalidation_miss(void)
 {
 	void (*const changes[])(void) = { delete_ram, move_ram_away, make_read_only, make_device };
+	const uint64_t last = 2047 * PAGE;
 
 	for (size_t i = 0; i < COUNT_OF(changes); i++) {
+		uint64_t yields = 0;
+
 		machine_restart(machine.options);
-		add_ram(2048 * PAGE, 1);
+		add_ram(last + PAGE, 1);
+		/* A huge leaf at the end, which no lockless fault can make writable. */
+		use(BASE + last, SLAT_READ);
 		start_log(RAM, 0);
 		prefault(BASE, RAM->bytes, SLAT_READ);
 		machine.wants_yield = always;
-		change = changes[i];
-		changed = false;
 		machine_equip(&threads[1]);
-		machine_equip(&threads[2]);
-		thread_start(&threads[1], change_ram);
-		thread_start(&threads[2], use_both_ends_at_each_yield);
-		while (!vm_stats().yields)
-			assert_true(thread_run(&threads[1], 1));
+		thread_start(&threads[1], changes[i]);
+		while (thread_run(&threads[1], 1)) {
+			if (threads[1].mode != MODE_UNLOCKED || vm_stats().yields == yields)
+				continue;
+			use_both_ends(last);
+			yields = vm_stats().yields;
+		}
 		threads_finish();
+		assert_true(yields > 0);
 	}
 }
 
@@ -369,6 +398,7 @@ const struct test vm_race_tests[] = {
 	TEST(lockless_fault_beside_a_clear_loses_no_write),
 	TEST(lockless_fault_beside_a_move_loses_no_write),
 	TEST(lockless_fault_touches_no_log_that_was_freed),
+	TEST(log_outlives_the_critical_sections_that_could_see_it),
 	TEST(fault_maps_no_page_that_the_host_has_replaced),
 	TEST(filling_fault_does_not_map_a_neighbour_that_is_invalidated),
 	TEST(merge_leaves_no_writable_huge_leaf_in_a_slot_that_is_logged_again),
