@@ -33,6 +33,7 @@ struct slat_posix_thread {
 	_Alignas(SLAT_CACHE_LINE) struct slat_pml pml;
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps writers off hot lines. */
 struct slat_posix {
 	struct slat_posix_config config;
 	struct slat_vm *vm;
@@ -48,10 +49,11 @@ struct slat_posix {
 	/* One of them, with no agent: the caller of slat_vm_destroy(). */
 	struct slat_posix_thread *destroyer;
 
+	/* Every fault reads the start of the one, and every access that of the other. */
 	_Alignas(SLAT_CACHE_LINE) struct slat_lock lock;
 	_Alignas(SLAT_CACHE_LINE) struct slat_shootdowns shootdowns;
-	_Alignas(SLAT_CACHE_LINE) struct slat_grace grace;
-	_Alignas(SLAT_CACHE_LINE) struct slat_table_heap tables;
+	struct slat_grace grace;
+	struct slat_table_heap tables;
 };
 
 /* A thread that this misses is added later, and so sees every flag that the caller has set. */

@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* The POSIX host's lock, grace periods, tables and look-ups. */
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <numa.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "../../hosts/posix/lock.h"
 #include "../../hosts/posix/tables.h"
@@ -93,6 +98,35 @@ static void the_embedder_amends_look_ups_and_gets_reports(void)
 	assert_int_equal(vcpu_stats().write_faults, 2);
 	stop_guest();
 	assert_int_equal(seen.dirty_leaves, 2);
+}
+
+/* The filter binds this thread alone, and those that it starts. */
+static void *run_guest_without_numa_calls(void *seen)
+{
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_get_mempolicy, 2, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_move_pages, 1, 0),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+	};
+	const struct sock_fprog filter = { COUNT_OF(rules), rules };
+
+	assert_int_equal(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+	assert_int_equal(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+	start_guest((struct slat_posix_config){
+		.flags = SLAT_POSIX_FIND_NODES, .context = seen, .find_page = find_odd_pages });
+	write_word(0, 1);
+	stop_guest();
+	return NULL;
+}
+
+static void pages_have_no_node_where_numa_calls_are_missing(void)
+{
+	struct seen seen = { .node = 0 };
+
+	pthread_join(start_thread(run_guest_without_numa_calls, &seen), NULL);
+	assert_int_equal(seen.node, SLAT_NO_NODE);
 }
 
 static char order[4];
@@ -198,6 +232,7 @@ const struct host_test posix_tests[] = {
 	ONCE(bad_configurations_are_refused),
 	ONCE(a_vm_outlives_its_threads_and_uses_them_again),
 	ON_EACH_FORMAT(the_embedder_amends_look_ups_and_gets_reports),
+	ONCE(pages_have_no_node_where_numa_calls_are_missing),
 	ONCE(waiters_sleep_and_get_their_turn_at_a_yield),
 	ONCE(a_grace_period_waits_for_a_lockless_thread),
 	ONCE(tables_of_several_sizes_are_aligned_found_and_given_back),

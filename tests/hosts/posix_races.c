@@ -287,7 +287,8 @@ static void race(uint64_t round)
 
 	create_moving_memory();
 	memset(written, 0, sizeof(written));
-	slot_state = bursts = moves = changes = stopping = 0;
+	slot_state = bursts = moves = changes = 0;
+	stopping = false;
 	assert_ok(slat_posix_create(&config, &posix));
 	assert_ok(slat_posix_attach(posix, &thread));
 	slots[0] = add_slot(slat_posix_agent(thread), SLAT_RANGE(0, border), 0, 0);
