@@ -128,6 +128,17 @@ void check_reported(const struct guest *guest, struct tally dirty, struct tally 
 	check_tally(guest, "accessed", this_task.effects.accessed, accessed);
 }
 
+void check_cleaned_are_reported(const struct guest *guest, struct tally cleaned)
+{
+	if (!guest->side->reports_at_removal) {
+		check_reported(guest, cleaned, NO_PAGES);
+		return;
+	}
+	check_reported(guest, NO_PAGES, NO_PAGES);
+	guest->side->unmap(guest->vm);
+	check_reported(guest, every_leaf(guest, LEAF_4K), every_leaf(guest, LEAF_4K));
+}
+
 void check_flushed(void)
 {
 	if (!this_task.effects.flushes)

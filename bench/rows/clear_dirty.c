@@ -10,8 +10,8 @@ static void run(struct guest *guest)
 static void check(struct guest *guest)
 {
 	check_tree(guest, (struct expected_tree){ .size = LEAF_4K, .all_clean = true });
-	check_reported(guest, every_leaf(guest, LEAF_4K), NO_PAGES);
 	check_flushed();
+	check_cleaned_are_reported(guest, every_leaf(guest, LEAF_4K));
 }
 
 const struct row clear_dirty_row = {

@@ -38,8 +38,8 @@ static void run(struct guest *guest)
 static void check(struct guest *guest)
 {
 	check_tree(guest, (struct expected_tree){ .size = LEAF_4K, .clean = guest->data });
-	check_reported(guest, pages_in_bitmap(guest, guest->data), NO_PAGES);
 	check_flushed();
+	check_cleaned_are_reported(guest, pages_in_bitmap(guest, guest->data));
 }
 
 const struct row mask_full_row = {

@@ -280,6 +280,7 @@ static void merge(struct vm *vm)
 const struct side SIDE = {
 	.name = IS_STOCK ? "kvm" : "module",
 	.is_stock = IS_STOCK,
+	.reports_at_removal = !IS_STOCK,
 	.create = create,
 	.destroy = destroy,
 	.root = root,

@@ -44,6 +44,8 @@ struct side {
 	const char *name;
 	/* Stock KVM cannot merge: it unmaps, and leaves the huge pages to later faults. */
 	bool is_stock;
+	/* It tells the host of a page that it cleans only once the leaf is removed. */
+	bool reports_at_removal;
 
 	/* With @name_pages, the side adds up the frames that it reports even if that is slower. */
 	struct vm *(*create)(uint64_t pages, bool name_pages);

@@ -25,6 +25,13 @@ struct slat_format slat_kvm_format(union kvm_mmu_page_role role)
 		.dirty = kvm_ad_enabled() ? shadow_dirty_mask : PT_WRITABLE_MASK,
 		.may_write = shadow_host_writable_mask,
 		.fast_write = shadow_mmu_writable_mask,
+		/*
+		 * make_spte() makes every writable leaf dirty, so Linux hears of its page in any
+		 * case. It cannot write the page back or free it before it has the leaf removed, so
+		 * once at that point is enough, and each round of a log is spared a write to every
+		 * struct page.
+		 */
+		.ever_dirty = shadow_host_writable_mask,
 		.hidden_shift = SHADOW_ACC_TRACK_SAVED_BITS_SHIFT,
 
 		.hardware_sets_dirty = kvm_ad_enabled(),

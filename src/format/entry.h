@@ -90,6 +90,17 @@ static inline bool slat_is_dirty(const struct slat_format *format, uint64_t leaf
 	return slat_flags_on(format, leaf, format->dirty) != 0;
 }
 
+/* Any of these makes a removed leaf dirty in the host's eyes. */
+static inline uint64_t slat_reported_flags(const struct slat_format *format)
+{
+	return format->dirty | format->ever_dirty;
+}
+
+static inline bool slat_is_reported_dirty(const struct slat_format *format, uint64_t leaf)
+{
+	return slat_flags_on(format, leaf, slat_reported_flags(format)) != 0;
+}
+
 /* What makes a leaf writable. If hardware will not note the write, the leaf is dirty from now. */
 static inline uint64_t slat_writable_flags(const struct slat_format *format)
 {

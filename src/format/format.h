@@ -10,6 +10,7 @@
 struct slat_format {
 	/* Geometry */
 
+	/* Each has at least 8 entries, so that a table is whole cache lines. */
 	unsigned int levels;
 	unsigned int max_leaf_level;
 	/* An entry of level n spans 1 << shift[n] bytes; shift[levels] is the guest address width.
@@ -56,6 +57,11 @@ struct slat_format {
 	uint64_t may_execute;
 	/* A software bit that lets the embedder's own lockless code set write. */
 	uint64_t fast_write;
+	/*
+	 * A software bit that makes a leaf count as dirty when it is removed, for a host that only
+	 * needs to hear of it by then. Cleaning such a leaf reports nothing.
+	 */
+	uint64_t ever_dirty;
 	/* A hidden leaf has read, write and execute off, and keeps read and execute this far up. */
 	unsigned int hidden_shift;
 

@@ -25,8 +25,7 @@ static bool try_age_step(struct slat_walk *walk, bool *young)
 				return true;
 
 			if (slat_try_change(worker, &place, leaf)) {
-				/* Only in a host's own format, whose dirty flag is its write flag.
-				 */
+				/* Only if the format's dirty flag is its write flag. */
 				slat_report_if_cleaned(worker, &place, leaf);
 				if (walk->flags & SLAT_AGE_FLUSH)
 					slat_gather_entry(worker, place.gpa, place.level, leaf);

@@ -73,7 +73,8 @@ enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct sla
 bool slat_try_install(struct slat_worker *worker, const struct slat_place *place, uint64_t entry)
 {
 	const struct slat_format *format = &worker->tree->format;
-	uint64_t rights = slat_access_flags(format, SLAT_RWX) | format->fast_write | format->dirty;
+	uint64_t rights = slat_access_flags(format, SLAT_RWX) | format->fast_write |
+			  slat_reported_flags(format);
 
 	if (slat_is_table(format, place->entry, place->level)) {
 		if (!slat_try_collapse(worker, place, entry, false))

@@ -15,27 +15,39 @@ void slat_table_init(struct slat_tree *tree, struct slat_table *table, uint64_t 
 	table->disposal = 0;
 }
 
-void slat_table_fill(const struct slat_tree *tree, struct slat_table *table, uint64_t first,
-		     uint64_t step)
+/* @upcoming is fetched meanwhile: hardware does not prefetch across pages. */
+static void fill(const struct slat_tree *tree, struct slat_table *table, uint64_t first,
+		 uint64_t step, const uint64_t *upcoming)
 {
-	unsigned int count = slat_entries_in(&tree->format, table->level);
+	const unsigned int count = slat_entries_in(&tree->format, table->level);
 	uint64_t *entries = table->entries;
 
+	for (size_t line = 0; line < count; line += SLAT_LINE_ENTRIES) {
+		__builtin_prefetch(&upcoming[line], 1, 3);
 #pragma GCC unroll 8
-	for (unsigned int i = 0; i < count; i++, first += step)
-		entries[i] = first;
+		for (size_t i = 0; i < SLAT_LINE_ENTRIES; i++, first += step)
+			entries[line + i] = first;
+	}
+}
+
+void slat_table_clear(const struct slat_tree *tree, struct slat_table *table)
+{
+	fill(tree, table, tree->format.empty, 0, table->entries);
 }
 
 /* Children inherit everything, age included. Only execute returns, at the smallest size. */
-static void fill_with_children(const struct slat_tree *tree, struct slat_table *table,
+static void fill_with_children(const struct slat_worker *worker, struct slat_table *table,
 			       uint64_t huge_leaf)
 {
+	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
+	const struct slat_table *next = worker->cache->tables;
 	uint64_t child = slat_sized(format, slat_made_young(format, huge_leaf), table->level,
 				    tree->nx_huge_pages);
 
-	slat_table_fill(tree, table, slat_as_old_as(format, child, huge_leaf),
-			slat_address_bits(format, slat_span(format, table->level)));
+	fill(tree, table, slat_as_old_as(format, child, huge_leaf),
+	     slat_address_bits(format, slat_span(format, table->level)),
+	     (next ? next : table)->entries);
 }
 
 static bool try_publish(struct slat_worker *worker, const struct slat_place *place,
@@ -77,9 +89,9 @@ enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_pla
 	slat_table_init(tree, table, slat_round_down(format, place->gpa, place->level), level);
 	table->made_for_fetch = for_fetch;
 	if (splits)
-		fill_with_children(tree, table, place->entry);
+		fill_with_children(worker, table, place->entry);
 	else
-		slat_table_fill(tree, table, format->empty, 0);
+		slat_table_clear(tree, table);
 
 	if (!try_publish(worker, place, table)) {
 		slat_cache_put(worker->cache, table);

@@ -8,9 +8,8 @@
 void slat_table_init(struct slat_tree *tree, struct slat_table *table, uint64_t gpa,
 		     unsigned int level);
 
-/* Entry i of an unpublished table becomes @first + i * @step. */
-void slat_table_fill(const struct slat_tree *tree, struct slat_table *table, uint64_t first,
-		     uint64_t step);
+/* Empties a table that is not published. */
+void slat_table_clear(const struct slat_tree *tree, struct slat_table *table);
 
 /*
  * Shared. Puts a table at @place: an empty one, or one that maps all that the huge leaf there did.

@@ -49,7 +49,7 @@ static bool is_evenly_full(struct survey *survey)
 	uint64_t expected = slat_read(entries);
 	uint64_t differences = 0;
 
-	if (count < SLAT_LINE_ENTRIES || !slat_is_leaf(format, expected, survey->level))
+	if (!slat_is_leaf(format, expected, survey->level))
 		return false;
 	survey->first = expected;
 

@@ -36,20 +36,27 @@ static SLAT_NOINLINE uint64_t turn_off_in_pairs(const struct slat_format *format
 	const uint64_t tested = format->present | flags;
 	const uint64_t on = slat_turn_on(format, format->present, flags);
 	const bool odd = (uintptr_t)slots % sizeof(struct slat_pair) != 0;
-	uint64_t pairs = mask & (mask >> 1) & (SLAT_EVEN_BITS << odd);
-	uint64_t changed = pairs;
+	uint64_t lows = mask & (mask >> 1) & (SLAT_EVEN_BITS << odd);
+	uint64_t changed = lows | lows << 1;
 
-	for (; pairs; pairs &= pairs - 1) {
-		uint64_t *pair = &slots[slat_first_bit(pairs)];
-		struct slat_pair old = { slat_read(&pair[0]), slat_read(&pair[1]) };
+	/* Run by run, so that nothing but a load and an XOR lies between two locked instructions.
+	 */
+	for (uint64_t left = changed; left;) {
+		uint64_t after_run = left + (left & -left);
+		uint64_t *pair = &slots[slat_first_bit(left)];
+		const uint64_t *end = &slots[after_run ? slat_first_bit(after_run) : SLAT_GROUP];
 
-		if (slat_unlikely((((old.low ^ on) | (old.high ^ on)) & tested) ||
-				  !slat_try_swap_pair(
-					  pair, old,
-					  (struct slat_pair){ old.low ^ flags, old.high ^ flags })))
-			changed ^= pairs & -pairs;
+		for (; pair < end; pair += 2) {
+			struct slat_pair old = { slat_read(&pair[0]), slat_read(&pair[1]) };
+			struct slat_pair off = { old.low ^ flags, old.high ^ flags };
+
+			if (slat_unlikely((((old.low ^ on) | (old.high ^ on)) & tested) ||
+					  !slat_try_swap_pair(pair, old, off)))
+				changed ^= (uint64_t)3 << (pair - slots);
+		}
+		left &= after_run;
 	}
-	return changed | changed << 1;
+	return changed;
 }
 
 /*
@@ -80,11 +87,13 @@ SLAT_INLINE void turn_off_in_group(struct slat_worker *worker, uint64_t *slots, 
 	const struct slat_format *format = &worker->tree->format;
 	const uint64_t present = format->present;
 	const uint64_t off = flags & format->inverted;
-	const uint64_t dirty = flags & format->dirty;
+	/* A dirty leaf was writable, and so has ever_dirty if the format does. */
+	const uint64_t dirty = format->ever_dirty ? 0 : flags & format->dirty;
 	uint64_t cleaned = 0;
 
 	prefetch_ahead(worker->tree, slots, gpa);
-	if (SLAT_HAS_PAIR_SWAP && (mask & mask >> 1) && !worker->watcher) {
+	/* Three in a row hold a pair, however they are aligned. A sparse mask skips the attempt. */
+	if (SLAT_HAS_PAIR_SWAP && (mask & mask >> 1 & mask >> 2) && !worker->watcher) {
 		uint64_t changed = turn_off_in_pairs(format, slots, mask, flags);
 
 		mask ^= changed;

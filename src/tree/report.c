@@ -7,7 +7,7 @@ static struct slat_group_state read_mixed_group(const struct slat_format *format
 	const uint64_t present = format->present;
 	const uint64_t inverted = format->inverted;
 	const uint64_t youth = slat_youth_flags(format);
-	const uint64_t dirty = format->dirty;
+	const uint64_t dirty = slat_reported_flags(format);
 	struct slat_group_state state = { .leaves = 0 };
 
 	/* Without branches, as a guest's pattern of writes is not predictable. */
@@ -42,11 +42,12 @@ struct slat_group_state slat_read_group(const struct slat_format *format,
 
 	if (!slat_is_present(format, in_any))
 		return (struct slat_group_state){ .leaves = 0 };
-	if ((in_any ^ in_all) & (format->present | slat_youth_flags(format) | format->dirty))
+	if ((in_any ^ in_all) &
+	    (format->present | slat_youth_flags(format) | slat_reported_flags(format)))
 		return read_mixed_group(format, group);
 	return (struct slat_group_state){
 		.accessed = slat_is_young(format, in_all) ? everyone : 0,
-		.dirty = slat_is_dirty(format, in_all) ? everyone : 0,
+		.dirty = slat_is_reported_dirty(format, in_all) ? everyone : 0,
 		.leaves = group->count,
 	};
 }
@@ -87,6 +88,7 @@ void slat_report_if_cleaned(struct slat_worker *worker, const struct slat_place 
 	const struct slat_format *format = &worker->tree->format;
 	struct slat_group group = slat_group_of_one(place);
 
-	if (slat_is_dirty(format, place->entry) && !slat_is_dirty(format, changed))
+	if (slat_is_reported_dirty(format, place->entry) &&
+	    !slat_is_reported_dirty(format, changed))
 		slat_report(worker, &group, 0, 1);
 }

@@ -71,7 +71,7 @@ enum slat_result slat_tree_create(const struct slat_tree_config *config, struct 
 		return SLAT_NO_MEMORY;
 	}
 	slat_table_init(made, made->root, 0, slat_top_level(made));
-	slat_table_fill(made, made->root, made->format.empty, 0);
+	slat_table_clear(made, made->root);
 	made->root_entries = made->root->entries;
 	*tree = made;
 	return SLAT_OK;
