@@ -64,14 +64,14 @@ export KERNEL
 guest-kernel-check:
 	@$(if $(KERNEL),lab/demo/check-kernel "$$KERNEL")
 
-run: guest-kernel-check lab-base kvm build/lab/guest
+run: guest-kernel-check all lab-base kvm build/lab/guest
 	@lab/demo/run $(if $(KERNEL),--guest-kernel "$$KERNEL") stock slat
 
-test-run: lab build/lab/guest
-	lab/demo/run $(KVM)
+test-run: all lab build/lab/guest
+	lab/demo/run --report build/lab/test-run.html $(KVM)
 
-soak-run: lab-debug build/lab/guest
-	lab/demo/run --kernel debug $(KVM)
+soak-run: all lab-debug build/lab/guest
+	lab/demo/run --report build/lab/soak-run.html --kernel debug $(KVM)
 
 selftests: linux
 	@scripts/need-packages $(COMPILER_PACKAGES) rsync

@@ -11,7 +11,7 @@
 #define BAR_PITCH 16
 #define BAR_HEIGHT 13
 #define CASE_GAP 10
-#define CHARACTER_WIDTH 6.4
+#define CHARACTER_WIDTH 7.2
 #define NAME_GAP 10
 #define VALUE_ROOM 72
 
