@@ -20,8 +20,7 @@ BENCH_STOCK_FLAGS := -isystem $(BENCH_LINUX)/stock -DSIDE=stock_side -DIS_STOCK=
 # Kernel code leaves a callback's unused parameters unmarked.
 BENCH_MODULE_FLAGS := -isystem $(BENCH_LINUX)/module -Isrc -DSIDE=module_side -DIS_STOCK=false \
 	-Wno-unused-parameter
-# It also pads its structures on purpose, to keep written cache lines apart.
-BENCH_KERNEL_CHECKS := --checks=-misc-unused-parameters,-clang-analyzer-optin.performance.Padding
+BENCH_KERNEL_CHECKS := --checks=-misc-unused-parameters
 
 BENCH_HARNESS := $(filter-out bench/main.c,$(wildcard bench/*.c bench/rows/*.c bench/studies/*.c))
 BENCH_MACHINE := bench/shim/lock.c bench/shim/memory.c bench/shim/task.c
