@@ -63,17 +63,21 @@ static SLAT_NOINLINE uint64_t turn_off_in_pairs(const struct slat_format *format
  * No load overtakes a locked instruction, so each miss would be waited out in full. Ranges and
  * successive masks both go upwards: fetch the entries that lie two groups ahead.
  */
-static void prefetch_ahead(const struct slat_tree *tree, const uint64_t *slots, uint64_t gpa)
+SLAT_INLINE void prefetch_ahead(const struct slat_tree *tree, const uint64_t *slots, uint64_t gpa)
 {
 	const struct slat_format *format = &tree->format;
-	const unsigned int distance = 2 * SLAT_GROUP;
+	const unsigned int index = slat_index(format, gpa, 0);
+	const unsigned int distance = 2 * SLAT_GROUP - index % SLAT_GROUP;
 	const uint64_t *ahead = slots + distance;
 
-	if (slat_index(format, gpa, 0) + distance >= slat_entries_in(format, 0)) {
+	if (index + distance >= slat_entries_in(format, 0)) {
+		/* Stops one level up, or this would be the very miss that it is meant to hide. */
 		struct slat_place place =
-			slat_descend(tree, gpa + distance * slat_span(format, 0), 0);
+			slat_descend(tree, gpa + distance * slat_span(format, 0), 1);
 
-		ahead = place.slot;
+		if (!slat_is_table(format, place.entry, place.level))
+			return;
+		ahead = &slat_entries_below(tree, place.entry)[slat_index(format, place.gpa, 0)];
 	}
 #pragma GCC unroll 8
 	for (unsigned int i = 0; i < SLAT_GROUP; i += SLAT_LINE_ENTRIES)
