@@ -7,6 +7,8 @@
 
 #include <signal.h>
 
+#include "lock.h"
+
 void slat_grace_defer(struct slat_grace *grace, struct slat_table *batch)
 {
 	pthread_mutex_lock(&grace->mutex);
@@ -21,6 +23,7 @@ static void expire_after_grace_period(struct slat_grace *grace, struct slat_tabl
 	slat_happens_before(&grace->period_began);
 	urcu_bp_synchronize_rcu();
 	slat_happens_after(&grace->section_ended);
+	slat_lock_wait_for_readers(grace->posix);
 
 	while (batch) {
 		struct slat_table *next = batch->host_data[0];
@@ -75,12 +78,13 @@ static void *reap(void *grace)
 	return NULL;
 }
 
-bool slat_grace_start(struct slat_grace *grace)
+bool slat_grace_start(struct slat_grace *grace, struct slat_posix *posix)
 {
 	sigset_t all, callers;
 	int error;
 
 	*grace = (struct slat_grace){
+		.posix = posix,
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 		.round_ended = PTHREAD_COND_INITIALIZER,

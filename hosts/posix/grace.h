@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Grace periods, from liburcu's "bulletproof" flavour: it needs no registering of threads, which
- * belong to the embedder.
+ * belong to the embedder. Threads in shared mode are waited for through the lock instead.
  */
 #ifndef SLAT_POSIX_GRACE_H
 #define SLAT_POSIX_GRACE_H
@@ -13,6 +13,7 @@
 #include "sanitizers.h"
 
 struct slat_grace {
+	struct slat_posix *posix;
 	pthread_t reaper;
 
 	/* Guards the batches, the rounds and stopping. */
@@ -48,7 +49,7 @@ static inline void slat_grace_read_unlock(struct slat_grace *grace)
 }
 
 /* False if no thread can be made. */
-bool slat_grace_start(struct slat_grace *grace);
+bool slat_grace_start(struct slat_grace *grace, struct slat_posix *posix);
 /* Every batch has expired when it returns. */
 void slat_grace_stop(struct slat_grace *grace);
 

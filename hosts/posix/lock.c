@@ -33,6 +33,13 @@ static SLAT_NOINLINE void wait_for_shared(struct slat_posix_thread *thread)
 	pthread_mutex_unlock(&lock->mutex);
 }
 
+void slat_lock_wait_for_readers(struct slat_posix *posix)
+{
+	slat_section_fence(posix->membarrier);
+	for (struct slat_posix_thread *other = slat_first_thread(posix); other; other = other->next)
+		slat_section_wait(&other->shared, posix->membarrier);
+}
+
 static SLAT_NOINLINE void lock_exclusive(struct slat_posix *posix)
 {
 	struct slat_lock *lock = &posix->lock;
@@ -44,9 +51,7 @@ static SLAT_NOINLINE void lock_exclusive(struct slat_posix *posix)
 		pthread_cond_wait(&lock->turn_passed, &lock->mutex);
 	pthread_mutex_unlock(&lock->mutex);
 
-	slat_section_fence(posix->membarrier);
-	for (struct slat_posix_thread *other = slat_first_thread(posix); other; other = other->next)
-		slat_section_wait(&other->shared, posix->membarrier);
+	slat_lock_wait_for_readers(posix);
 }
 
 static SLAT_NOINLINE void unlock_exclusive(struct slat_lock *lock)
@@ -68,30 +73,43 @@ static SLAT_NOINLINE void unlock_exclusive(struct slat_lock *lock)
 }
 
 /* The lock comes first, so that waiting for it holds up no grace period. */
+static SLAT_NOINLINE void enter_with_rcu(struct slat_posix_thread *thread, enum slat_mode mode)
+{
+	if (mode == SLAT_EXCLUSIVE)
+		lock_exclusive(thread->posix);
+	slat_grace_read_lock(&thread->posix->grace);
+}
+
+static SLAT_NOINLINE void leave_with_rcu(struct slat_posix_thread *thread, enum slat_mode mode)
+{
+	slat_grace_read_unlock(&thread->posix->grace);
+	if (mode == SLAT_EXCLUSIVE)
+		unlock_exclusive(&thread->posix->lock);
+}
+
+/* Shared mode needs no call to liburcu: a grace period waits for its section too. */
 void slat_lock_enter(void *caller, enum slat_mode mode)
 {
 	struct slat_posix_thread *thread = caller;
 
 	thread->mode = mode;
-	if (mode == SLAT_SHARED) {
-		slat_section_open(&thread->shared, thread->membarrier);
-		if (slat_unlikely(writers_of(&thread->posix->lock)))
-			wait_for_shared(thread);
-	} else if (mode == SLAT_EXCLUSIVE) {
-		lock_exclusive(thread->posix);
+	if (mode != SLAT_SHARED) {
+		enter_with_rcu(thread, mode);
+		return;
 	}
-	slat_grace_read_lock(&thread->posix->grace);
+	slat_section_open(&thread->shared, thread->membarrier);
+	if (slat_unlikely(writers_of(&thread->posix->lock)))
+		wait_for_shared(thread);
 }
 
 void slat_lock_leave(void *caller, enum slat_mode mode)
 {
 	struct slat_posix_thread *thread = caller;
 
-	slat_grace_read_unlock(&thread->posix->grace);
 	if (mode == SLAT_SHARED)
 		slat_section_close(&thread->shared, thread->membarrier);
-	else if (mode == SLAT_EXCLUSIVE)
-		unlock_exclusive(&thread->posix->lock);
+	else
+		leave_with_rcu(thread, mode);
 }
 
 bool slat_lock_should_yield(void *caller)

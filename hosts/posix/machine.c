@@ -134,7 +134,7 @@ enum slat_result slat_posix_create(const struct slat_posix_config *config,
 	if (result != SLAT_OK)
 		return result;
 	made = slat_posix_alloc(sizeof(*made));
-	if (!made || !slat_grace_start(&made->grace)) {
+	if (!made || !slat_grace_start(&made->grace, made)) {
 		free(made);
 		return SLAT_NO_MEMORY;
 	}

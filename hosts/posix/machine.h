@@ -33,7 +33,6 @@ struct slat_posix_thread {
 	_Alignas(SLAT_CACHE_LINE) struct slat_pml pml;
 };
 
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps writers off hot lines. */
 struct slat_posix {
 	struct slat_posix_config config;
 	struct slat_vm *vm;

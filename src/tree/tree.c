@@ -31,7 +31,7 @@ static void init_tree(struct slat_tree *tree, const struct slat_tree_config *con
 	tree->host = *host;
 	tree->plain_gpa_limit = slat_format_is_plain(format) ? slat_gpa_limit(format) : 0;
 	tree->bad_hpa_bits = ~slat_address_of(format, format->address_mask);
-	for (unsigned int level = 0; level < format->levels; level++)
+	for (unsigned int level = 0; level <= format->levels; level++)
 		tree->offset_mask[level] = slat_span(format, level) - 1;
 	tree->nx_huge_pages = (config->flags & SLAT_TREE_NX_HUGE_PAGES) != 0;
 	tree->max_leaf_level = config->leaf_sizes ? config->leaf_sizes - 1 : format->max_leaf_level;

@@ -34,7 +34,7 @@ struct slat_tree {
 	uint64_t plain_gpa_limit;
 	/* The bits that no host address of a base page has. */
 	uint64_t bad_hpa_bits;
-	uint64_t offset_mask[SLAT_MAX_LEVELS];
+	uint64_t offset_mask[SLAT_MAX_LEVELS + 1];
 	/* Steps when a table is unlinked or the tree is retired. See slat_recent_table. */
 	uint64_t shape_version;
 	bool nx_huge_pages;

@@ -26,16 +26,15 @@ static inline unsigned int slat_backed_level(const struct slat_tree *tree,
 					     const struct slat_slot *slot, uint64_t gpa,
 					     const struct slat_host_page *page)
 {
-	const struct slat_format *format = &tree->format;
-	uint64_t skew = (slot->gpa ^ slot->hva) | (gpa ^ page->hpa.value);
 	unsigned int level = 0;
 
-	for (; level < tree->max_leaf_level; level++) {
-		uint64_t span = slat_span(format, level + 1);
-		uint64_t start = gpa & ~(span - 1);
+	for (; page->bytes > tree->offset_mask[level + 1] && level < tree->max_leaf_level;
+	     level++) {
+		uint64_t offset = tree->offset_mask[level + 1];
+		uint64_t skew = (slot->gpa ^ slot->hva) | (gpa ^ page->hpa.value);
 
-		if (span > page->bytes || (skew & (span - 1)) || start < slot->gpa ||
-		    start + span > slot->gpa + slot->bytes)
+		if ((skew & offset) || (gpa & ~offset) < slot->gpa ||
+		    (gpa | offset) >= slot->gpa + slot->bytes)
 			break;
 	}
 	return level;

@@ -27,7 +27,8 @@ struct attempt {
  * log that has just started, or that start's write-protection sees the change. If the slot at this
  * address changed meanwhile, the leaf may have been either one's.
  */
-static enum slat_result fault_locklessly(struct slat_agent *agent, struct attempt *attempt)
+static SLAT_NOINLINE enum slat_result fault_locklessly(struct slat_agent *agent,
+						       struct attempt *attempt)
 {
 	struct slat_vm *vm = agent->vm;
 	const struct slat_extent *extent = slat_index_find(slat_vm_index(vm), attempt->gpa);
@@ -52,7 +53,57 @@ static enum slat_result fault_locklessly(struct slat_agent *agent, struct attemp
 	return SLAT_NOT_MAPPED;
 }
 
-static bool is_held_up(const struct slat_vm *vm, const struct attempt *attempt)
+SLAT_INLINE bool is_in_recent_slot(const struct slat_agent *agent, uint64_t gpa)
+{
+	const struct slat_recent_slot *recent = &agent->recent;
+
+	return gpa >= recent->extent.start && gpa < recent->extent.end &&
+	       recent->slots_version ==
+		       __atomic_load_n(&agent->vm->slots_version, __ATOMIC_RELAXED);
+}
+
+/* Shared. False if no slot holds @gpa. */
+static SLAT_NOINLINE bool remember_slot(struct slat_agent *agent, uint64_t gpa)
+{
+	const struct slat_vm *vm = agent->vm;
+	const struct slat_extent *extent = slat_index_find(vm->index, gpa);
+	unsigned int restorable;
+
+	if (!extent)
+		return false;
+	restorable = !slat_vm_format(vm)->accessed ? SLAT_RWX
+		     : extent->slot->ever_logged   ? SLAT_WRITE
+						   : 0;
+	agent->recent = (struct slat_recent_slot){
+		.slots_version = vm->slots_version,
+		.extent = *extent,
+		.serial = extent->slot->serial,
+		.hva = extent->slot->hva,
+		.straight_to_lock = slat_slot_permissions(extent->slot->flags) & ~restorable,
+	};
+	return true;
+}
+
+/* Finds the page's host address, and says SLAT_NOT_MAPPED, unless it can end the fault here. */
+SLAT_INLINE enum slat_result begin_attempt(struct slat_agent *agent, struct attempt *attempt)
+{
+	const struct slat_recent_slot *recent = &agent->recent;
+	enum slat_result result;
+
+	if (is_in_recent_slot(agent, attempt->gpa) &&
+	    !(attempt->access & ~recent->straight_to_lock)) {
+		attempt->slot_serial = recent->serial;
+		attempt->hva = recent->hva + (attempt->gpa - recent->extent.start);
+		return SLAT_NOT_MAPPED;
+	}
+
+	slat_enter(agent, SLAT_LOCKLESS);
+	result = fault_locklessly(agent, attempt);
+	slat_leave(agent);
+	return result;
+}
+
+SLAT_INLINE bool is_held_up(const struct slat_vm *vm, const struct attempt *attempt)
 {
 	return slat_unlikely(slat_any_invalidation_open(&vm->invalidations)) &&
 	       slat_is_being_invalidated(&vm->invalidations,
@@ -60,8 +111,8 @@ static bool is_held_up(const struct slat_vm *vm, const struct attempt *attempt)
 }
 
 /* Lowers @level until the block is untouched. False if even the page is out of date. */
-static bool avoid_invalidations(const struct slat_vm *vm, const struct attempt *attempt,
-				unsigned int *level)
+SLAT_INLINE bool avoid_invalidations(const struct slat_vm *vm, const struct attempt *attempt,
+				     unsigned int *level)
 {
 	const struct slat_invalidations *invalidations = &vm->invalidations;
 
@@ -87,7 +138,7 @@ static unsigned int find_flags(const struct attempt *attempt)
  * A slow look-up could lose to a storm of invalidations elsewhere every time. It has brought the
  * page in, though, so one that does not wait should find it now.
  */
-static void look_up_under_lock(struct slat_agent *agent, struct attempt *attempt)
+static SLAT_NOINLINE void look_up_under_lock(struct slat_agent *agent, struct attempt *attempt)
 {
 	struct slat_host_page page;
 
@@ -99,15 +150,18 @@ static void look_up_under_lock(struct slat_agent *agent, struct attempt *attempt
 }
 
 /* SLAT_NOT_MAPPED if the look-up is out of date. */
-static enum slat_result fault_shared(struct slat_agent *agent, struct attempt *attempt)
+SLAT_INLINE enum slat_result fault_shared(struct slat_agent *agent, struct attempt *attempt)
 {
 	struct slat_vm *vm = agent->vm;
-	const struct slat_extent *extent = slat_index_find(vm->index, attempt->gpa);
-	const struct slat_slot *slot = extent ? extent->slot : NULL;
+	const struct slat_extent *extent = &agent->recent.extent;
+	const struct slat_slot *slot;
 	struct slat_fault fault;
 	enum slat_result result;
 
-	if (!slot || slot->serial != attempt->slot_serial ||
+	if (!is_in_recent_slot(agent, attempt->gpa) && !remember_slot(agent, attempt->gpa))
+		return SLAT_NOT_MAPPED;
+	slot = extent->slot;
+	if (slot->serial != attempt->slot_serial ||
 	    slot->hva + (attempt->gpa - slot->gpa) != attempt->hva)
 		return SLAT_NOT_MAPPED;
 	if (slot->closed)
@@ -134,7 +188,7 @@ static enum slat_result fault_shared(struct slat_agent *agent, struct attempt *a
 	return result;
 }
 
-static enum slat_result fault_with_tables(struct slat_agent *agent, struct attempt *attempt)
+SLAT_INLINE enum slat_result fault_with_tables(struct slat_agent *agent, struct attempt *attempt)
 {
 	for (;;) {
 		enum slat_result result;
@@ -151,20 +205,17 @@ static enum slat_result fault_with_tables(struct slat_agent *agent, struct attem
 }
 
 /* Also sets *@lockless if the lock was not needed. */
-static enum slat_result handle(struct slat_agent *agent, uint64_t gpa, unsigned int access,
-			       bool *lockless)
+SLAT_INLINE enum slat_result handle(struct slat_agent *agent, uint64_t gpa, unsigned int access,
+				    bool *lockless)
 {
 	struct slat_vm *vm = agent->vm;
 	struct attempt attempt;
 
-	attempt.gpa = slat_round_down(slat_vm_format(vm), gpa, 0);
+	attempt.gpa = gpa & ~vm->tree->offset_mask[0];
 	attempt.access = access;
 	for (unsigned int look_ups = 1;; look_ups++) {
-		enum slat_result result;
+		enum slat_result result = begin_attempt(agent, &attempt);
 
-		slat_enter(agent, SLAT_LOCKLESS);
-		result = fault_locklessly(agent, &attempt);
-		slat_leave(agent);
 		*lockless = result != SLAT_NOT_MAPPED;
 		if (*lockless)
 			return result;

@@ -23,6 +23,8 @@ struct slat_slot {
 	unsigned int flags;
 	/* Its leaves are being removed or changed, and faults must add none meanwhile. */
 	bool closed;
+	/* It has been logged, so some of its leaves may be write-protected. */
+	bool ever_logged;
 	/* A thread is changing it. */
 	bool busy;
 	/* Lockless threads read this too: see slat_log_of(). */

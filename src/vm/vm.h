@@ -27,6 +27,8 @@ struct slat_vm {
 	/* Faults only read this part. */
 	struct slat_tree *tree;
 	struct slat_index *index;
+	/* Steps, in exclusive mode, when a slat_recent_slot could go out of date. Never 0. */
+	uint64_t slots_version;
 	/* The embedder's. The tree has one whose callbacks pass through the agents. */
 	struct slat_host host;
 	bool has_pml;
@@ -45,12 +47,23 @@ struct slat_vm {
 	int64_t events[SLAT_EVENTS];
 };
 
+/* The slot of the agent's latest fault. Outside the lock only the copied fields may be used. */
+struct slat_recent_slot {
+	uint64_t slots_version;
+	struct slat_extent extent;
+	uint64_t serial;
+	uint64_t hva;
+	/* Accesses that the slot allows, and that no lockless fault could restore. */
+	unsigned int straight_to_lock;
+};
+
 /* Aligned, so that no two agents write the same cache line. */
 struct slat_agent {
 	_Alignas(64) struct slat_worker worker;
 	struct slat_cache cache;
 	struct slat_vm *vm;
 	void *caller;
+	struct slat_recent_slot recent;
 	enum slat_mode mode;
 	/* Dirty state that leaves the tree now is being cleared on purpose, and is not logged. */
 	bool cleaning;
@@ -67,6 +80,11 @@ static inline const struct slat_format *slat_vm_format(const struct slat_vm *vm)
 static inline const struct slat_index *slat_vm_index(const struct slat_vm *vm)
 {
 	return __atomic_load_n(&vm->index, __ATOMIC_ACQUIRE);
+}
+
+static inline void slat_note_slot_change(struct slat_vm *vm)
+{
+	__atomic_store_n(&vm->slots_version, vm->slots_version + 1, __ATOMIC_RELAXED);
 }
 
 static inline void slat_note(struct slat_agent *agent, enum slat_event event)
