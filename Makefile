@@ -26,9 +26,10 @@ build/lib/build.ninja:
 	@scripts/need-packages $(LIB_PACKAGES)
 	@meson setup build/lib >/dev/null
 
+# Line numbers are all that a sanitizer's report needs, and the rest of -g is slow to make.
 build/check/build.ninja:
 	@scripts/need-packages $(CHECK_PACKAGES)
-	@meson setup build/check -Dtests=true >/dev/null
+	@meson setup build/check -Dtests=true -Dc_args=-g1 >/dev/null
 
 install: all
 	@meson install -C build/lib
@@ -43,7 +44,7 @@ test: check test-bench test-lab test-kvm test-cli test-run
 
 soak: soak-engine soak-lab soak-kvm soak-run
 
-lint: lint-engine lint-bench lint-kvm-tests
+lint: lint-engine lint-lab lint-bench lint-kvm-tests
 
 lint-engine: all build/check/build.ninja
 	@scripts/need-packages $(LINT_PACKAGES)

@@ -86,3 +86,17 @@ soak-lab: lab-debug selftests
 	lab/tests/run debug $(KVM)
 	lab/selftests/run lab/selftests/quick.cases --kvm $(KVM) --kernel debug --timeout 3600
 	lab/selftests/run lab/selftests/slow.cases --kvm $(KVM) --kernel debug --timeout 3600
+
+.PHONY: lint-lab
+
+# The lab's faulty module, against Debian's headers. As system headers, they are not checked.
+lint-lab: linux
+	@scripts/need-packages clang-tidy
+	@common=$$(echo build/linux/debian/root/usr/src/*-common) own=build/linux/debian/headers; \
+	clang-tidy --quiet lab/tests/faulty/faulty.c -- -std=gnu11 -nostdinc -fno-caret-diagnostics \
+		-D__KERNEL__ -DMODULE -DCC_USING_FENTRY -DKBUILD_MODNAME='"faulty"' -O2 \
+		$$(for part in arch/x86/include include arch/x86/include/uapi include/uapi; do \
+			echo -isystem $$common/$$part; done) \
+		$$(for part in arch/x86/include/generated include arch/x86/include/generated/uapi \
+			include/generated/uapi; do echo -isystem $$own/$$part; done) \
+		-include linux/kconfig.h -include linux/compiler_types.h
