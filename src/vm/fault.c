@@ -27,8 +27,7 @@ struct attempt {
  * log that has just started, or that start's write-protection sees the change. If the slot at this
  * address changed meanwhile, the leaf may have been either one's.
  */
-static SLAT_NOINLINE enum slat_result fault_locklessly(struct slat_agent *agent,
-						       struct attempt *attempt)
+static enum slat_result fault_locklessly(struct slat_agent *agent, struct attempt *attempt)
 {
 	struct slat_vm *vm = agent->vm;
 	const struct slat_extent *extent = slat_index_find(slat_vm_index(vm), attempt->gpa);
@@ -53,57 +52,7 @@ static SLAT_NOINLINE enum slat_result fault_locklessly(struct slat_agent *agent,
 	return SLAT_NOT_MAPPED;
 }
 
-SLAT_INLINE bool is_in_recent_slot(const struct slat_agent *agent, uint64_t gpa)
-{
-	const struct slat_recent_slot *recent = &agent->recent;
-
-	return gpa >= recent->extent.start && gpa < recent->extent.end &&
-	       recent->slots_version ==
-		       __atomic_load_n(&agent->vm->slots_version, __ATOMIC_RELAXED);
-}
-
-/* Shared. False if no slot holds @gpa. */
-static SLAT_NOINLINE bool remember_slot(struct slat_agent *agent, uint64_t gpa)
-{
-	const struct slat_vm *vm = agent->vm;
-	const struct slat_extent *extent = slat_index_find(vm->index, gpa);
-	unsigned int restorable;
-
-	if (!extent)
-		return false;
-	restorable = !slat_vm_format(vm)->accessed ? SLAT_RWX
-		     : extent->slot->ever_logged   ? SLAT_WRITE
-						   : 0;
-	agent->recent = (struct slat_recent_slot){
-		.slots_version = vm->slots_version,
-		.extent = *extent,
-		.serial = extent->slot->serial,
-		.hva = extent->slot->hva,
-		.straight_to_lock = slat_slot_permissions(extent->slot->flags) & ~restorable,
-	};
-	return true;
-}
-
-/* Finds the page's host address, and says SLAT_NOT_MAPPED, unless it can end the fault here. */
-SLAT_INLINE enum slat_result begin_attempt(struct slat_agent *agent, struct attempt *attempt)
-{
-	const struct slat_recent_slot *recent = &agent->recent;
-	enum slat_result result;
-
-	if (is_in_recent_slot(agent, attempt->gpa) &&
-	    !(attempt->access & ~recent->straight_to_lock)) {
-		attempt->slot_serial = recent->serial;
-		attempt->hva = recent->hva + (attempt->gpa - recent->extent.start);
-		return SLAT_NOT_MAPPED;
-	}
-
-	slat_enter(agent, SLAT_LOCKLESS);
-	result = fault_locklessly(agent, attempt);
-	slat_leave(agent);
-	return result;
-}
-
-SLAT_INLINE bool is_held_up(const struct slat_vm *vm, const struct attempt *attempt)
+static bool is_held_up(const struct slat_vm *vm, const struct attempt *attempt)
 {
 	return slat_unlikely(slat_any_invalidation_open(&vm->invalidations)) &&
 	       slat_is_being_invalidated(&vm->invalidations,
@@ -111,8 +60,8 @@ SLAT_INLINE bool is_held_up(const struct slat_vm *vm, const struct attempt *atte
 }
 
 /* Lowers @level until the block is untouched. False if even the page is out of date. */
-SLAT_INLINE bool avoid_invalidations(const struct slat_vm *vm, const struct attempt *attempt,
-				     unsigned int *level)
+static bool avoid_invalidations(const struct slat_vm *vm, const struct attempt *attempt,
+				unsigned int *level)
 {
 	const struct slat_invalidations *invalidations = &vm->invalidations;
 
@@ -129,39 +78,82 @@ SLAT_INLINE bool avoid_invalidations(const struct slat_vm *vm, const struct atte
 	return true;
 }
 
-static unsigned int find_flags(const struct attempt *attempt)
+static unsigned int find_flags(unsigned int access)
 {
-	return attempt->access & SLAT_WRITE ? SLAT_FIND_WRITE : 0;
+	return access & SLAT_WRITE ? SLAT_FIND_WRITE : 0;
 }
 
 /*
  * A slow look-up could lose to a storm of invalidations elsewhere every time. It has brought the
  * page in, though, so one that does not wait should find it now.
  */
-static SLAT_NOINLINE void look_up_under_lock(struct slat_agent *agent, struct attempt *attempt)
+static void look_up_under_lock(struct slat_agent *agent, struct attempt *attempt)
 {
 	struct slat_host_page page;
 
-	if (slat_find_page(agent, attempt->hva, find_flags(attempt) | SLAT_FIND_NO_WAIT, &page) !=
-	    SLAT_OK)
+	if (slat_find_page(agent, attempt->hva, find_flags(attempt->access) | SLAT_FIND_NO_WAIT,
+			   &page) != SLAT_OK)
 		return;
 	attempt->page = page;
 	attempt->sequence = slat_invalidation_sequence(&agent->vm->invalidations);
 }
 
+static struct slat_fault model_for(const struct slat_slot *slot)
+{
+	return (struct slat_fault){
+		.permissions = slat_slot_permissions(slot->flags),
+		.type = slat_slot_type(slot->flags),
+		.flags = slot->log ? SLAT_FAULT_LOGGED : 0,
+	};
+}
+
+/* Adds the guest's and the host's part to the slot's. */
+SLAT_INLINE void complete(struct slat_fault *fault, const struct slat_tree *tree,
+			  const struct slat_slot *slot, uint64_t gpa, unsigned int access,
+			  const struct slat_host_page *page)
+{
+	fault->gpa = SLAT_GPA(gpa);
+	fault->hpa = page->hpa;
+	fault->access = access;
+	if (slat_unlikely(!page->writable))
+		fault->permissions &= ~SLAT_WRITE;
+	if (page->bytes)
+		fault->max_level = slat_backed_level(tree, slot, gpa, page);
+}
+
+/* Shared, with no invalidation open. */
+static void remember_slot(struct slat_agent *agent, const struct slat_slot *slot)
+{
+	struct slat_recent_slot *recent = &agent->recent;
+	unsigned int straight = slat_slot_permissions(slot->flags);
+
+	if (!slat_vm_format(agent->vm)->accessed)
+		straight = 0;
+	else if (slot->ever_logged)
+		straight &= ~SLAT_WRITE;
+
+	*recent = (struct slat_recent_slot){
+		.version = agent->vm->version,
+		.gpa = slot->gpa,
+		.bytes = slot->bytes,
+		.hva = slot->hva,
+		.model = model_for(slot),
+		.slot = slot,
+	};
+	for (unsigned int access = 1; access <= SLAT_RWX; access++)
+		recent->straight_to_lock |= (unsigned int)!(access & ~straight) << access;
+}
+
 /* SLAT_NOT_MAPPED if the look-up is out of date. */
-SLAT_INLINE enum slat_result fault_shared(struct slat_agent *agent, struct attempt *attempt)
+static enum slat_result fault_shared(struct slat_agent *agent, struct attempt *attempt)
 {
 	struct slat_vm *vm = agent->vm;
-	const struct slat_extent *extent = &agent->recent.extent;
-	const struct slat_slot *slot;
+	const struct slat_extent *extent = slat_index_find(vm->index, attempt->gpa);
+	const struct slat_slot *slot = extent ? extent->slot : NULL;
 	struct slat_fault fault;
 	enum slat_result result;
 
-	if (!is_in_recent_slot(agent, attempt->gpa) && !remember_slot(agent, attempt->gpa))
-		return SLAT_NOT_MAPPED;
-	slot = extent->slot;
-	if (slot->serial != attempt->slot_serial ||
+	if (!slot || slot->serial != attempt->slot_serial ||
 	    slot->hva + (attempt->gpa - slot->gpa) != attempt->hva)
 		return SLAT_NOT_MAPPED;
 	if (slot->closed)
@@ -169,16 +161,11 @@ SLAT_INLINE enum slat_result fault_shared(struct slat_agent *agent, struct attem
 	if (slat_unlikely(slat_history_is_lost(&vm->invalidations, attempt->sequence)))
 		look_up_under_lock(agent, attempt);
 
-	fault = (struct slat_fault){
-		.gpa = SLAT_GPA(attempt->gpa),
-		.hpa = attempt->page.hpa,
-		.access = attempt->access,
-		.permissions = slat_slot_permissions(slot->flags) &
-			       (attempt->page.writable ? SLAT_RWX : ~SLAT_WRITE),
-		.type = slat_slot_type(slot->flags),
-		.max_level = slat_backed_level(vm->tree, slot, attempt->gpa, &attempt->page),
-		.flags = slot->log ? SLAT_FAULT_LOGGED : 0,
-	};
+	if (!slat_any_invalidation_open(&vm->invalidations))
+		remember_slot(agent, slot);
+
+	fault = model_for(slot);
+	complete(&fault, vm->tree, slot, attempt->gpa, attempt->access, &attempt->page);
 	if (!avoid_invalidations(vm, attempt, &fault.max_level))
 		return SLAT_NOT_MAPPED;
 
@@ -188,7 +175,7 @@ SLAT_INLINE enum slat_result fault_shared(struct slat_agent *agent, struct attem
 	return result;
 }
 
-SLAT_INLINE enum slat_result fault_with_tables(struct slat_agent *agent, struct attempt *attempt)
+static enum slat_result fault_with_tables(struct slat_agent *agent, struct attempt *attempt)
 {
 	for (;;) {
 		enum slat_result result;
@@ -205,17 +192,20 @@ SLAT_INLINE enum slat_result fault_with_tables(struct slat_agent *agent, struct 
 }
 
 /* Also sets *@lockless if the lock was not needed. */
-SLAT_INLINE enum slat_result handle(struct slat_agent *agent, uint64_t gpa, unsigned int access,
-				    bool *lockless)
+static enum slat_result handle(struct slat_agent *agent, uint64_t gpa, unsigned int access,
+			       bool *lockless)
 {
 	struct slat_vm *vm = agent->vm;
 	struct attempt attempt;
 
-	attempt.gpa = gpa & ~vm->tree->offset_mask[0];
+	attempt.gpa = slat_round_down(slat_vm_format(vm), gpa, 0);
 	attempt.access = access;
 	for (unsigned int look_ups = 1;; look_ups++) {
-		enum slat_result result = begin_attempt(agent, &attempt);
+		enum slat_result result;
 
+		slat_enter(agent, SLAT_LOCKLESS);
+		result = fault_locklessly(agent, &attempt);
+		slat_leave(agent);
 		*lockless = result != SLAT_NOT_MAPPED;
 		if (*lockless)
 			return result;
@@ -223,7 +213,7 @@ SLAT_INLINE enum slat_result handle(struct slat_agent *agent, uint64_t gpa, unsi
 		attempt.sequence = slat_invalidation_sequence(&vm->invalidations);
 		if (is_held_up(vm, &attempt))
 			return SLAT_RETRY;
-		result = slat_find_page(agent, attempt.hva, find_flags(&attempt), &attempt.page);
+		result = slat_find_page(agent, attempt.hva, find_flags(access), &attempt.page);
 		if (result != SLAT_OK)
 			return result;
 		if (is_held_up(vm, &attempt))
@@ -238,25 +228,70 @@ SLAT_INLINE enum slat_result handle(struct slat_agent *agent, uint64_t gpa, unsi
 	}
 }
 
-enum slat_result slat_vm_fault(struct slat_agent *agent, struct slat_gpa gpa, unsigned int access)
+SLAT_INLINE enum slat_result count(struct slat_agent *agent, enum slat_result result, bool lockless)
+{
+	slat_note(agent, SLAT_EVENT_FAULT);
+	if (slat_likely(result == SLAT_OK)) {
+		if (lockless)
+			slat_note(agent, SLAT_EVENT_FAST_FAULT);
+	} else if (result == SLAT_SPURIOUS) {
+		slat_note(agent, SLAT_EVENT_SPURIOUS_FAULT);
+		result = SLAT_OK;
+	} else if (result == SLAT_MMIO) {
+		slat_note(agent, SLAT_EVENT_MMIO_FAULT);
+	} else if (result == SLAT_RETRY) {
+		slat_note(agent, SLAT_EVENT_RETRY);
+	}
+	return result;
+}
+
+static SLAT_NOINLINE enum slat_result handle_and_count(struct slat_agent *agent,
+						       struct slat_gpa gpa, unsigned int access)
 {
 	enum slat_result result = slat_check_access_kind(access);
 	bool lockless;
 
 	if (result != SLAT_OK)
 		return result;
-
-	slat_note(agent, SLAT_EVENT_FAULT);
 	result = handle(agent, gpa.value, access, &lockless);
-	if (result == SLAT_OK && lockless)
-		slat_note(agent, SLAT_EVENT_FAST_FAULT);
-	else if (result == SLAT_SPURIOUS)
-		slat_note(agent, SLAT_EVENT_SPURIOUS_FAULT);
-	else if (result == SLAT_MMIO)
-		slat_note(agent, SLAT_EVENT_MMIO_FAULT);
-	else if (result == SLAT_RETRY)
-		slat_note(agent, SLAT_EVENT_RETRY);
-	return result == SLAT_SPURIOUS ? SLAT_OK : result;
+	return count(agent, result, lockless);
+}
+
+/*
+ * Most faults are in the same slot as the last one, with nothing changed since. Then one comparison
+ * stands for all of the checks above, and the page is not one to log. Any surprise starts over
+ * there.
+ */
+enum slat_result slat_vm_fault(struct slat_agent *agent, struct slat_gpa gpa, unsigned int access)
+{
+	const struct slat_recent_slot *recent = &agent->recent;
+	const struct slat_vm *vm = agent->vm;
+	const uint64_t page_gpa = gpa.value & ~vm->tree->offset_mask[0];
+	struct slat_host_page page;
+	enum slat_result result;
+
+	if (slat_unlikely(page_gpa - recent->gpa >= recent->bytes || access > SLAT_RWX ||
+			  !(recent->straight_to_lock >> access & 1) ||
+			  recent->version != __atomic_load_n(&vm->version, __ATOMIC_RELAXED)))
+		return handle_and_count(agent, gpa, access);
+
+	result = slat_find_page(agent, recent->hva + (page_gpa - recent->gpa), find_flags(access),
+				&page);
+	if (slat_likely(result == SLAT_OK)) {
+		slat_enter(agent, SLAT_SHARED);
+		result = SLAT_NOT_MAPPED;
+		if (slat_likely(recent->version == vm->version)) {
+			struct slat_fault fault = recent->model;
+
+			complete(&fault, vm->tree, recent->slot, page_gpa, access, &page);
+			result = slat_fault(&agent->worker, &fault);
+		}
+		slat_leave(agent);
+
+		if (slat_unlikely(result == SLAT_NOT_MAPPED || result == SLAT_NO_TABLES))
+			return handle_and_count(agent, gpa, access);
+	}
+	return count(agent, result, false);
 }
 
 /* The end of the leaf at @gpa if it allows @access, or else of the base page. */

@@ -40,6 +40,7 @@ enum slat_result slat_vm_invalidate_begin(struct slat_agent *agent, struct slat_
 	slat_note(agent, SLAT_EVENT_INVALIDATION);
 	slat_enter(agent, SLAT_EXCLUSIVE);
 	slat_invalidation_open(&agent->vm->invalidations, host);
+	slat_note_change(agent->vm);
 	/* What was unmapped stays so, and starting over is quick; but it must not go on for ever.
 	 */
 	for (unsigned int tries = 1;

@@ -14,7 +14,7 @@ static void publish_log(struct slat_agent *agent, struct slat_slot *slot, struct
 {
 	slat_enter(agent, SLAT_EXCLUSIVE);
 	slot->ever_logged = true;
-	slat_note_slot_change(agent->vm);
+	slat_note_change(agent->vm);
 	__atomic_store_n(&slot->log, log, __ATOMIC_SEQ_CST);
 	/* In partnership with slat_log_of(): leaves and pages are read only after this store. */
 	__sync_synchronize();

@@ -37,7 +37,7 @@ static struct slat_index *publish(struct slat_vm *vm, struct slat_index *spare,
 
 	slat_index_derive(spare, replaced, removed, added);
 	__atomic_store_n(&vm->index, spare, __ATOMIC_RELEASE);
-	slat_note_slot_change(vm);
+	slat_note_change(vm);
 	return replaced;
 }
 
@@ -69,6 +69,7 @@ static void unmap_slot(struct slat_agent *agent, struct slat_slot *slot)
 	struct slat_range range = SLAT_RANGE(start, end - start);
 
 	slot->closed = true;
+	slat_note_change(agent->vm);
 	slat_cannot_fail(slat_unmap(&agent->worker, &range, SLAT_UNMAP_WHOLE_LEAVES));
 	slot->closed = false;
 }
@@ -232,7 +233,7 @@ enum slat_result slat_slot_set_flags(struct slat_agent *agent, struct slat_slot 
 	range = slat_slot_range(slot);
 	changed = slot->flags ^ flags;
 	__atomic_store_n(&slot->flags, flags, __ATOMIC_RELAXED);
-	slat_note_slot_change(agent->vm);
+	slat_note_change(agent->vm);
 	/* No leaf crosses a slot's edge, so neither splits. Faults grant more when it is asked for.
 	 */
 	slot->closed = true;

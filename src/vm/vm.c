@@ -55,7 +55,7 @@ enum slat_result slat_vm_create(const struct slat_tree_config *config, struct sl
 	__builtin_memset(made, 0, sizeof(*made));
 	made->host = host;
 	made->host.size = sizeof(host);
-	made->slots_version = 1;
+	made->version = 1;
 	made->has_pml = (copy.flags & SLAT_TREE_PML) != 0;
 
 	result = make_parts(made, copy);

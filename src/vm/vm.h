@@ -27,8 +27,9 @@ struct slat_vm {
 	/* Faults only read this part. */
 	struct slat_tree *tree;
 	struct slat_index *index;
-	/* Steps, in exclusive mode, when a slat_recent_slot could go out of date. Never 0. */
-	uint64_t slots_version;
+	/* Steps, in exclusive mode, when a slot or log changes or an invalidation begins. Never 0.
+	 */
+	uint64_t version;
 	/* The embedder's. The tree has one whose callbacks pass through the agents. */
 	struct slat_host host;
 	bool has_pml;
@@ -47,14 +48,21 @@ struct slat_vm {
 	int64_t events[SLAT_EVENTS];
 };
 
-/* The slot of the agent's latest fault. Outside the lock only the copied fields may be used. */
+/*
+ * The slot of the agent's latest fault. While the VM's version is the same, so is the slot, and no
+ * invalidation is open or has come and gone.
+ */
 struct slat_recent_slot {
-	uint64_t slots_version;
-	struct slat_extent extent;
-	uint64_t serial;
+	uint64_t version;
+	uint64_t gpa;
+	uint64_t bytes;
 	uint64_t hva;
-	/* Accesses that the slot allows, and that no lockless fault could restore. */
+	/* Bit n is for access n: the slot allows it, and no lockless fault could restore it. */
 	unsigned int straight_to_lock;
+	/* The slot's part of a fault. */
+	struct slat_fault model;
+	/* Only under the lock, and after checking the version. */
+	const struct slat_slot *slot;
 };
 
 /* Aligned, so that no two agents write the same cache line. */
@@ -82,9 +90,10 @@ static inline const struct slat_index *slat_vm_index(const struct slat_vm *vm)
 	return __atomic_load_n(&vm->index, __ATOMIC_ACQUIRE);
 }
 
-static inline void slat_note_slot_change(struct slat_vm *vm)
+/* Exclusive. Atomic, because a fault also reads the version before it takes the lock. */
+static inline void slat_note_change(struct slat_vm *vm)
 {
-	__atomic_store_n(&vm->slots_version, vm->slots_version + 1, __ATOMIC_RELAXED);
+	__atomic_store_n(&vm->version, vm->version + 1, __ATOMIC_RELAXED);
 }
 
 static inline void slat_note(struct slat_agent *agent, enum slat_event event)
