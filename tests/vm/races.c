@@ -389,11 +389,42 @@ static void change_that_yields_lets_no_fault_in_and_no_invalidation_miss(void)
 	}
 }
 
+/* Small host pages, so that the target is still a hole after a fault on its neighbour. */
+static void arrange_two_holes(void)
+{
+	add_ram(4 * PAGE, 0);
+}
+
+/* The second fault finds the slot remembered, and takes the short way. */
+static void fault_twice(void)
+{
+	enum slat_result result = vm_fault(BASE + 2 * PAGE, SLAT_READ);
+
+	assert_true(result == SLAT_OK || result == SLAT_RETRY || result == SLAT_MMIO);
+	write_fault();
+}
+
+static void fault_in_a_remembered_slot_sees_every_change(void)
+{
+	const struct race races[] = {
+		{ arrange_two_holes, fault_twice, delete_ram, nothing_is_mapped },
+		{ arrange_two_holes, fault_twice, shift_ram, target_can_be_written },
+		{ arrange_two_holes, fault_twice, replace_target, target_can_be_written },
+		{ arrange_two_holes, fault_twice, make_read_only, target_cannot_be_written },
+		{ arrange_two_holes, fault_twice, start_ram_log, no_write_is_missing },
+	};
+
+	log_flags = 0;
+	for (size_t i = 0; i < COUNT_OF(races); i++)
+		explore(races[i]);
+}
+
 const struct test vm_race_tests[] = {
 	TEST(fault_leaves_nothing_of_a_slot_that_was_deleted),
 	TEST(fault_uses_no_page_of_a_slot_that_moved_or_was_replaced),
 	TEST(fault_grants_no_write_in_a_slot_that_became_read_only),
 	TEST(fault_maps_no_unlogged_leaf_once_a_log_has_started),
+	TEST(fault_in_a_remembered_slot_sees_every_change),
 	TEST(lockless_fault_beside_a_log_start_loses_no_write),
 	TEST(lockless_fault_beside_a_clear_loses_no_write),
 	TEST(lockless_fault_beside_a_move_loses_no_write),
