@@ -9,7 +9,7 @@ endif
 FETCH_PACKAGES := xz-utils
 COMPILER_PACKAGES := gcc libc6-dev make binutils
 MODULE_PACKAGES := $(COMPILER_PACKAGES) gcc-12 patch rsync kmod pahole libelf1 libssl3 zlib1g
-DEBUG_KERNEL_PACKAGES := $(COMPILER_PACKAGES) bc bison flex libelf-dev
+DEBUG_KERNEL_PACKAGES := $(COMPILER_PACKAGES) bc bison flex libelf-dev patch
 LAB_PACKAGES := $(COMPILER_PACKAGES) $(FETCH_PACKAGES) qemu-system-x86 busybox-static cpio kmod
 
 LAB_CFLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra -Wconversion -Werror -static -pthread
