@@ -41,6 +41,23 @@ static inline unsigned int slat_last_bit(uint64_t nonzero)
 	return 63U - (unsigned int)__builtin_clzll(nonzero);
 }
 
+/* The 64-bit words of a bitmap with so many @bits. */
+static inline size_t slat_bitmap_words(uint64_t bits)
+{
+	return (bits + 63) / 64;
+}
+
+/* The bits of one word of a bitmap, from @bit on and short of @end. */
+static inline uint64_t slat_word_part(uint64_t bit, uint64_t end)
+{
+	return slat_low_bits(end - bit) << bit % 64;
+}
+
+static inline uint64_t slat_next_word(uint64_t bit)
+{
+	return (bit | 63) + 1;
+}
+
 /* The size of the group that starts at entry @done of @count. */
 static inline unsigned int slat_group_size(unsigned int count, unsigned int done)
 {

@@ -19,7 +19,7 @@ static size_t heap_for_indexes(size_t slots)
 
 static size_t heap_for_slot(const struct slat_format *format, struct slat_range slot)
 {
-	size_t words = slat_log_words_for(slot.bytes / slat_span(format, 0));
+	size_t words = slat_bitmap_words(slot.bytes / slat_span(format, 0));
 
 	return slat_heap_piece_bytes(sizeof(struct slat_slot)) +
 	       slat_heap_piece_bytes(slat_log_bytes(words));

@@ -8,14 +8,14 @@ static bool age(struct kvm *kvm, const struct kvm_gfn_range *gfns, unsigned int 
 	struct slat_range range;
 	bool any_young = false;
 
-	slat_kvm_begin(&call, kvm, false);
+	slat_kvm_begin_lockless(&call, kvm);
 	while (slat_kvm_next_root(&call, gfns->slot->as_id, SLAT_KVM_ALL_ROOTS)) {
-		bool young = false;
+		struct slat_aging aging = { .any_young = false };
 
 		if (slat_kvm_range(&call, gfns->start, gfns->end, &range))
 			slat_kvm_expect_ok(&call, slat_age(&call.worker, range,
-							   flags | SLAT_NO_YIELD, &young));
-		any_young |= young;
+							   flags | SLAT_NO_YIELD, &aging));
+		any_young |= aging.any_young;
 	}
 	slat_kvm_end(&call);
 	return any_young;

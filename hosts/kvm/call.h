@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* One call from KVM into the engine. It holds mmu_lock, and an RCU read-side section. */
+/* One call from KVM into the engine. It holds an RCU read-side section, and mostly mmu_lock. */
 #ifndef SLAT_KVM_CALL_H
 #define SLAT_KVM_CALL_H
 
@@ -43,13 +43,9 @@ void slat_kvm_relock(struct slat_kvm_call *call);
 /* Moves the call on to the next root of that kind. False after the last. */
 bool slat_kvm_next_root(struct slat_kvm_call *call, int as_id, enum slat_kvm_roots which);
 
-static inline void slat_kvm_begin(struct slat_kvm_call *call, struct kvm *kvm, bool shared)
+/* Such a call must not yield. */
+static inline void slat_kvm_begin_lockless(struct slat_kvm_call *call, struct kvm *kvm)
 {
-	if (shared)
-		lockdep_assert_held_read(&kvm->mmu_lock);
-	else
-		lockdep_assert_held_write(&kvm->mmu_lock);
-
 	/* Field by field, because a string instruction takes longer than a short call's work. */
 	call->worker.tree = NULL;
 	call->worker.cache = NULL;
@@ -62,10 +58,19 @@ static inline void slat_kvm_begin(struct slat_kvm_call *call, struct kvm *kvm, b
 	call->kvm = kvm;
 	call->root = NULL;
 	call->root_pinned = false;
-	call->shared = shared;
 	call->flush_owed = false;
 	call->costly_offers = 0;
 	rcu_read_lock();
+}
+
+static inline void slat_kvm_begin(struct slat_kvm_call *call, struct kvm *kvm, bool shared)
+{
+	if (shared)
+		lockdep_assert_held_read(&kvm->mmu_lock);
+	else
+		lockdep_assert_held_write(&kvm->mmu_lock);
+	slat_kvm_begin_lockless(call, kvm);
+	call->shared = shared;
 }
 
 static inline void slat_kvm_enter_root(struct slat_kvm_call *call, struct kvm_mmu_page *root)

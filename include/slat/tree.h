@@ -261,10 +261,33 @@ SLAT_MUST_CHECK enum slat_result slat_clear_dirty_mask(struct slat_worker *worke
 #define SLAT_AGE_TEST_ONLY 8U
 /* Flush what was aged. Without it, accesses through cached translations go unseen. */
 #define SLAT_AGE_FLUSH 16U
+/*
+ * Age table entries too, and pass over a table that hardware has not walked through since. Ignored
+ * where hardware does not mark them. A table is aged only if all of its leaves are: it lies inside
+ * the range, and there is no slat_aging.only.
+ *
+ * If every call with this flag also flushes, no access that begins after one has returned escapes
+ * the next. Otherwise a CPU's walk cache can keep a table looking idle. Young leaves in an idle
+ * table, those and the ones that were mapped but never used, show once it is walked through again.
+ */
+#define SLAT_AGE_SKIP_IDLE 64U
 
-/* Lockless. Sets @young if a leaf that overlaps the range was accessed, and makes them all old. */
+/*
+ * In both bitmaps, bit i of word w stands for base page 64 * w + i of the range. They must not
+ * overlap. A huge leaf has one age: it sets the bits of all its pages, and any of them clears it.
+ */
+struct slat_aging {
+	/* In: make only these pages old. NULL means all. The others are still tested. */
+	const uint64_t *only;
+	/* Out: the pages that were young, with the last word's spare bits clear. May be NULL. */
+	uint64_t *young;
+	/* Out: whether any was. */
+	bool any_young;
+};
+
+/* Lockless. Tells which leaves that overlap the range were accessed, and makes them old. */
 SLAT_MUST_CHECK enum slat_result slat_age(struct slat_worker *worker, struct slat_range range,
-					  unsigned int flags, bool *young);
+					  unsigned int flags, struct slat_aging *aging);
 
 /* Inspection. These never yield. */
 

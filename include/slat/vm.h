@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Policy for embedders that have none: memory slots, the fault handler, host invalidation and the
- * dirty log.
+ * Policy for embedders that have none: memory slots, the fault handler, host invalidation, the
+ * dirty log and aging.
  *
  * Every function here is called unlocked, and enters the modes that it needs through the host. Any
  * two may run at once, on different agents, unless it says otherwise.
@@ -169,6 +169,18 @@ SLAT_MUST_CHECK enum slat_result slat_log_mark(struct slat_agent *agent, struct 
 
 /* Logs the pages of a PML buffer. Those outside logged slots are ignored. */
 void slat_log_drain(struct slat_agent *agent, const struct slat_gpa *buffer, size_t count);
+
+/*
+ * Aging, as slat_age() describes it, with its SLAT_AGE_ flags. Neither call takes the lock, on any
+ * format. Pages outside every slot are old.
+ */
+SLAT_MUST_CHECK enum slat_result slat_vm_age(struct slat_agent *agent, struct slat_range range,
+					     unsigned int flags, struct slat_aging *aging);
+
+/* The same for whole host pages. One is young if any of its aliases is, and all of them age. */
+SLAT_MUST_CHECK enum slat_result slat_vm_age_host(struct slat_agent *agent, struct slat_hva start,
+						  uint64_t bytes, unsigned int flags,
+						  struct slat_aging *aging);
 
 /* Statistics and inspection */
 

@@ -34,6 +34,8 @@ struct slat_format {
 
 	/* A table entry, less its address. */
 	uint64_t table_bits;
+	/* The one of those that hardware sets when it walks through the entry, or 0. */
+	uint64_t table_accessed;
 	/* In every leaf; and those that tell a base page from a huge one. */
 	uint64_t leaf_bits;
 	uint64_t small_bits;
@@ -50,7 +52,10 @@ struct slat_format {
 	uint64_t execute;
 	/* 0 if aging has to hide the leaf from hardware; see hidden_shift. */
 	uint64_t accessed;
-	/* Hardware's bit, or one that software sets along with write, or write itself. */
+	/*
+	 * Hardware's bit, or one that software sets along with write. It may be write itself if
+	 * there is an accessed bit or ever_dirty: lockless aging must have nothing to report.
+	 */
 	uint64_t dirty;
 	/* Software bits: what the embedder granted. Without may_execute, every leaf may. */
 	uint64_t may_write;

@@ -50,6 +50,7 @@
 #define EPT(count, accessed_bit, dirty_bit) {							\
 	X86(count, EPT_SOFT_PRESENT),								\
 	.table_bits = EPT_SOFT_PRESENT | EPT_READ | EPT_WRITE | EPT_EXECUTE | (accessed_bit),	\
+	.table_accessed = (accessed_bit),							\
 	.leaf_bits = EPT_SOFT_PRESENT,								\
 	.type_mask = EPT_TYPE(7),								\
 	/* Write-back, write-combining, uncacheable. */						\
@@ -69,6 +70,7 @@
 #define NPT(count) {										\
 	X86(count, NPT_PRESENT),								\
 	.table_bits = NPT_PRESENT | NPT_WRITE | NPT_USER | NPT_ACCESSED,			\
+	.table_accessed = NPT_ACCESSED,								\
 	.leaf_bits = NPT_PRESENT | NPT_USER,							\
 	.type_mask = NPT_CACHE_DISABLE | NPT_WRITE_THROUGH,					\
 	/* Write-back, UC- (which the guest may make write-combining), uncacheable. */		\

@@ -17,7 +17,7 @@ static const char *check_table_entry(const struct slat_tree *tree, const struct 
 	const struct slat_format *format = &tree->format;
 	const struct slat_table *table = slat_table_below(tree, place->entry);
 
-	if (((place->entry & ~format->address_mask) ^ format->table_bits) & ~format->accessed)
+	if (((place->entry & ~format->address_mask) ^ format->table_bits) & ~format->table_accessed)
 		return "a table entry has stray bits";
 	if (!table || table->entries != slat_entries_below(tree, place->entry))
 		return "the host knows no table at a table entry's address";

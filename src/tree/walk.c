@@ -63,7 +63,7 @@ static bool offer_to_yield(struct slat_walk *walk)
 	const struct slat_host *host = &worker->tree->host;
 
 	walk->entries_since_offer = 0;
-	if ((walk->flags & SLAT_NO_YIELD) || walk->yielded_at == walk->place.gpa ||
+	if ((walk->flags & SLAT_NO_YIELD) || slat_walk_has_yielded_here(walk) ||
 	    !host->should_yield || !host->should_yield(worker->caller))
 		return false;
 

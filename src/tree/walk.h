@@ -64,6 +64,12 @@ static inline void slat_walk_forget_path(struct slat_walk *walk)
 	walk->place.level = slat_top_level(walk->worker->tree);
 }
 
+/* Whether the mode was left since the walk last advanced. */
+static inline bool slat_walk_has_yielded_here(const struct slat_walk *walk)
+{
+	return walk->yielded_at == walk->place.gpa;
+}
+
 /* The step handled a whole table. */
 static inline void slat_walk_charge_table(struct slat_walk *walk)
 {

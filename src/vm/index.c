@@ -2,8 +2,6 @@
 /* Building and searching the index of slots. */
 #include "vm/slots.h"
 
-#include "bits.h"
-
 size_t slat_index_capacity(size_t slots)
 {
 	size_t capacity = 8;
@@ -87,6 +85,8 @@ void slat_index_derive(struct slat_index *next, const struct slat_index *index,
 				     index->count, removed, in_guest);
 	copy_with_edit(next->by_hva, index->by_hva, sizeof(*index->by_hva), index->count, removed,
 		       in_host);
+	for (size_t i = 0; i < next->count; i++)
+		next->by_hva[i].gpa = next->by_hva[i].extent.slot->gpa;
 	note_subtree_ends(next->by_hva, 0, next->count);
 }
 

@@ -13,10 +13,8 @@ static bool try_unmap_aliases(struct slat_agent *agent, struct slat_host_range h
 
 	for (size_t i = 0;
 	     (i = slat_index_next_alias(index, i, host.start, host.end)) < index->count; i++) {
-		const struct slat_slot *slot = index->by_hva[i].extent.slot;
-		uint64_t start = slat_max(host.start, slot->hva);
-		uint64_t end = slat_min(host.end, slot->hva + slot->bytes);
-		struct slat_range range = SLAT_RANGE(slot->gpa + (start - slot->hva), end - start);
+		struct slat_range range =
+			slat_guest_range_of(&index->by_hva[i], host.start, host.end);
 
 		slat_cannot_fail(slat_unmap(&agent->worker, &range,
 					    SLAT_UNMAP_WHOLE_LEAVES | SLAT_DEFER_FLUSH | flags));

@@ -19,11 +19,6 @@ struct slat_log {
 	uint64_t bitmap[];
 };
 
-static inline size_t slat_log_words_for(uint64_t pages)
-{
-	return (pages + 63) / 64;
-}
-
 static inline size_t slat_log_bytes(size_t words)
 {
 	return sizeof(struct slat_log) + words * sizeof(uint64_t);

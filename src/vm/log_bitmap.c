@@ -8,7 +8,7 @@
 
 size_t slat_log_words(const struct slat_slot *slot)
 {
-	return slat_log_words_for(slot->pages);
+	return slat_bitmap_words(slot->pages);
 }
 
 /* @bitmap is NULL if it is only written. */

@@ -4,12 +4,8 @@
 
 static void set_pages(struct slat_log *log, uint64_t page, uint64_t end)
 {
-	while (page < end) {
-		uint64_t count = slat_min(64 - page % 64, end - page);
-
-		slat_log_set(log, page / 64, slat_low_bits(count) << page % 64);
-		page += count;
-	}
+	for (; page < end; page = slat_next_word(page))
+		slat_log_set(log, page / 64, slat_word_part(page, end));
 }
 
 /* Logs the bytes from @first to @last, in each logged slot that has some. */

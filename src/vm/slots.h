@@ -10,6 +10,8 @@
 
 #include <slat/vm.h>
 
+#include "bits.h"
+
 struct slat_log;
 
 /* Apart from busy, these change only in exclusive mode. */
@@ -40,6 +42,8 @@ struct slat_extent {
 
 struct slat_host_extent {
 	struct slat_extent extent;
+	/* Where extent.start lay in the guest. */
+	uint64_t gpa;
 	/* The array is an implicit search tree: the largest end in the part that this halves. */
 	uint64_t subtree_end;
 };
@@ -93,6 +97,15 @@ static inline const struct slat_extent *slat_index_find(const struct slat_index 
 /* The first position in by_hva, from @from on, that overlaps [@start, @end); or the count. */
 size_t slat_index_next_alias(const struct slat_index *index, size_t from, uint64_t start,
 			     uint64_t end);
+
+/* Where the guest has the part of the host's [@start, @end) that overlaps @alias. */
+static inline struct slat_range slat_guest_range_of(const struct slat_host_extent *alias,
+						    uint64_t start, uint64_t end)
+{
+	start = slat_max(start, alias->extent.start);
+	return SLAT_RANGE(alias->gpa + (start - alias->extent.start),
+			  slat_min(end, alias->extent.end) - start);
+}
 
 static inline struct slat_range slat_slot_range(const struct slat_slot *slot)
 {

@@ -68,9 +68,7 @@ static enum slat_result call_clear_dirty(struct slat_range *range, unsigned int 
 
 static enum slat_result call_age(struct slat_range *range, unsigned int flags)
 {
-	bool young;
-
-	return slat_age(me->worker, *range, flags, &young);
+	return slat_age(me->worker, *range, flags, &(struct slat_aging){ .any_young = false });
 }
 
 static void bad_ranges_and_flags_are_refused_by_every_operation(void)

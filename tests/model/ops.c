@@ -114,12 +114,12 @@ void clear_dirty(uint64_t gpa, uint64_t bytes)
 
 bool age(uint64_t gpa, uint64_t bytes, unsigned int flags)
 {
-	bool young = false;
+	struct slat_aging aging = { .any_young = false };
 
 	me->aging_without_flush = !(flags & SLAT_AGE_FLUSH);
-	assert_ok(LOCKLESS(slat_age(me->worker, SLAT_RANGE(gpa, bytes), flags, &young)));
+	assert_ok(LOCKLESS(slat_age(me->worker, SLAT_RANGE(gpa, bytes), flags, &aging)));
 	me->aging_without_flush = false;
-	return young;
+	return aging.any_young;
 }
 
 void take_page_back(uint64_t gpa)

@@ -217,10 +217,10 @@ static void work_in_shared_mode(uint64_t gpa, struct slat_range range)
 
 static void age(struct slat_range range)
 {
-	bool young;
+	struct slat_aging aging = { .any_young = false };
 
 	enter(LOCKLESS);
-	assert_ok(slat_age(self->worker, range, roll(2) ? SLAT_AGE_FLUSH : 0, &young));
+	assert_ok(slat_age(self->worker, range, roll(2) ? SLAT_AGE_FLUSH : 0, &aging));
 	assert_true(slat_tree_count(tree).tables < 1000);
 	leave();
 }

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* Aging in parts, for a caller whose one range has several aliases or trees. Lockless. */
+#ifndef SLAT_SRC_TREE_AGE_H
+#define SLAT_SRC_TREE_AGE_H
+
+#include "tree/worker.h"
+
+#define SLAT_AGE_FLAGS (SLAT_AGE_TEST_ONLY | SLAT_AGE_FLUSH | SLAT_AGE_SKIP_IDLE)
+
+struct slat_aging_part {
+	/* Checked by the caller. */
+	struct slat_range range;
+	unsigned int flags;
+	/* The bit of both bitmaps that stands for the range's first page. */
+	uint64_t first_bit;
+	/* Optional. Asked after each yield whether the range still means what it did. */
+	bool (*is_current)(const struct slat_aging_part *part);
+};
+
+/* Nothing is young yet, in a range of so many @pages. */
+static inline void slat_aging_reset(struct slat_aging *aging, uint64_t pages)
+{
+	aging->any_young = false;
+	for (size_t word = 0; aging->young && word < slat_bitmap_words(pages); word++)
+		aging->young[word] = 0;
+}
+
+/* Whether no further page can change the answer, or needs changing. */
+static inline bool slat_aging_is_settled(const struct slat_aging *aging, unsigned int flags)
+{
+	return (flags & SLAT_AGE_TEST_ONLY) && aging->any_young && !aging->young;
+}
+
+/* Adds what is young in @part to @aging. False if is_current() stopped it. */
+bool slat_age_part(struct slat_worker *worker, const struct slat_aging_part *part,
+		   struct slat_aging *aging);
+
+#endif

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: MIT */
+/* Testing and turning off a flag in up to SLAT_GROUP neighbouring base pages. */
+#ifndef SLAT_SRC_TREE_GROUP_H
+#define SLAT_SRC_TREE_GROUP_H
+
+#include "tree/descend.h"
+#include "tree/report.h"
+
+/* Bit i is set if entry i is a leaf with @flag on. No branch, as a guest is not predictable. */
+SLAT_INLINE uint64_t slat_scan_group(const struct slat_format *format, const uint64_t *slots,
+				     unsigned int count, uint64_t flag)
+{
+	const uint64_t tested = format->present | flag;
+	const uint64_t on = slat_turn_on(format, format->present, flag);
+	uint64_t found = 0;
+
+#pragma GCC unroll 8
+	for (unsigned int i = count; i--;)
+		found = 2 * found + ((slat_peek(&slots[i]) & tested) == on);
+	return found;
+}
+
+/*
+ * Takes the pairs of neighbours in @mask that both have all of @flags on, which is most of a range
+ * that is being written. Returns the entries that it changed.
+ */
+uint64_t slat_turn_off_in_pairs(const struct slat_format *format, uint64_t *slots, uint64_t mask,
+				uint64_t flags);
+
+/*
+ * No load overtakes a locked instruction, so each miss would be waited out in full. Ranges and
+ * successive masks both go upwards: fetch the entries that lie two groups ahead.
+ */
+SLAT_INLINE void slat_prefetch_ahead(const struct slat_tree *tree, const uint64_t *slots,
+				     uint64_t gpa)
+{
+	const struct slat_format *format = &tree->format;
+	const unsigned int index = slat_index(format, gpa, 0);
+	const unsigned int distance = 2 * SLAT_GROUP - index % SLAT_GROUP;
+	const uint64_t *ahead = slots + distance;
+
+	if (index + distance >= slat_entries_in(format, 0)) {
+		/* Stops one level up, or this would be the very miss that it is meant to hide. */
+		struct slat_place place =
+			slat_descend(tree, gpa + distance * slat_span(format, 0), 1);
+
+		if (!slat_is_table(format, place.entry, place.level))
+			return;
+		ahead = &slat_entries_below(tree, place.entry)[slat_index(format, place.gpa, 0)];
+	}
+#pragma GCC unroll 8
+	for (unsigned int i = 0; i < SLAT_GROUP; i += SLAT_LINE_ENTRIES)
+		__builtin_prefetch(&ahead[i], 1, 3);
+}
+
+/* For entry i from @slots on, for each bit i of @mask. These are all in one last-level table. */
+SLAT_INLINE void slat_turn_off_in_group(struct slat_worker *worker, uint64_t *slots, uint64_t gpa,
+					uint64_t mask, uint64_t flags)
+{
+	const struct slat_format *format = &worker->tree->format;
+	const uint64_t present = format->present;
+	const uint64_t off = flags & format->inverted;
+	/* A dirty leaf was writable, and so has ever_dirty if the format does. */
+	const uint64_t dirty = format->ever_dirty ? 0 : flags & format->dirty;
+	uint64_t cleaned = 0;
+
+	/* Three in a row hold a pair, however they are aligned. A sparse mask skips the attempt. */
+	if (SLAT_HAS_PAIR_SWAP && (mask & mask >> 1 & mask >> 2) && !worker->watcher) {
+		uint64_t changed = slat_turn_off_in_pairs(format, slots, mask, flags);
+
+		mask ^= changed;
+		cleaned = dirty ? changed : 0;
+	}
+
+	for (; mask; mask &= mask - 1) {
+		unsigned int i = slat_first_bit(mask);
+		uint64_t entry = slat_read(&slots[i]);
+
+		while ((entry & present) && (entry & flags) != off) {
+			uint64_t leaf = (entry & ~flags) | off;
+
+			if (slat_unlikely(!slat_try_swap(&slots[i], &entry, leaf)))
+				continue;
+			if ((entry ^ leaf) & dirty)
+				cleaned |= mask & -mask;
+			if (slat_unlikely(worker->watcher))
+				slat_tell_watcher(worker, gpa + i * slat_span(format, 0), 0, entry,
+						  leaf);
+			break;
+		}
+	}
+
+	/* Under the lock a base page keeps its address, so the report can read the live entries. */
+	if (cleaned)
+		slat_report(worker, &(struct slat_group){ slots, SLAT_GROUP, 0, gpa }, 0, cleaned);
+}
+
+#endif
