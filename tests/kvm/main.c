@@ -20,13 +20,15 @@
 struct test_options options = { .seed = 1, .race_seconds = 2 };
 
 static bool run_races;
+static bool on_debug_kernel;
 static const char *only = "*";
 
 /* Those that reload KVM come last. */
 static const struct test_case *const case_lists[] = {
-	fault_cases,   fill_cases,   mmio_cases,       dirty_log_cases,	 nx_rule_cases,
-	merge_cases,   nested_cases, accounting_cases, tracepoint_cases, aging_cases,
-	reclaim_cases, race_cases,   shadow_mmu_cases,
+	fault_cases,	  fill_cases,	    mmio_cases,		dirty_log_cases,
+	nx_rule_cases,	  merge_cases,	    nested_cases,	accounting_cases,
+	tracepoint_cases, aging_cases,	    reclaim_cases,	race_cases,
+	aging_cost_cases, aging_race_cases, shadow_aging_cases, shadow_mmu_cases,
 };
 
 static uint64_t parse_number(const char *text)
@@ -48,7 +50,7 @@ static void parse_options(int argc, char **argv)
 		{ "race-seconds", required_argument, NULL, 't' },
 		{},
 	};
-	const char *kvm = getenv("LAB_KVM");
+	const char *kvm = getenv("LAB_KVM"), *kernel = getenv("LAB_KERNEL");
 	int option;
 
 	while ((option = getopt_long(argc, argv, "", known, NULL)) != -1) {
@@ -65,9 +67,10 @@ static void parse_options(int argc, char **argv)
 	}
 	if (optind != argc)
 		refuse(USAGE);
-	if (!kvm)
+	if (!kvm || !kernel)
 		refuse("these tests reconfigure and reload KVM, so they run only in the lab");
 	options.slat = !strcmp(kvm, "slat");
+	on_debug_kernel = !strcmp(kernel, "debug");
 }
 
 /* Waits for a child, and says whether it succeeded. */
@@ -130,7 +133,8 @@ int main(int argc, char **argv)
 			double start = seconds_now();
 			bool ok;
 
-			if (test->races != run_races || fnmatch(only, test->name, 0))
+			if (test->races != run_races || fnmatch(only, test->name, 0) ||
+			    (test->debug_kernel && !on_debug_kernel))
 				continue;
 			printf("%-52s ", test->name);
 			ok = run_case(test);

@@ -4,6 +4,7 @@
  * so must see L1's writes to them, although they lie in a huge page of ordinary memory.
  */
 #include "harness/dirty_log.h"
+#include "support/mglru.h"
 #include "support/nested.h"
 #include "support/ram.h"
 #include "support/routines.h"
@@ -190,6 +191,33 @@ static void tracking_starts_in_mid_log(const struct test_case *test)
 	expect_equal(vm_stat(ram->vm, "pages_2m"), BLOCKS - 1);
 }
 
+/* L2's accesses mark only KVM's shadow entries. It uses both targets, and then only one. */
+static void pages_age(const struct test_case *test)
+{
+	struct mglru mglru = mglru_enter_new_cgroup();
+	struct ram *ram = ram_create_mapped(test, PAGES);
+	struct guests guests = { ram, nested_create(ram->vm, ram_gpa(ram, PML4)) };
+	uint64_t *directory = ram_host(ram, DIRECTORY);
+	int64_t faults;
+
+	build_tables(ram);
+	directory[WINDOW_INDEX + 1] = entry_for(ram, TABLE_B);
+	expect(nested_call(&guests.l2, guest_checksum, WINDOW_GPA + SIZE_2M, WINDOW_PAGES));
+	l2_writes(&guests, TARGET_A, 1);
+	mglru_forget_accesses(&mglru);
+
+	faults = vm_vcpu_stat(ram->vm, "pf_taken");
+	l2_writes(&guests, TARGET_A, 1);
+	/* A fault would tell the host of the access by another way. */
+	expect_equal(vm_vcpu_stat(ram->vm, "pf_taken"), faults);
+	mglru_age(&mglru);
+	mglru_evict_cold(&mglru);
+
+	for (size_t page = TARGET_A; page < PAGES; page++)
+		expect_resident_if_hot(ram, page, page < TARGET_A + WINDOW_PAGES);
+	ram_read_all(ram);
+}
+
 const struct test_case nested_cases[] = {
 	{ "nested/l2-sees-edits", edits, THP },
 	{ "nested/writes-are-logged", writes_are_logged, BITMAP },
@@ -197,5 +225,6 @@ const struct test_case nested_cases[] = {
 	{ "nested/tracking-outlasts-a-log", tracking_outlasts_a_log, BITMAP },
 	{ "nested/tracking-outlasts-a-log-lazy", tracking_outlasts_a_log, BITMAP, LAZY },
 	{ "nested/tracking-starts-in-mid-log", tracking_starts_in_mid_log, BITMAP },
+	{ "nested/pages-age", pages_age, SMALL },
 	{},
 };

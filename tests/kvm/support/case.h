@@ -25,6 +25,8 @@ struct test_case {
 
 	/* Needs CPUs that run at once. */
 	bool races;
+	/* Needs lock statistics, or something else that only the debug kernel has. */
+	bool debug_kernel;
 };
 
 /* Shorthands for the lists of cases. */
@@ -39,6 +41,7 @@ struct test_case {
 #define LAZY .lazy_split = true
 #define NX_RULE .nx_rule = true
 #define RACES .races = true
+#define DEBUG_KERNEL .debug_kernel = true
 
 struct test_options {
 	/* Expect slat's figures where they differ from stock KVM's. */
@@ -53,8 +56,9 @@ extern struct test_options options;
 #define slat_or_stock(on_slat, on_stock) (options.slat ? (on_slat) : (on_stock))
 
 /* Each list ends with a case that has no name. */
-extern const struct test_case accounting_cases[], aging_cases[], dirty_log_cases[], fault_cases[],
-	fill_cases[], merge_cases[], mmio_cases[], nested_cases[], nx_rule_cases[], race_cases[],
-	reclaim_cases[], shadow_mmu_cases[], tracepoint_cases[];
+extern const struct test_case accounting_cases[], aging_cases[], aging_cost_cases[],
+	aging_race_cases[], shadow_aging_cases[], dirty_log_cases[], fault_cases[], fill_cases[],
+	merge_cases[], mmio_cases[], nested_cases[], nx_rule_cases[], race_cases[], reclaim_cases[],
+	shadow_mmu_cases[], tracepoint_cases[];
 
 #endif

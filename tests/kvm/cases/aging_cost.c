@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What aging costs in locks and in notifier calls, and that batching changes no answer. The debug
+ * kernel has the lock statistics, and the patch that batches.
+ */
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "fail.h"
+#include "harness/bitmap.h"
+#include "harness/sysfs.h"
+#include "support/mglru.h"
+
+#define BLOCKS 4
+#define PAGES (BLOCKS * PAGES_IN_2M)
+
+#define LOCK_STAT "/proc/lock_stat"
+/* Columns after the lock's name: 2 of contention, 4 of waiting times, 1 of bounces. */
+#define COLUMNS_BEFORE_ACQUISITIONS 7
+#define AGE_EVENT(file) "/sys/kernel/tracing/events/kvm/kvm_age_hva/" file
+#define HISTOGRAM "hist:keys=common_pid"
+#define KHUGEPAGED(file) "/sys/kernel/mm/transparent_hugepage/khugepaged/" file
+
+static void start_counting_locks(void)
+{
+	sysfs_write(LOCK_STAT, "0");
+}
+
+/* Of every VM's mmu_lock, for reading or for writing. */
+static uint64_t locks_taken(void)
+{
+	FILE *file = fopen(LOCK_STAT, "r");
+	uint64_t taken = 0;
+	char line[512];
+
+	if (!file)
+		fail(LOCK_STAT ": %m");
+	while (fgets(line, sizeof(line), file)) {
+		char *name = strstr(line, "->mmu_lock"), *column = name ? strchr(name, ':') : NULL;
+
+		if (!column)
+			continue;
+		column++;
+		for (int skipped = 0; skipped < COLUMNS_BEFORE_ACQUISITIONS; skipped++)
+			strtod(column, &column);
+		taken += strtoull(column, NULL, 10);
+	}
+	fclose(file);
+	return taken;
+}
+
+/* Stock KVM takes the lock for each question. Then a control shows that a lock would be seen. */
+static void expect_no_locks(struct ram *ram, uint64_t questions)
+{
+	uint64_t taken = locks_taken();
+
+	note("mmu_lock taken %lu times", taken);
+	if (options.slat)
+		expect_equal(taken, 0);
+	else
+		expect(taken >= questions);
+	retire_roots(ram->vm);
+	expect(locks_taken() > taken);
+}
+
+static void stop_counting_calls(void)
+{
+	sysfs_write(AGE_EVENT("trigger"), "!" HISTOGRAM);
+}
+
+static void start_counting_calls(void)
+{
+	sysfs_write(AGE_EVENT("trigger"), HISTOGRAM);
+	if (atexit(stop_counting_calls))
+		fail("atexit");
+}
+
+/* Calls of KVM's notifiers that clear. */
+static uint64_t calls_so_far(void)
+{
+	return sysfs_read_number(AGE_EVENT("hist"), "    Hits:");
+}
+
+/* All written, and then cold. The VM's own pages stay outside the cgroup, and are never evicted. */
+static struct ram *create_cold_ram(const struct test_case *test, struct mglru *mglru)
+{
+	struct vm *vm = vm_create(1, test->log_mode);
+	struct ram *ram;
+
+	vm_warm_up(vm);
+	*mglru = mglru_enter_new_cgroup();
+	ram = ram_add(vm, RAM_GPA, memory_map(PAGES * SIZE_4K, test->backing), PAGES, 0);
+	ram_write_all(ram);
+	mglru_forget_accesses(mglru);
+	memset(ram->written, 0, bitmap_bytes(PAGES));
+	return ram;
+}
+
+static void expect_only_written_pages_resident(const struct ram *ram)
+{
+	for (size_t page = 0; page < ram->pages; page++)
+		expect_resident_if_hot(ram, page, bitmap_test(ram->written, page));
+}
+
+static void pass_takes_no_lock(const struct test_case *test, bool bitmaps)
+{
+	struct mglru mglru;
+	struct ram *ram = create_cold_ram(test, &mglru);
+
+	mglru_use_bitmaps(bitmaps);
+	ram_write(ram, 0, PAGES, 2);
+	start_counting_locks();
+	mglru_age(&mglru);
+	expect_no_locks(ram, PAGES);
+}
+
+static void clear_young(const struct test_case *test)
+{
+	pass_takes_no_lock(test, false);
+}
+
+static void clear_young_bitmap(const struct test_case *test)
+{
+	pass_takes_no_lock(test, true);
+}
+
+/* Eviction asks about a huge page with a flush, and spares it. */
+static void clear_flush_young(const struct test_case *test)
+{
+	struct mglru mglru;
+	struct ram *ram = create_cold_ram(test, &mglru);
+	int64_t flushes;
+
+	ram_write_all(ram);
+	flushes = vm_stat(ram->vm, "remote_tlb_flush_requests");
+	start_counting_locks();
+	mglru_evict_cold(&mglru);
+	expect_equal(vm_stat(ram->vm, "remote_tlb_flush_requests") - flushes, BLOCKS);
+	expect_no_locks(ram, BLOCKS);
+	expect_only_written_pages_resident(ram);
+}
+
+/* Two scans, so that one of them starts after the call. */
+static void run_khugepaged(void)
+{
+	uint64_t scans = sysfs_read_number(KHUGEPAGED("full_scans"), "");
+	uint64_t pause = sysfs_read_number(KHUGEPAGED("scan_sleep_millisecs"), "");
+
+	sysfs_write(KHUGEPAGED("scan_sleep_millisecs"), "10");
+	expect_soon(sysfs_read_number(KHUGEPAGED("full_scans"), "") >= scans + 2, true);
+	sysfs_write(KHUGEPAGED("scan_sleep_millisecs"), "%lu", pause);
+}
+
+/* khugepaged collapses a block only if one of its pages is young. */
+static void test_young(const struct test_case *test)
+{
+	struct mglru mglru;
+	struct ram *ram = create_cold_ram(test, &mglru);
+
+	must(madvise(ram_host(ram, 0), PAGES * SIZE_4K, MADV_HUGEPAGE));
+	start_counting_locks();
+	run_khugepaged();
+	expect_equal(memory_smaps_bytes(ram_host(ram, 0), "AnonHugePages:"), 0);
+	if (options.slat)
+		expect_equal(locks_taken(), 0);
+	else
+		expect(locks_taken() >= PAGES);
+
+	expect_equal(ram_write(ram, PAGES_IN_2M + 7, 1, 1), 0);
+	run_khugepaged();
+	expect_equal(memory_smaps_bytes(ram_host(ram, 0), "AnonHugePages:"), SIZE_2M);
+	expect(locks_taken() > 0);
+}
+
+/* The calls that a pass makes, which must find exactly the scattered pages that were written. */
+static uint64_t calls_of_walk(const struct test_case *test)
+{
+	struct mglru mglru;
+	struct ram *ram = create_cold_ram(test, &mglru);
+	uint64_t calls;
+
+	expect_equal(ram_write(ram, 0, PAGES, 3), 0);
+	calls = calls_so_far();
+	mglru_age(&mglru);
+	calls = calls_so_far() - calls;
+
+	/* Now that no leaf is young, nothing but the pass's findings can save a page. */
+	mglru_evict_cold(&mglru);
+	expect_only_written_pages_resident(ram);
+	ram_read_all(ram);
+	vm_destroy(ram->vm);
+	return calls;
+}
+
+/* The calls that eviction makes when no pass has seen that all pages are hot. */
+static uint64_t calls_of_look_around(const struct test_case *test)
+{
+	struct mglru mglru;
+	struct ram *ram = create_cold_ram(test, &mglru);
+	uint64_t calls;
+
+	expect_equal(ram_write_all(ram), 0);
+	calls = calls_so_far();
+	mglru_evict_cold(&mglru);
+	calls = calls_so_far() - calls;
+
+	expect_only_written_pages_resident(ram);
+	vm_destroy(ram->vm);
+	return calls;
+}
+
+/* Stock KVM has no bitmap notifier, and must still be asked about every page. */
+static void expect_fewer_calls(const struct test_case *test,
+			       uint64_t (*count_calls)(const struct test_case *), uint64_t factor)
+{
+	uint64_t single, batched;
+
+	start_counting_calls();
+	mglru_use_bitmaps(false);
+	single = count_calls(test);
+	mglru_use_bitmaps(true);
+	batched = count_calls(test);
+
+	note("%lu calls, %lu with bitmaps", single, batched);
+	expect(single >= PAGES && batched > 0);
+	expect(options.slat ? batched * factor <= single : batched >= PAGES);
+}
+
+static void walk_is_batched(const struct test_case *test)
+{
+	expect_fewer_calls(test, calls_of_walk, 30);
+}
+
+/* At best 2 calls in place of 65: the page that is being evicted is still asked about alone. */
+static void look_around_is_batched(const struct test_case *test)
+{
+	expect_fewer_calls(test, calls_of_look_around, 15);
+}
+
+/* Slots that start and end inside a batch: one in the same VM, and one in another. */
+static void aliases_count(const struct test_case *test)
+{
+	const size_t firsts[] = { 77, 2 * PAGES_IN_2M - 13 }, pages = 700;
+	struct mglru mglru;
+	struct ram *ram = create_cold_ram(test, &mglru), *aliases[2];
+
+	mglru_use_bitmaps(true);
+	for (size_t i = 0; i < 2; i++) {
+		aliases[i] = ram_add(i ? vm_create(1, test->log_mode) : ram->vm, OTHER_GPA,
+				     ram_host(ram, firsts[i]), pages, 0);
+		ram_write_all(aliases[i]);
+		memset(aliases[i]->written, 0, bitmap_bytes(pages));
+	}
+	mglru_forget_accesses(&mglru);
+
+	expect_equal(ram_write(ram, 0, PAGES, 5), 0);
+	for (size_t i = 0; i < 2; i++) {
+		expect_equal(ram_write(aliases[i], 0, pages, 5), 0);
+		for (size_t page = 0; page < pages; page++)
+			if (bitmap_test(aliases[i]->written, page))
+				bitmap_set(ram->written, firsts[i] + page);
+	}
+	mglru_age(&mglru);
+	mglru_evict_cold(&mglru);
+	expect_only_written_pages_resident(ram);
+}
+
+/* A pass over one cgroup must leave the accessed bits of another's pages to that one's eviction. */
+static void other_cgroups_pages_stay_young(const struct test_case *test)
+{
+	struct mglru theirs = mglru_enter_new_cgroup(), ours;
+	struct ram *ram = ram_create(test, PAGES);
+
+	mglru_use_bitmaps(true);
+	for (size_t page = 1; page < PAGES; page += 2)
+		*ram_word(ram, page) = 0;
+	ours = mglru_enter_new_cgroup();
+	ram_write_all(ram);
+
+	/* Only its own passes make a cgroup's pages cold, and they walk only its own processes. */
+	mglru_enter(&theirs);
+	mglru_forget_accesses(&theirs);
+	mglru_enter(&ours);
+
+	expect_equal(ram_write(ram, 0, PAGES / 2, 1), 0);
+	mglru_age(&ours);
+	mglru_evict_cold(&theirs);
+	for (size_t page = 1; page < PAGES; page += 2)
+		expect_resident_if_hot(ram, page, page < PAGES / 2);
+}
+
+const struct test_case aging_cost_cases[] = {
+	{ "aging/lockless/clear-young", clear_young, SMALL, DEBUG_KERNEL },
+	{ "aging/lockless/clear-young-bitmap", clear_young_bitmap, SMALL, DEBUG_KERNEL },
+	{ "aging/lockless/clear-flush-young", clear_flush_young, THP, DEBUG_KERNEL },
+	{ "aging/lockless/test-young", test_young, SMALL, DEBUG_KERNEL },
+	{ "aging/bitmap/walk", walk_is_batched, SMALL, DEBUG_KERNEL },
+	{ "aging/bitmap/look-around", look_around_is_batched, SMALL, DEBUG_KERNEL },
+	{ "aging/bitmap/aliases", aliases_count, SMALL, DEBUG_KERNEL },
+	{ "aging/bitmap/other-cgroups-pages", other_cgroups_pages_stay_young, SMALL, DEBUG_KERNEL },
+	{},
+};
