@@ -11,6 +11,8 @@ COMPILER_PACKAGES := gcc libc6-dev make binutils
 MODULE_PACKAGES := $(COMPILER_PACKAGES) gcc-12 patch rsync kmod pahole libelf1 libssl3 zlib1g
 DEBUG_KERNEL_PACKAGES := $(COMPILER_PACKAGES) bc bison flex libelf-dev patch
 LAB_PACKAGES := $(COMPILER_PACKAGES) $(FETCH_PACKAGES) qemu-system-x86 busybox-static cpio kmod
+# The libraries of memcached, which itself is only unpacked.
+MEMCACHED_PACKAGES := libevent-2.1-7 libsasl2-2 libssl3
 
 LAB_CFLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra -Wconversion -Werror -static -pthread
 
@@ -73,6 +75,15 @@ test-run: all lab build/lab/guest
 soak-run: all lab-debug build/lab/guest
 	lab/demo/run --report build/lab/soak-run.html --kernel debug $(KVM)
 
+.PHONY: soak-memcached
+
+build/lab/memcached-client: lab/memcached/client.c | lab-packages
+	$(build-lab-program)
+
+soak-memcached: lab-base kvm build/lab/memcached-client
+	@scripts/need-packages $(MEMCACHED_PACKAGES)
+	lab/memcached/run stock slat
+
 selftests: linux
 	@scripts/need-packages $(COMPILER_PACKAGES) rsync
 	@scripts/build-selftests lab/selftests/*.cases
@@ -89,14 +100,20 @@ soak-lab: lab-debug selftests
 
 .PHONY: lint-lab
 
-# The lab's faulty module, against Debian's headers. As system headers, they are not checked.
-lint-lab: linux
-	@scripts/need-packages clang-tidy
-	@common=$$(echo build/linux/debian/root/usr/src/*-common) own=build/linux/debian/headers; \
-	clang-tidy --quiet lab/tests/faulty/faulty.c -- -std=gnu11 -nostdinc -fno-caret-diagnostics \
-		-D__KERNEL__ -DMODULE -DCC_USING_FENTRY -DKBUILD_MODNAME='"faulty"' -O2 \
+# Against Debian's headers. As system headers, they and KVM's are not checked.
+kernel-tidy = common=$$(echo build/linux/debian/root/usr/src/*-common) own=build/linux/debian/headers; \
+	clang-tidy --quiet $(1) -- -std=gnu11 -nostdinc -fno-caret-diagnostics \
+		-D__KERNEL__ -DMODULE -DCC_USING_FENTRY -DKBUILD_MODNAME='"lint"' -O2 \
 		$$(for part in arch/x86/include include arch/x86/include/uapi include/uapi; do \
 			echo -isystem $$common/$$part; done) \
 		$$(for part in arch/x86/include/generated include arch/x86/include/generated/uapi \
 			include/generated/uapi; do echo -isystem $$own/$$part; done) \
-		-include linux/kconfig.h -include linux/compiler_types.h
+		-include linux/kconfig.h -include linux/compiler_types.h $(2)
+
+# The lab's faulty module, and the part of the port that the benchmark cannot compile.
+lint-lab: linux
+	@scripts/need-packages clang-tidy
+	@$(call kernel-tidy,lab/tests/faulty/faulty.c)
+	@$(call kernel-tidy,--checks=-misc-unused-parameters hosts/kvm/notifiers/*.c, \
+		-DMMU_NOTIFIER_HAS_YOUNG_BITMAP -Iinclude -iquote src \
+		-isystem build/linux/source/arch/x86/kvm -isystem build/linux/source/arch/x86/kvm/mmu)

@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash disable=SC2154 # $top comes from scripts/common.sh.
+# Sourced by the scripts that run a Linux guest in the lab: what qemu.sh needs there.
+
+add_firmware() {
+	local folder
+
+	while read -r folder; do
+		[[ -f $folder/$1 ]] || continue
+		files+=(--file "$folder/$1")
+		return
+	done < <("$qemu" -L help)
+	die "QEMU's firmware $1 is missing"
+}
+
+# gather_files FOLDER GUEST_KERNEL: packs FOLDER/guest as the guest's file system, and sets $files
+# to options of lab/run.
+gather_files() {
+	local qemu
+
+	qemu=$(command -v qemu-system-x86_64) || die "QEMU is missing: use 'make lab'"
+	ln -s "$(realpath -- "$2")" "$1/guest-kernel"
+	(cd "$1/guest" && find . | cpio --quiet -o -H newc -R 0:0) >"$1/guest-initramfs"
+	files=(--file "$qemu" --file "$top/lab/demo/qemu.sh" --file "$top/lab/demo/steps.sh"
+		--file "$1/guest-kernel" --file "$1/guest-initramfs")
+	add_firmware bios-256k.bin
+	add_firmware linuxboot_dma.bin
+	add_firmware kvmvapic.bin
+}

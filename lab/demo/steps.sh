@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=dash
+# Sourced by the jobs that take a Linux guest through steps. Each step adds lines of STEP|WHAT|COUNT
+# to $RESULTS/counts, which table.awk prints.
+
+# shellcheck source=lab/demo/qemu.sh
+. /job/qemu.sh
+
+RESULTS=/tmp/results
+mkdir $RESULTS
+
+progress() {
+	printf '[%-5s %3d s] %s\n' "$LAB_KVM" "$(now)" "$*"
+}
+
+record() {
+	echo "$step|$1|$2" >>$RESULTS/counts
+}
+
+# begin_step NAME MESSAGE
+begin_step() {
+	step=$1
+	progress "$2"
+}
+
+# The count of an event since the last call of record_events on this QEMU.
+new_events() {
+	local before=0 total
+
+	[ ! -f "/tmp/$vm/$1" ] || before=$(cat "/tmp/$vm/$1")
+	total=$(counter "$1")
+	echo "$total" >"/tmp/$vm/$1"
+	echo $((total - before))
+}
+
+record_events() {
+	record "faults" "$(new_events pf_taken)"
+	record "  of them, fixed without the lock" "$(new_events pf_fast)"
+	record "TLB flushes" "$(new_events remote_tlb_flush_requests)"
+}
+
+# record_pages WHEN
+record_pages() {
+	record "4 KiB pages mapped $1" "$(counter pages_4k)"
+	record "2 MiB pages mapped $1" "$(counter pages_2m)"
+}
+
+vmstat() {
+	sed -n "s/^$1 //p" /proc/vmstat
+}
+
+add_swap() {
+	echo 1G >/sys/block/zram0/disksize
+	mkswap /dev/zram0 >/dev/null
+	swapon /dev/zram0
+}
+
+prove_that_verifying_can_fail() {
+	ask_guest drop-write dropped
+	ask_guest verify 'intact|corrupt'
+	[ "${answer% *}" = corrupt ] || fail "the guest did not notice a write that was lost"
+	progress "control: a write that was lost on purpose is noticed"
+}
