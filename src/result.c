@@ -76,6 +76,8 @@ const char *slat_result_text(enum slat_result result)
 		return "the slot is not being logged";
 	case SLAT_NO_DIRTY_BIT:
 		return "logging by dirty bits needs a format that has them, and SLAT_TREE_PML";
+	case SLAT_BAD_RATIO:
+		return "the recovery ratio is 0";
 	case SLAT_NOT_INVALIDATING:
 		return "no invalidation of exactly this range is open";
 	}

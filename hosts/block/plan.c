@@ -2,6 +2,7 @@
 /* The most that a VM can hold of the pool and the heap. */
 #include "heap.h"
 #include "layout.h"
+#include "tree/backoff.h"
 #include "vm/log.h"
 
 /* The published index and the spare, at each size that they pass through as slots are added. */
@@ -47,6 +48,8 @@ enum slat_result slat_block_plan(struct slat_block_config *config, const struct 
 
 	heap = slat_heap_piece_bytes(sizeof(struct slat_vm)) +
 	       slat_heap_piece_bytes(sizeof(struct slat_tree)) + heap_for_indexes(slot_count);
+	if (copy.tree_flags & SLAT_TREE_NX_HUGE_PAGES)
+		heap += slat_heap_piece_bytes(sizeof(struct slat_backoff));
 	for (size_t i = 0; i < slot_count; i++)
 		heap += heap_for_slot(copy.format, slots[i]);
 	if (copy.cpus > (~(size_t)0 - heap) / heap_for_cpu)

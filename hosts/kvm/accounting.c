@@ -2,6 +2,8 @@
 /* KVM's own records of each table: its header, the page counts, the NX list and tracepoints. */
 #include "call.h"
 
+#include "tree/marks.h"
+
 void slat_kvm_describe_table(struct slat_table *table, union kvm_mmu_page_role role, u64 *parent)
 {
 	struct kvm_mmu_page *sp = slat_kvm_page(table);
@@ -10,7 +12,7 @@ void slat_kvm_describe_table(struct slat_table *table, union kvm_mmu_page_role r
 	sp->role = slat_kvm_role_at(role, table->level);
 	sp->gfn = table->gpa >> PAGE_SHIFT;
 	sp->ptep = (tdp_ptep_t)parent;
-	sp->nx_huge_page_disallowed = table->made_for_fetch;
+	sp->nx_huge_page_disallowed = slat_mark_of(table) != SLAT_UNMARKED;
 	INIT_LIST_HEAD(&sp->possible_nx_huge_page_link);
 	trace_kvm_mmu_get_page(sp, true);
 }
@@ -36,7 +38,7 @@ static void update_nx_list(struct kvm *kvm, struct slat_table *table, bool unlin
 {
 	struct kvm_mmu_page *sp = slat_kvm_page(table);
 
-	if (!table->made_for_fetch)
+	if (!READ_ONCE(sp->nx_huge_page_disallowed))
 		return;
 
 	spin_lock(&kvm->arch.tdp_mmu_pages_lock);

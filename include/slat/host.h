@@ -28,13 +28,19 @@ struct slat_table {
 
 	/* The rest is slat's, and need not be cleared either. */
 	struct slat_table *next;
+	struct slat_table *previous;
 	struct slat_tree *tree;
 	uint64_t gpa;
-	uint32_t counted_leaves;
+	union {
+		/* While it is linked, and afterwards. */
+		uint16_t marked_in_pass;
+		uint16_t counted_leaves;
+	};
+	int16_t node;
+	bool remote;
 	uint8_t level;
-	bool made_for_fetch;
+	uint8_t mark;
 	uint8_t disposal;
-	uint64_t reserved;
 };
 
 #define SLAT_ANY_LEVEL (~0U)

@@ -51,6 +51,8 @@ struct slat_tree_counts {
 	int64_t leaves[SLAT_MAX_LEVELS];
 	/* The root included. */
 	int64_t tables;
+	/* Of those, made for a fetch under the NX rule and not recovered yet. */
+	int64_t marked_tables;
 };
 
 /* Any mode. Exact when no operation is running and no grace period is pending. */
@@ -206,6 +208,8 @@ enum slat_merge_verdict {
 	SLAT_MERGE_FILL_OR_DROP,
 	/* Unmap the block, so that the next fault can map it whole. */
 	SLAT_MERGE_DROP,
+	/* As SLAT_MERGE_KEEP, but for a reason that will pass, such as logging. */
+	SLAT_MERGE_LATER,
 };
 
 /* Judges the block that a leaf of @level at @start would span. No yield follows before the act. */
@@ -222,6 +226,35 @@ typedef enum slat_merge_verdict slat_merge_judge(void *caller, struct slat_gpa s
  */
 SLAT_MUST_CHECK enum slat_result slat_merge(struct slat_worker *worker, struct slat_range range,
 					    slat_merge_judge *judge, unsigned int flags);
+
+/* NX recovery */
+
+/* Recover a range in its turn, however soon it was fetched from after the last time. */
+#define SLAT_RECOVER_NO_BACKOFF 128U
+/* Unmap instead of merging, and leave the huge page to the guest's next fault. */
+#define SLAT_RECOVER_BY_DROPPING 256U
+
+/* What became of the tables that a pass came to. */
+struct slat_recovery {
+	uint64_t merged;
+	uint64_t dropped;
+	/* They cannot be merged, and are no longer marked. */
+	uint64_t unmarked;
+	/* They went to the back of the list. */
+	uint64_t postponed;
+};
+
+/*
+ * Shared. One pass, over the oldest 1/@ratio of the tables that were made for a fetch, rounded up.
+ * Each is judged and merged as by slat_merge(), into a leaf that is not executable; a table that
+ * @judge keeps loses its mark. @recovery may be NULL.
+ *
+ * A range that is fetched from within @ratio passes of its recovery is next recovered on its 4th
+ * turn, then on its 16th, and from then on its 64th. The tree remembers up to 4096 ranges.
+ */
+SLAT_MUST_CHECK enum slat_result slat_recover(struct slat_worker *worker, unsigned int ratio,
+					      slat_merge_judge *judge, unsigned int flags,
+					      struct slat_recovery *recovery);
 
 /*
  * Dirty logging. These always flush their range: a leaf that looks protected may still be cached

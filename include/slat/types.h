@@ -97,6 +97,7 @@ enum slat_result {
 	SLAT_NOT_LOGGING,
 	SLAT_NO_DIRTY_BIT,
 	SLAT_NOT_INVALIDATING,
+	SLAT_BAD_RATIO,
 };
 
 /* One line of English that names the cause. Never NULL. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Policy for embedders that have none: memory slots, the fault handler, host invalidation, the
- * dirty log and aging.
+ * dirty log, aging and NX recovery.
  *
  * Every function here is called unlocked, and enters the modes that it needs through the host. Any
  * two may run at once, on different agents, unless it says otherwise.
@@ -181,6 +181,14 @@ SLAT_MUST_CHECK enum slat_result slat_vm_age(struct slat_agent *agent, struct sl
 SLAT_MUST_CHECK enum slat_result slat_vm_age_host(struct slat_agent *agent, struct slat_hva start,
 						  uint64_t bytes, unsigned int flags,
 						  struct slat_aging *aging);
+
+/*
+ * NX recovery: one pass, as slat_recover() describes it, with its SLAT_RECOVER_ flags. Call it
+ * periodically. It runs beside faults, and leaves logged slots alone.
+ */
+SLAT_MUST_CHECK enum slat_result slat_vm_recover(struct slat_agent *agent, unsigned int ratio,
+						 unsigned int flags,
+						 struct slat_recovery *recovery);
 
 /* Statistics and inspection */
 

@@ -2,6 +2,7 @@
 /* The whole-tree checker. */
 #include "tree/check.h"
 
+#include "tree/marks.h"
 #include "tree/visit.h"
 
 struct check {
@@ -54,6 +55,12 @@ static const char *check_leaf(const struct slat_tree *tree, const struct slat_pl
 	return NULL;
 }
 
+static void count_table(struct slat_tree_counts *found, const struct slat_table *table)
+{
+	found->tables++;
+	found->marked_tables += slat_mark_of(table) != SLAT_UNMARKED;
+}
+
 static bool check_entry(void *context, const struct slat_place *place)
 {
 	struct check *check = context;
@@ -64,7 +71,8 @@ static bool check_entry(void *context, const struct slat_place *place)
 		what = "an entry is frozen, though nobody is changing it";
 	} else if (slat_is_table(format, place->entry, place->level)) {
 		what = check_table_entry(check->tree, place);
-		check->found.tables++;
+		if (!what)
+			count_table(&check->found, slat_table_below(check->tree, place->entry));
 	} else if (slat_is_present(format, place->entry)) {
 		what = check_leaf(check->tree, place);
 		if (!what && check->checker)
@@ -87,12 +95,17 @@ enum slat_result slat_check_tree_and_leaves(struct slat_tree *tree, slat_leaf_ch
 	/* Tables that await a grace period may hold base pages that are still counted. */
 	bool settled = __atomic_load_n(&tree->references, __ATOMIC_ACQUIRE) == 1;
 	struct slat_tree_counts counted = slat_tree_count(tree);
+	const char *what;
 
 	if (!slat_visit(tree, check_entry, &check))
 		return SLAT_CORRUPT;
 
-	if (counted.tables != check.found.tables) {
-		*problem = (struct slat_problem){ .what = "the count of tables is wrong" };
+	if (counted.tables != check.found.tables)
+		what = "the count of tables is wrong";
+	else
+		what = slat_check_marks(tree, check.found.marked_tables);
+	if (what) {
+		*problem = (struct slat_problem){ .what = what };
 		return SLAT_CORRUPT;
 	}
 	for (unsigned int level = settled ? 0 : 1; level < SLAT_MAX_LEVELS; level++) {

@@ -71,6 +71,15 @@ SLAT_INLINE struct slat_place slat_descend(const struct slat_tree *tree, uint64_
 	return slat_descend_any(tree, gpa, floor);
 }
 
+/* Finds the entry that points at @table. False if it has been unlinked. */
+static inline bool slat_find_link(const struct slat_tree *tree, const struct slat_table *table,
+				  struct slat_place *place)
+{
+	*place = slat_descend(tree, table->gpa, table->level + 1U);
+	return slat_is_table(&tree->format, place->entry, place->level) &&
+	       slat_entries_below(tree, place->entry) == table->entries;
+}
+
 /* The host address that the leaf at @place gives to place->gpa. */
 static inline uint64_t slat_translate(const struct slat_format *format,
 				      const struct slat_place *place)

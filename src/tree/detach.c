@@ -4,6 +4,7 @@
 #include "tree/descend.h"
 #include "tree/expire.h"
 #include "tree/flush.h"
+#include "tree/marks.h"
 #include "tree/report.h"
 
 static void add_to_batch(struct slat_worker *worker, uint64_t table_entry, unsigned int disposal)
@@ -12,7 +13,9 @@ static void add_to_batch(struct slat_worker *worker, uint64_t table_entry, unsig
 	struct slat_batch *batch = &worker->detached;
 
 	slat_note_new_shape(worker->tree);
+	slat_unmark(worker->tree, table);
 	table->disposal = (uint8_t)disposal;
+	table->counted_leaves = 0;
 	table->next = NULL;
 	if (batch->first)
 		batch->last->next = table;
@@ -54,16 +57,18 @@ bool slat_try_collapse(struct slat_worker *worker, const struct slat_place *plac
 	return true;
 }
 
-static unsigned int dispose_of_group(struct slat_worker *worker, const struct slat_table *table,
-				     const struct slat_group *group)
+static void dispose_of_group(struct slat_worker *worker, struct slat_table *table,
+			     const struct slat_group *group)
 {
 	unsigned int leaves;
 
-	if (!(table->disposal & SLAT_DISPOSE_QUIETLY))
-		return slat_report_removed(worker, group);
-	leaves = slat_read_group(&worker->tree->format, group).leaves;
-	slat_count_leaves(worker, group->level, -(int64_t)leaves);
-	return leaves;
+	if (table->disposal & SLAT_DISPOSE_QUIETLY) {
+		leaves = slat_read_group(&worker->tree->format, group).leaves;
+		slat_count_leaves(worker, group->level, -(int64_t)leaves);
+	} else {
+		leaves = slat_report_removed(worker, group);
+	}
+	table->counted_leaves = (uint16_t)(table->counted_leaves + leaves);
 }
 
 static struct slat_group group_at(const struct slat_format *format, const struct slat_table *table,
@@ -111,7 +116,7 @@ static SLAT_NOINLINE void dispose_entry_by_entry(struct slat_worker *worker,
 			removed[i] = entry;
 		}
 		group.entries = removed;
-		table->counted_leaves += dispose_of_group(worker, table, &group);
+		dispose_of_group(worker, table, &group);
 	}
 }
 
@@ -132,7 +137,7 @@ static void dispose_of_base_pages(struct slat_worker *worker, struct slat_table 
 		/* Hardware does not prefetch across pages, and every table is a page of its own. */
 		for (unsigned int i = 0; upcoming && i < group.count; i += SLAT_LINE_ENTRIES)
 			__builtin_prefetch(&upcoming[first + i], 0, 2);
-		table->counted_leaves += dispose_of_group(worker, table, &group);
+		dispose_of_group(worker, table, &group);
 	}
 }
 

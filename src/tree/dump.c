@@ -6,6 +6,7 @@
  *	  0x0-0x3fffffff table at 0x2000
  *	    0x200000-0x5fffff -> 0x40000000 2 x 2M rw- granted rwx normal accessed dirty
  */
+#include "tree/marks.h"
 #include "tree/visit.h"
 
 struct line {
@@ -115,7 +116,7 @@ static bool dump_entry(void *context, const struct slat_place *place)
 	begin_line(&line, dump->tree, place, 1);
 	if (slat_is_table(format, place->entry, place->level)) {
 		add_number(&line, " table at 0x", slat_address_of(format, place->entry), 16);
-		if (slat_table_below(dump->tree, place->entry)->made_for_fetch)
+		if (slat_mark_of(slat_table_below(dump->tree, place->entry)) != SLAT_UNMARKED)
 			add_text(&line, ", made for a fetch");
 	} else {
 		add_number(&line, place->entry == format->frozen ? " frozen 0x" : " absent 0x",

@@ -41,7 +41,7 @@ void slat_tables_expired(struct slat_table *batch)
 		__atomic_fetch_sub(&tree->counts.leaves[0], late_leaves, __ATOMIC_RELAXED);
 
 	if (!__atomic_sub_fetch(&tree->references, 1, __ATOMIC_ACQ_REL))
-		host->free(host->context, tree, sizeof(*tree));
+		slat_tree_free(tree);
 }
 
 void slat_free_later(struct slat_tree *tree, struct slat_table *batch)

@@ -9,6 +9,7 @@
 #include "tree/detach.h"
 #include "tree/flush.h"
 #include "tree/link.h"
+#include "tree/marks.h"
 #include "tree/report.h"
 
 /* SLAT_OK if the fault has work to do, given the entry at @place. */
@@ -28,7 +29,8 @@ static enum slat_result judge_entry(const struct slat_format *format,
 
 static bool keeps_block_small(const struct slat_tree *tree, struct slat_table *table)
 {
-	return table->made_for_fetch && (!tree->observer || tree->observer->still_for_fetch(table));
+	return slat_mark_of(table) != SLAT_UNMARKED &&
+	       (!tree->observer || tree->observer->still_for_fetch(table));
 }
 
 enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct slat_request *request,

@@ -2,6 +2,7 @@
 #include "tree/link.h"
 
 #include "pool/cache.h"
+#include "tree/marks.h"
 
 void slat_table_init(struct slat_tree *tree, struct slat_table *table, uint64_t gpa,
 		     unsigned int level)
@@ -9,9 +10,8 @@ void slat_table_init(struct slat_tree *tree, struct slat_table *table, uint64_t 
 	table->next = NULL;
 	table->tree = tree;
 	table->gpa = gpa;
-	table->counted_leaves = 0;
 	table->level = (uint8_t)level;
-	table->made_for_fetch = false;
+	table->mark = SLAT_UNMARKED;
 	table->disposal = 0;
 }
 
@@ -87,7 +87,8 @@ enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_pla
 		return SLAT_NO_TABLES;
 
 	slat_table_init(tree, table, slat_round_down(format, place->gpa, place->level), level);
-	table->made_for_fetch = for_fetch;
+	if (for_fetch)
+		table->mark = SLAT_MARK_PENDING;
 	if (splits)
 		fill_with_children(worker, table, place->entry);
 	else
@@ -98,6 +99,8 @@ enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_pla
 		return SLAT_RETRY;
 	}
 
+	if (for_fetch)
+		slat_list_marked(tree, table);
 	slat_count(&worker->counts.tables, 1);
 	if (splits) {
 		slat_count_leaves(worker, place->level, -1);

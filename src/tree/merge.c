@@ -6,6 +6,8 @@
  * survey of a table finds still holds when the table is replaced. Faults can add to it meanwhile;
  * detach.c accounts for that.
  */
+#include "tree/merge.h"
+
 #include "tree/arguments.h"
 #include "tree/detach.h"
 #include "tree/walk.h"
@@ -106,32 +108,31 @@ static uint64_t merged_leaf(const struct slat_tree *tree, uint64_t first, unsign
 	return slat_turn_off(format, leaf, writing);
 }
 
-static bool try_merge_table(struct slat_walk *walk, enum slat_merge_verdict verdict)
+enum slat_table_fate slat_merge_table(struct slat_worker *worker, const struct slat_place *place,
+				      enum slat_merge_verdict verdict, const uint64_t *upcoming)
 {
-	struct slat_worker *worker = walk->worker;
 	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
-	const struct slat_place *place = &walk->place;
 	const uint64_t *entries = slat_entries_below(tree, place->entry);
-	const uint64_t *upcoming = slat_walk_next_table(walk);
 	struct survey survey = { format, entries, upcoming ? upcoming : entries, place->level - 1,
 				 0 };
 	enum table_shape shape =
 		verdict == SLAT_MERGE_DROP ? SHAPE_UNMERGEABLE : survey_table(&survey);
-	bool done = true;
+	enum slat_table_fate fate = SLAT_TABLE_KEPT;
 
 	if (shape >= (verdict == SLAT_MERGE_IF_FULL ? SHAPE_FULL : SHAPE_WITH_HOLES) &&
-	    !slat_offset_in(format, slat_address_of(format, survey.first), place->level))
-		done = slat_try_collapse(worker, place,
-					 merged_leaf(tree, survey.first, place->level),
-					 shape == SHAPE_FULL);
-	else if (verdict == SLAT_MERGE_DROP || verdict == SLAT_MERGE_FILL_OR_DROP)
-		done = slat_try_drop(worker, place);
+	    !slat_offset_in(format, slat_address_of(format, survey.first), place->level)) {
+		uint64_t leaf = merged_leaf(tree, survey.first, place->level);
+		bool done = slat_try_collapse(worker, place, leaf, shape == SHAPE_FULL);
 
-	slat_walk_charge_table(walk);
+		fate = done ? SLAT_TABLE_MERGED : SLAT_TABLE_CHANGED;
+	} else if (verdict == SLAT_MERGE_DROP || verdict == SLAT_MERGE_FILL_OR_DROP) {
+		fate = slat_try_drop(worker, place) ? SLAT_TABLE_DROPPED : SLAT_TABLE_CHANGED;
+	}
+
 	if (slat_batch_is_full(worker))
 		slat_dispose_detached(worker, NULL);
-	return done;
+	return fate;
 }
 
 /* A hidden leaf is left to the fault that reveals it. */
@@ -155,10 +156,13 @@ static bool try_merge_step(struct slat_walk *walk, slat_merge_judge *judge)
 
 	if (judge)
 		verdict = judge(worker->caller, SLAT_GPA(place->gpa), place->level);
-	if (verdict == SLAT_MERGE_KEEP || verdict > SLAT_MERGE_DROP)
+	if (!slat_verdict_acts(verdict))
 		return true;
-	if (is_table)
-		return try_merge_table(walk, verdict);
+	if (is_table) {
+		slat_walk_charge_table(walk);
+		return slat_merge_table(worker, place, verdict, slat_walk_next_table(walk)) !=
+		       SLAT_TABLE_CHANGED;
+	}
 	if (verdict == SLAT_MERGE_DROP)
 		return true;
 	return slat_try_change(worker, place,

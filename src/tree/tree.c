@@ -3,6 +3,7 @@
 #include "tree/tree.h"
 
 #include "config.h"
+#include "tree/backoff.h"
 #include "tree/expire.h"
 #include "tree/link.h"
 
@@ -46,6 +47,25 @@ static void init_tree(struct slat_tree *tree, const struct slat_tree_config *con
 					format, permissions, (enum slat_memory_type)type);
 }
 
+static bool try_add_backoff(struct slat_tree *tree)
+{
+	struct slat_backoff *backoff = tree->host.alloc(tree->host.context, sizeof(*backoff));
+
+	if (backoff)
+		__builtin_memset(backoff, 0, sizeof(*backoff));
+	tree->marks.backoff = backoff;
+	return backoff != NULL;
+}
+
+void slat_tree_free(struct slat_tree *tree)
+{
+	const struct slat_host *host = &tree->host;
+
+	if (tree->marks.backoff)
+		host->free(host->context, tree->marks.backoff, sizeof(struct slat_backoff));
+	host->free(host->context, tree, sizeof(*tree));
+}
+
 enum slat_result slat_tree_create(const struct slat_tree_config *config, struct slat_tree **tree)
 {
 	struct slat_tree_config copy;
@@ -65,9 +85,10 @@ enum slat_result slat_tree_create(const struct slat_tree_config *config, struct 
 		return SLAT_NO_MEMORY;
 	init_tree(made, &copy, &host);
 
-	made->root = host.alloc_table(host.context, slat_format_root_bytes(copy.format));
+	if (!made->nx_huge_pages || try_add_backoff(made))
+		made->root = host.alloc_table(host.context, slat_format_root_bytes(copy.format));
 	if (!made->root) {
-		host.free(host.context, made, sizeof(*made));
+		slat_tree_free(made);
 		return SLAT_NO_MEMORY;
 	}
 	slat_table_init(made, made->root, 0, slat_top_level(made));

@@ -22,8 +22,21 @@ struct slat_observer {
 	void (*unlinked)(void *caller, struct slat_table *table);
 	/* A table that was made for a fetch keeps its block small only while this says so. */
 	bool (*still_for_fetch)(struct slat_table *table);
+	/* The count of marked tables changed. Comes under the lock of their list. */
+	void (*count_marked)(void *context, int change);
 	/* Faults added @count base pages to tables that were unlinked, and are now being freed. */
 	void (*late_leaves)(void *context, int64_t count);
+};
+
+/* See marks.h. */
+struct slat_marks {
+	struct slat_spin lock;
+	uint16_t pass;
+	size_t count;
+	struct slat_table *oldest;
+	struct slat_table *newest;
+	/* From host.alloc(), and freed with the tree. Without it there is no back-off. */
+	struct slat_backoff *backoff;
 };
 
 struct slat_tree {
@@ -56,7 +69,11 @@ struct slat_tree {
 	struct slat_worker *workers;
 	/* What no listed worker has counted. */
 	struct slat_tree_counts counts;
+	struct slat_marks marks;
 };
+
+/* Frees the handle, once the tables are gone. */
+void slat_tree_free(struct slat_tree *tree);
 
 static inline unsigned int slat_top_level(const struct slat_tree *tree)
 {

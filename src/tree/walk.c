@@ -57,20 +57,26 @@ static void find_step(struct slat_walk *walk)
 	}
 }
 
-static bool offer_to_yield(struct slat_walk *walk)
+bool slat_offer_to_yield(struct slat_worker *worker)
 {
-	struct slat_worker *worker = walk->worker;
 	const struct slat_host *host = &worker->tree->host;
 
-	walk->entries_since_offer = 0;
-	if ((walk->flags & SLAT_NO_YIELD) || slat_walk_has_yielded_here(walk) ||
-	    !host->should_yield || !host->should_yield(worker->caller))
+	if (!host->should_yield || !host->should_yield(worker->caller))
 		return false;
 
 	/* Whoever gets the lock next takes an empty entry to mean that nothing caches it. */
 	slat_flush(worker);
 	slat_dispose_detached(worker, NULL);
 	host->yield(worker->caller);
+	return true;
+}
+
+static bool offer_to_yield(struct slat_walk *walk)
+{
+	walk->entries_since_offer = 0;
+	if ((walk->flags & SLAT_NO_YIELD) || slat_walk_has_yielded_here(walk) ||
+	    !slat_offer_to_yield(walk->worker))
+		return false;
 	walk->yielded_at = walk->place.gpa;
 	slat_walk_forget_path(walk);
 	return true;
@@ -113,9 +119,9 @@ const uint64_t *slat_walk_next_table(const struct slat_walk *walk)
 								 : NULL;
 }
 
-void slat_walk_end(struct slat_walk *walk)
+void slat_end_operation(struct slat_worker *worker, unsigned int flags)
 {
-	slat_dispose_detached(walk->worker, NULL);
-	if (!(walk->flags & SLAT_DEFER_FLUSH))
-		slat_flush(walk->worker);
+	slat_dispose_detached(worker, NULL);
+	if (!(flags & SLAT_DEFER_FLUSH))
+		slat_flush(worker);
 }

@@ -52,8 +52,16 @@ bool slat_walk_next(struct slat_walk *walk);
 
 void slat_walk_advance(struct slat_walk *walk);
 
-/* Disposes of detached tables, and flushes unless that is deferred. */
-void slat_walk_end(struct slat_walk *walk);
+/* Flushes and yields, if the host asks for that. Returns whether it did. */
+bool slat_offer_to_yield(struct slat_worker *worker);
+
+/* Disposes of detached tables, and flushes unless @flags defer that. */
+void slat_end_operation(struct slat_worker *worker, unsigned int flags);
+
+static inline void slat_walk_end(struct slat_walk *walk)
+{
+	slat_end_operation(walk->worker, walk->flags);
+}
 
 /* The table behind the entry after this step's, or NULL. Only good for prefetching. */
 const uint64_t *slat_walk_next_table(const struct slat_walk *walk);

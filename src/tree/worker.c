@@ -4,6 +4,7 @@
 
 #include "config.h"
 #include "pool/cache.h"
+#include "tree/marks.h"
 
 /* Whole cache lines, so that no two workers write the same one. */
 #define WORKER_BYTES ((sizeof(struct slat_worker) + 63) / 64 * 64)
@@ -88,7 +89,7 @@ bool slat_tree_has_workers(struct slat_tree *tree)
 
 struct slat_tree_counts slat_tree_count(struct slat_tree *tree)
 {
-	struct slat_tree_counts sum = { .tables = 0 };
+	struct slat_tree_counts sum = { .marked_tables = (int64_t)slat_marked_tables(tree) };
 
 	slat_spin_lock(&tree->workers_lock, &tree->host);
 	add_counts(&sum, &tree->counts);

@@ -46,14 +46,6 @@ void slat_route_through_agents(struct slat_host *host)
 	host->yield = give_way;
 }
 
-void slat_agent_offer_to_yield(struct slat_agent *agent)
-{
-	if (!should_yield(agent))
-		return;
-	slat_flush(&agent->worker);
-	give_way(agent);
-}
-
 bool slat_agent_try_refill(struct slat_agent *agent, size_t tables)
 {
 	const struct slat_tree *tree = agent->vm->tree;

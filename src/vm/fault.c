@@ -36,7 +36,7 @@ static enum slat_result fault_locklessly(struct slat_agent *agent, struct attemp
 	if (!extent)
 		return SLAT_MMIO;
 	attempt->slot_serial = extent->slot->serial;
-	attempt->hva = extent->slot->hva + (attempt->gpa - extent->start);
+	attempt->hva = slat_hva_of(extent, attempt->gpa);
 
 	result = slat_fast_fault(vm->tree, SLAT_GPA(attempt->gpa), attempt->access, 0);
 	if (result == SLAT_OK && (attempt->access & SLAT_WRITE)) {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Starting and stopping a slot's log. The slot is claimed, so it keeps its place throughout. */
-#include "vm/backing.h"
 #include "vm/log.h"
 
 void slat_log_free(const struct slat_vm *vm, struct slat_log *log)
@@ -91,24 +90,6 @@ enum slat_result slat_log_start(struct slat_agent *agent, struct slat_slot *slot
 	return result;
 }
 
-/* No invalidation can begin under the shared lock, so the host's answer holds until the merge. */
-static enum slat_merge_verdict judge(void *caller, struct slat_gpa start, unsigned int level)
-{
-	struct slat_agent *agent = caller;
-	const struct slat_vm *vm = agent->vm;
-	const struct slat_slot *slot = slat_index_find(vm->index, start.value)->slot;
-	uint64_t hva = slot->hva + (start.value - slot->gpa);
-	struct slat_host_page page;
-
-	if (slat_is_being_invalidated(&vm->invalidations,
-				      slat_host_block(slat_vm_format(vm), hva, level)) ||
-	    slat_find_page(agent, hva, SLAT_FIND_NO_WAIT, &page) != SLAT_OK ||
-	    slat_backed_level(vm->tree, slot, start.value, &page) < level)
-		return SLAT_MERGE_KEEP;
-	/* Dropping an upper table would read all that is below it without a yield. */
-	return level == 1 ? SLAT_MERGE_FILL_OR_DROP : SLAT_MERGE_FILL;
-}
-
 enum slat_result slat_log_stop(struct slat_agent *agent, struct slat_slot *slot)
 {
 	struct slat_log *log;
@@ -119,9 +100,7 @@ enum slat_result slat_log_stop(struct slat_agent *agent, struct slat_slot *slot)
 	log = slot->log;
 	if (log) {
 		publish_log(agent, slot, NULL);
-		slat_enter(agent, SLAT_SHARED);
-		slat_cannot_fail(slat_merge(&agent->worker, slat_slot_range(slot), judge, 0));
-		slat_leave(agent);
+		slat_merge_slot(agent, slot);
 		slat_wait_for_grace_period(agent);
 		slat_log_free(agent->vm, log);
 	}

@@ -94,6 +94,12 @@ static inline const struct slat_extent *slat_index_find(const struct slat_index 
 	return &index->by_gpa[position];
 }
 
+/* Where the host has @gpa, which lies in an @extent of by_gpa. */
+static inline uint64_t slat_hva_of(const struct slat_extent *extent, uint64_t gpa)
+{
+	return extent->slot->hva + (gpa - extent->start);
+}
+
 /* The first position in by_hva, from @from on, that overlaps [@start, @end); or the count. */
 size_t slat_index_next_alias(const struct slat_index *index, size_t from, uint64_t start,
 			     uint64_t end);

@@ -7,7 +7,7 @@
 
 #include "pool/cache.h"
 #include "tree/arguments.h"
-#include "tree/worker.h"
+#include "tree/walk.h"
 #include "vm/invalidations.h"
 #include "vm/slots.h"
 
@@ -157,8 +157,14 @@ void slat_agent_init(struct slat_agent *agent, struct slat_vm *vm, void *caller)
 void slat_agent_finish(struct slat_agent *agent);
 bool slat_vm_has_agents(struct slat_vm *vm);
 
-/* Flushes and yields, if the host asks for that. Slots and logs may have changed afterwards. */
-void slat_agent_offer_to_yield(struct slat_agent *agent);
+/* Slots and logs may have changed afterwards. */
+static inline void slat_agent_offer_to_yield(struct slat_agent *agent)
+{
+	slat_offer_to_yield(&agent->worker);
+}
+
+/* Unlocked, with the slot claimed. Brings its huge pages back. */
+void slat_merge_slot(struct slat_agent *agent, const struct slat_slot *slot);
 
 /* Unlocked. Fills the cache with up to @tables. False if there is not even one. */
 bool slat_agent_try_refill(struct slat_agent *agent, size_t tables);

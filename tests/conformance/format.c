@@ -29,12 +29,12 @@ static void only_real_formats_are_found(void)
 
 static void every_result_has_its_own_text(void)
 {
-	const char *texts[SLAT_NOT_INVALIDATING + 2];
+	const char *texts[SLAT_BAD_RATIO + 2];
 	size_t count = 0;
 
 	texts[count++] = slat_result_text((enum slat_result)1000);
 	assert_non_null(texts[0]);
-	for (unsigned int result = SLAT_OK; result <= SLAT_NOT_INVALIDATING; result++) {
+	for (unsigned int result = SLAT_OK; result <= SLAT_BAD_RATIO; result++) {
 		const char *text = slat_result_text((enum slat_result)result);
 
 		assert_non_null(text);
