@@ -9,11 +9,16 @@ struct slat_spin {
 	bool taken;
 };
 
+static inline void slat_host_relax(const struct slat_host *host)
+{
+	if (host->relax)
+		host->relax(host->context);
+}
+
 static inline void slat_spin_lock(struct slat_spin *spin, const struct slat_host *host)
 {
 	while (__atomic_exchange_n(&spin->taken, true, __ATOMIC_ACQUIRE))
-		if (host->relax)
-			host->relax(host->context);
+		slat_host_relax(host);
 }
 
 static inline void slat_spin_unlock(struct slat_spin *spin)

@@ -80,11 +80,12 @@ static void host_free(void *context, void *memory, size_t bytes)
 	object_free(memory);
 }
 
-static struct slat_table *host_alloc_table(void *context, size_t bytes)
+static struct slat_table *host_alloc_table(void *context, size_t bytes, int *node)
 {
 	struct vm *vm = context;
 	struct slat_table *table;
 
+	*node = SLAT_NO_NODE;
 	task_may_sleep("allocate");
 	if (bytes != PAGE_SIZE)
 		fail("asked for a table of %zu bytes", bytes);

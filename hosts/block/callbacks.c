@@ -24,11 +24,13 @@ static void free_handle(void *context, void *memory, size_t bytes)
 	slat_spin_unlock(&block->memory_lock);
 }
 
-static struct slat_table *alloc_table(void *context, size_t bytes)
+static struct slat_table *alloc_table(void *context, size_t bytes, int *node)
 {
 	struct slat_block *block = context;
 	struct slat_table *table;
 
+	/* Nothing says where the block lies. */
+	*node = SLAT_NO_NODE;
 	(void)bytes;
 	slat_spin_lock(&block->memory_lock, &block->host);
 	table = slat_pool_take(&block->pool);

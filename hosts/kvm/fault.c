@@ -78,7 +78,7 @@ static enum slat_result find_place(struct slat_kvm_call *call, struct kvm_vcpu *
 	call->worker.cache = &cache;
 	while ((result = slat_clear_the_way(&call->worker, &request, place)) == SLAT_NO_TABLES &&
 	       (table = slat_kvm_take_table(vcpu)))
-		slat_cache_put(&cache, table);
+		slat_cache_put(&cache, table, SLAT_NO_NODE);
 	call->worker.cache = NULL;
 	slat_cache_trim(&cache, 0);
 	return result;

@@ -36,11 +36,12 @@ struct slat_table *slat_kvm_take_table(struct kvm_vcpu *vcpu)
 	return join(kvm_mmu_memory_cache_alloc(headers), kvm_mmu_memory_cache_alloc(pages));
 }
 
-static struct slat_table *alloc_table(void *kvm, size_t bytes)
+static struct slat_table *alloc_table(void *kvm, size_t bytes, int *node)
 {
 	struct kvm_mmu_page *sp = kmem_cache_zalloc(mmu_page_header_cache, GFP_KERNEL_ACCOUNT);
 	u64 *entries;
 
+	*node = SLAT_NO_NODE;
 	if (!sp)
 		return NULL;
 	/* Not cleared: the engine writes every entry before it links a table. */

@@ -15,7 +15,7 @@ static bool try_refill(struct slat_kvm_call *call, struct slat_range rest)
 	slat_kvm_unlock(call);
 	result = slat_cache_fill(cache, slat_min(slat_max(huge_pages, 1), TABLES_FOR_EACH_UNLOCK));
 	slat_kvm_relock(call);
-	return result == SLAT_OK || cache->count;
+	return result == SLAT_OK || slat_cache_count(cache);
 }
 
 static void trace_out_of_memory(const struct slat_tree *tree, struct slat_gpa gpa)

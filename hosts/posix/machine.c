@@ -35,8 +35,9 @@ static void free_handle(void *context, void *memory, size_t bytes)
 	free(memory);
 }
 
-static struct slat_table *alloc_table(void *context, size_t bytes)
+static struct slat_table *alloc_table(void *context, size_t bytes, int *node)
 {
+	*node = SLAT_NO_NODE;
 	return slat_table_heap_take(&((struct slat_posix *)context)->tables, bytes);
 }
 

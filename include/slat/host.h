@@ -89,7 +89,9 @@ enum slat_mode {
 /* The caller is in shared mode. Do not wait or bring anything in: say SLAT_NOT_YET instead. */
 #define SLAT_FIND_NO_WAIT 2U
 
+/* NUMA nodes need not be numbered densely. Any number outside 0 to SLAT_MAX_NODE means none. */
 #define SLAT_NO_NODE (-1)
+#define SLAT_MAX_NODE 32767
 
 /* It must stay true until an invalidation of the address begins. */
 struct slat_host_page {
@@ -97,7 +99,7 @@ struct slat_host_page {
 	struct slat_hpa hpa;
 	/* The size of the aligned host page around it. 0 means a base page. */
 	uint64_t bytes;
-	/* Preset to SLAT_NO_NODE. */
+	/* Preset to SLAT_NO_NODE. Tables that are made for the page go there. */
 	int node;
 	bool writable;
 };
@@ -118,8 +120,12 @@ struct slat_host {
 	void *(*alloc)(void *context, size_t bytes);
 	void (*free)(void *context, void *memory, size_t bytes);
 
-	/* A header whose entries are @bytes long and aligned to @bytes, or NULL. */
-	struct slat_table *(*alloc_table)(void *context, size_t bytes);
+	/*
+	 * A header whose entries are @bytes long and aligned to @bytes, or NULL. They should lie on
+	 * *@node, where SLAT_NO_NODE means the caller's. A host that takes them from elsewhere
+	 * stores that node there; after a NULL, slat asks once more, for SLAT_NO_NODE.
+	 */
+	struct slat_table *(*alloc_table)(void *context, size_t bytes, int *node);
 	void (*free_table)(void *context, struct slat_table *table, size_t bytes);
 	/* The header of the table that starts at @address. Called in any mode. */
 	struct slat_table *(*find_table)(void *context, struct slat_hpa address);
@@ -153,8 +159,16 @@ struct slat_host {
 	void (*yield)(void *caller);
 
 	/*
+	 * Optional. The node of the page at @hpa, for which a table is about to be made. A VM asks
+	 * this only where a fault's find_page() has not told it; without it, an eager split asks
+	 * find_page().
+	 */
+	int (*node_of)(void *caller, struct slat_gpa gpa, struct slat_hpa hpa);
+
+	/*
 	 * Only vm.h uses the rest, and needs all of them. They get slat_agent_config.caller, as do
-	 * flush(), report() and should_yield(). A VM yields by leave() and enter(), not by yield().
+	 * flush(), report(), should_yield() and node_of(). A VM yields by leave() and enter(), not
+	 * by yield().
 	 */
 
 	/* Modes never nest. A thread that waits to enter must get its turn after a leave(). */

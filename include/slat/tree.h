@@ -53,6 +53,8 @@ struct slat_tree_counts {
 	int64_t tables;
 	/* Of those, made for a fetch under the NX rule and not recovered yet. */
 	int64_t marked_tables;
+	/* And not on their memory's node, because it was full. */
+	int64_t remote_tables;
 };
 
 /* Any mode. Exact when no operation is running and no grace period is pending. */

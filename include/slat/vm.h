@@ -28,11 +28,17 @@ enum slat_result slat_vm_destroy(struct slat_vm *vm, void *caller);
 /* For slat_tree_root(), slat_lookup() and slat_tree_dump(). It stays the same for the VM's life. */
 const struct slat_tree *slat_vm_tree(const struct slat_vm *vm);
 
+/*
+ * Lets @shrinker free the idle tables of the VM's agents; NULL ends that, as does destroying the
+ * VM. One call at a time for a VM.
+ */
+void slat_vm_set_shrinker(struct slat_vm *vm, struct slat_shrinker *shrinker);
+
 /* Agents: one thread's handle on a VM, be it a vCPU's or a housekeeper's. */
 
 struct slat_agent;
 
-/* The most tables that an agent keeps for later. */
+/* The most tables that an agent keeps for later, for each node that it has needed. */
 #define SLAT_AGENT_TABLES 8U
 
 struct slat_agent_config {
@@ -205,6 +211,8 @@ struct slat_vm_stats {
 	uint64_t invalidations;
 	uint64_t flushes;
 	uint64_t yields;
+	/* Idle, in the agents' caches. */
+	uint64_t cached_tables;
 	struct slat_tree_counts counts;
 };
 
@@ -221,7 +229,8 @@ SLAT_MUST_CHECK enum slat_result slat_vm_check(struct slat_agent *agent,
 /*
  * The most tables of slat_format_table_bytes() that a VM with these slots and so many agents can
  * need, whatever its guest and its host do. The root, of slat_format_root_bytes(), comes on top.
- * The figure is tight if @slots are in ascending order.
+ * The figure is tight if @slots are in ascending order. With NUMA, count an agent once for each
+ * node.
  */
 SLAT_MUST_CHECK enum slat_result slat_vm_worst_case_tables(const struct slat_format *format,
 							   const struct slat_range *slots,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "pool/cache.h"
 
+#include "bits.h"
 #include "config.h"
 
 /* A cache that slat_cache_create() made, with its own copy of the host. */
@@ -38,27 +39,235 @@ void slat_cache_destroy(struct slat_cache *cache)
 	cache->host->free(cache->host->context, cache, sizeof(struct standalone_cache));
 }
 
+/* A shelf's tables, while its user has them off it. */
+struct stack {
+	struct slat_table *top;
+	uint32_t count;
+};
+
+static void push(struct stack *stack, struct slat_table *table)
+{
+	table->next = stack->top;
+	stack->top = table;
+	stack->count++;
+}
+
+static struct slat_table *pop(struct stack *stack)
+{
+	struct slat_table *table = stack->top;
+
+	stack->top = table->next;
+	stack->count--;
+	return table;
+}
+
+/* Acquires, in partnership with close_shelf(). */
+static struct stack open_shelf(struct slat_shelf *shelf)
+{
+	struct slat_table *top = __atomic_load_n(&shelf->tables, __ATOMIC_RELAXED);
+
+	if (top)
+		top = __atomic_exchange_n(&shelf->tables, NULL, __ATOMIC_ACQUIRE);
+	return (struct stack){ top, top ? __atomic_load_n(&shelf->count, __ATOMIC_RELAXED) : 0 };
+}
+
+static void close_shelf(struct slat_shelf *shelf, struct stack stack)
+{
+	__atomic_store_n(&shelf->count, stack.count, __ATOMIC_RELAXED);
+	__atomic_store_n(&shelf->tables, stack.top, __ATOMIC_RELEASE);
+}
+
+static size_t count_shelf(const struct slat_shelf *shelf)
+{
+	if (!__atomic_load_n(&shelf->tables, __ATOMIC_ACQUIRE))
+		return 0;
+	return __atomic_load_n(&shelf->count, __ATOMIC_RELAXED);
+}
+
+static void trim_shelf(struct slat_cache *cache, struct slat_shelf *shelf, size_t tables)
+{
+	struct stack stack;
+
+	if (count_shelf(shelf) <= tables)
+		return;
+	for (stack = open_shelf(shelf); stack.count > tables;)
+		cache->host->free_table(cache->host->context, pop(&stack), cache->table_bytes);
+	close_shelf(shelf, stack);
+}
+
+/* The index of @node's shelf, or SLAT_SHELVES. */
+static unsigned int find_shelf(const struct slat_cache *cache, int node)
+{
+	if (node == SLAT_NO_NODE)
+		return 0;
+	for (unsigned int i = 1; i <= slat_min(cache->nodes, SLAT_CACHE_NODES); i++)
+		if (cache->shelves[i].node == node)
+			return i;
+	return SLAT_SHELVES;
+}
+
+static unsigned int find_or_add_shelf(struct slat_cache *cache, int node)
+{
+	unsigned int index = find_shelf(cache, node);
+
+	if (index < SLAT_SHELVES)
+		return index;
+	if (!cache->needs_any_node)
+		trim_shelf(cache, &cache->shelves[0], 0);
+	index = 1 + (unsigned int)(cache->nodes++ % SLAT_CACHE_NODES);
+	trim_shelf(cache, &cache->shelves[index], 0);
+	cache->shelves[index].node = node;
+	return index;
+}
+
+struct slat_table *slat_cache_take(struct slat_cache *cache, int node)
+{
+	unsigned int index = find_shelf(cache, node);
+	struct stack stack = { NULL, 0 };
+	struct slat_table *table;
+
+	cache->needs_any_node |= !index;
+	if (index < SLAT_SHELVES)
+		stack = open_shelf(&cache->shelves[index]);
+	cache->ran_out |= stack.count <= 1;
+	if (!stack.top) {
+		cache->missed = true;
+		cache->missed_node = node;
+		return NULL;
+	}
+
+	table = pop(&stack);
+	cache->asked |= 1U << index;
+	cache->upcoming = (stack.top ? stack.top : table)->entries;
+	close_shelf(&cache->shelves[index], stack);
+	return table;
+}
+
+void slat_cache_put(struct slat_cache *cache, struct slat_table *table, int node)
+{
+	struct slat_shelf *shelf = &cache->shelves[find_or_add_shelf(cache, node)];
+	struct stack stack = open_shelf(shelf);
+
+	push(&stack, table);
+	close_shelf(shelf, stack);
+}
+
+static struct slat_table *alloc_table(const struct slat_cache *cache, int wanted)
+{
+	const struct slat_host *host = cache->host;
+	int node = wanted;
+	struct slat_table *table = host->alloc_table(host->context, cache->table_bytes, &node);
+
+	if (!table && wanted != SLAT_NO_NODE) {
+		node = SLAT_NO_NODE;
+		table = host->alloc_table(host->context, cache->table_bytes, &node);
+	}
+	if (table)
+		table->node = (int16_t)slat_valid_node(node);
+	return table;
+}
+
+/* The shelf is open meanwhile, so a shrinker that the allocator calls cannot undo the work. */
+static bool try_fill_shelf(struct slat_cache *cache, unsigned int index, size_t tables)
+{
+	struct slat_shelf *shelf = &cache->shelves[index];
+	struct slat_table *table;
+	struct stack stack;
+
+	if (count_shelf(shelf) >= tables)
+		return true;
+	stack = open_shelf(shelf);
+	while (stack.count < slat_min(tables, ~0U) &&
+	       (table = alloc_table(cache, index ? shelf->node : SLAT_NO_NODE)))
+		push(&stack, table);
+	close_shelf(shelf, stack);
+	return stack.count >= tables;
+}
+
 enum slat_result slat_cache_fill(struct slat_cache *cache, size_t tables)
 {
-	while (cache->count < tables) {
-		const struct slat_host *host = cache->host;
-		struct slat_table *table = host->alloc_table(host->context, cache->table_bytes);
+	/* If memory is short, it goes to the shelf that an operation is waiting for. */
+	unsigned int first = cache->missed ? find_or_add_shelf(cache, cache->missed_node) : 0;
+	uint32_t asked = cache->asked | (uint32_t)cache->missed << first;
 
-		if (!table)
+	if (asked || !cache->stocked)
+		cache->stocked = asked ? asked : 1;
+	cache->asked = 0;
+	cache->missed = false;
+	cache->ran_out = false;
+
+	for (unsigned int turn = 0; turn < SLAT_SHELVES; turn++) {
+		unsigned int index = (first + turn) % SLAT_SHELVES;
+
+		if ((cache->stocked >> index & 1) && !try_fill_shelf(cache, index, tables))
 			return SLAT_NO_MEMORY;
-		slat_cache_put(cache, table);
 	}
 	return SLAT_OK;
 }
 
+/* The node is only a preference, so with no memory left any other shelf serves. */
+bool slat_cache_can_go_on(struct slat_cache *cache)
+{
+	if (count_shelf(&cache->shelves[find_or_add_shelf(cache, cache->missed_node)]))
+		return true;
+
+	for (unsigned int i = 0; i < SLAT_SHELVES; i++) {
+		struct stack stack = open_shelf(&cache->shelves[i]);
+
+		if (stack.top) {
+			slat_cache_put(cache, pop(&stack), cache->missed_node);
+			close_shelf(&cache->shelves[i], stack);
+			return true;
+		}
+	}
+	return false;
+}
+
 void slat_cache_trim(struct slat_cache *cache, size_t tables)
 {
-	while (cache->count > tables)
-		cache->host->free_table(cache->host->context, slat_cache_take(cache),
-					cache->table_bytes);
+	for (unsigned int i = 0; i < SLAT_SHELVES; i++)
+		trim_shelf(cache, &cache->shelves[i], tables);
 }
 
 size_t slat_cache_count(const struct slat_cache *cache)
 {
-	return cache->count;
+	size_t tables = 0;
+
+	for (unsigned int i = 0; i < SLAT_SHELVES; i++)
+		tables += count_shelf(&cache->shelves[i]);
+	return tables;
+}
+
+void slat_cache_steal(struct slat_cache *cache, struct slat_table **list)
+{
+	for (unsigned int i = 0; i < SLAT_SHELVES; i++) {
+		struct slat_table *table = open_shelf(&cache->shelves[i]).top;
+
+		while (table) {
+			struct slat_table *next = table->next;
+
+			table->next = *list;
+			*list = table;
+			table = next;
+		}
+	}
+}
+
+size_t slat_free_tables(const struct slat_host *host, struct slat_table *list, size_t table_bytes)
+{
+	size_t freed = 0;
+
+	for (struct slat_table *next; list; list = next, freed++) {
+		next = list->next;
+		host->free_table(host->context, list, table_bytes);
+	}
+	return freed;
+}
+
+size_t slat_cache_shrink(struct slat_cache *cache)
+{
+	struct slat_table *list = NULL;
+
+	slat_cache_steal(cache, &list);
+	return slat_free_tables(cache->host, list, cache->table_bytes);
 }

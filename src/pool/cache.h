@@ -1,34 +1,86 @@
 /* SPDX-License-Identifier: MIT */
+/*
+ * A cache has a shelf of tables for each node. Whoever wants a shelf's list takes all of it by one
+ * exchange. The cache's user puts back what is left and a shrinker does not, so neither ever waits.
+ */
 #ifndef SLAT_SRC_POOL_CACHE_H
 #define SLAT_SRC_POOL_CACHE_H
 
 #include <slat/pool.h>
 
-/* A host that is built together with the engine may keep one on its stack. */
+#define SLAT_SHELVES (1 + SLAT_CACHE_NODES)
+
+struct slat_shelf {
+	struct slat_table *tables;
+	/* Means nothing while there are no tables. */
+	uint32_t count;
+	/* What its tables were asked for. They may lie elsewhere. */
+	int node;
+};
+
+/* A host that is built together with the engine may embed one, as zeros but for the first two. */
 struct slat_cache {
 	const struct slat_host *host;
 	size_t table_bytes;
-	struct slat_table *tables;
-	size_t count;
+
+	/* Bit n is for shelf n: those that were asked since the last fill, and those it filled. */
+	uint32_t asked;
+	uint32_t stocked;
+	/* How many nodes have been given a shelf, which they get in turn. */
+	uint64_t nodes;
+	/* Since the last fill, a shelf has run out; and it was asked in vain for missed_node. */
+	bool ran_out;
+	bool missed;
+	int missed_node;
+	/* An operation is waiting for these tables, so shrinkers pass them by. Only a hint. */
+	bool held;
+	/* Shelf 0 was asked, and not just filled on speculation. */
+	bool needs_any_node;
+	/* The entries of the table that the last take left on top. Only good for prefetching. */
+	const uint64_t *upcoming;
+
+	/* Shelf 0 is for memory with no node, whatever its own field says. */
+	struct slat_shelf shelves[SLAT_SHELVES];
+	/* In its group. */
+	struct slat_cache *next;
 };
 
-static inline void slat_cache_put(struct slat_cache *cache, struct slat_table *table)
+static inline int slat_valid_node(int node)
 {
-	table->next = cache->tables;
-	cache->tables = table;
-	cache->count++;
+	return node >= 0 && node <= SLAT_MAX_NODE ? node : SLAT_NO_NODE;
 }
 
-/* A table with arbitrary contents, or NULL. */
-static inline struct slat_table *slat_cache_take(struct slat_cache *cache)
-{
-	struct slat_table *table = cache->tables;
+/* A table with arbitrary contents for a valid @node; or NULL, and the next fill provides for it. */
+struct slat_table *slat_cache_take(struct slat_cache *cache, int node);
 
-	if (table) {
-		cache->tables = table->next;
-		cache->count--;
-	}
-	return table;
+/* Gives back what slat_cache_take() has just returned. */
+void slat_cache_put(struct slat_cache *cache, struct slat_table *table, int node);
+
+/* Unlocked. Fills the cache if it has run out. A failure is left to whoever needs a table. */
+static inline void slat_cache_top_up(struct slat_cache *cache, size_t tables)
+{
+	if (cache->ran_out)
+		cache->ran_out =
+			slat_cache_fill(cache, tables) != SLAT_OK && !slat_cache_count(cache);
 }
+
+/* After a fill that failed: whether the take that missed last would now succeed. */
+bool slat_cache_can_go_on(struct slat_cache *cache);
+
+static inline void slat_cache_hold(struct slat_cache *cache, bool held)
+{
+	__atomic_store_n(&cache->held, held, __ATOMIC_RELAXED);
+}
+
+static inline bool slat_cache_is_held(const struct slat_cache *cache)
+{
+	return __atomic_load_n(&cache->held, __ATOMIC_RELAXED);
+}
+
+/* Any thread. Moves the cache's tables to the front of *@list. */
+void slat_cache_steal(struct slat_cache *cache, struct slat_table **list);
+
+/* Returns how many there were. */
+size_t slat_free_tables(const struct slat_host *host, struct slat_table *list, size_t table_bytes);
 
 #endif

@@ -58,6 +58,7 @@ static const char *check_leaf(const struct slat_tree *tree, const struct slat_pl
 static void count_table(struct slat_tree_counts *found, const struct slat_table *table)
 {
 	found->tables++;
+	found->remote_tables += table->remote;
 	found->marked_tables += slat_mark_of(table) != SLAT_UNMARKED;
 }
 
@@ -100,7 +101,8 @@ enum slat_result slat_check_tree_and_leaves(struct slat_tree *tree, slat_leaf_ch
 	if (!slat_visit(tree, check_entry, &check))
 		return SLAT_CORRUPT;
 
-	if (counted.tables != check.found.tables)
+	if (counted.tables != check.found.tables ||
+	    counted.remote_tables != check.found.remote_tables)
 		what = "the count of tables is wrong";
 	else
 		what = slat_check_marks(tree, check.found.marked_tables);

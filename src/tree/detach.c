@@ -157,6 +157,7 @@ static void dispose_of_batch(struct slat_worker *worker, const uint64_t *upcomin
 
 	/* Children join the end of the list as they are found. */
 	for (struct slat_table *table = batch->first; table; table = table->next) {
+		slat_count(&worker->counts.remote_tables, -(int64_t)table->remote);
 		if (tree->observer)
 			tree->observer->unlinked(worker->caller, table);
 		if ((table->disposal & SLAT_DISPOSE_QUIETLY) && !has_dirty_stand_in(tree, table))

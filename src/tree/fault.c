@@ -8,7 +8,6 @@
 #include "tree/arguments.h"
 #include "tree/detach.h"
 #include "tree/flush.h"
-#include "tree/link.h"
 #include "tree/marks.h"
 #include "tree/report.h"
 
@@ -52,8 +51,8 @@ enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct sla
 			return result;
 
 		if (place->level > level) {
-			result =
-				slat_try_link(worker, place, place->level <= request->denied_level);
+			result = slat_try_link(worker, place, request->hpa,
+					       place->level <= request->denied_level);
 			if (!slat_link_can_go_on(result))
 				return result;
 		} else if (!slat_is_table(format, place->entry, level)) {

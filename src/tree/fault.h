@@ -6,13 +6,13 @@
 #ifndef SLAT_SRC_TREE_FAULT_H
 #define SLAT_SRC_TREE_FAULT_H
 
-#include "tree/descend.h"
-
-/* As slat_request.hpa: the entry to install is a marker, which no leaf gives way to. */
-#define SLAT_NO_PAGE (~(uint64_t)0)
+#include "tree/link.h"
 
 struct slat_request {
-	/* A base page of the guest's, and the one of the host's that backs it. */
+	/*
+	 * A base page of the guest's, and the one of the host's that backs it. With SLAT_NO_PAGE
+	 * the entry to install is a marker, which no leaf gives way to.
+	 */
 	uint64_t gpa;
 	uint64_t hpa;
 	unsigned int access;

@@ -13,6 +13,7 @@ void slat_table_init(struct slat_tree *tree, struct slat_table *table, uint64_t 
 	table->level = (uint8_t)level;
 	table->mark = SLAT_UNMARKED;
 	table->disposal = 0;
+	table->remote = false;
 }
 
 /* @upcoming is fetched meanwhile: hardware does not prefetch across pages. */
@@ -41,13 +42,11 @@ static void fill_with_children(const struct slat_worker *worker, struct slat_tab
 {
 	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
-	const struct slat_table *next = worker->cache->tables;
 	uint64_t child = slat_sized(format, slat_made_young(format, huge_leaf), table->level,
 				    tree->nx_huge_pages);
 
 	fill(tree, table, slat_as_old_as(format, child, huge_leaf),
-	     slat_address_bits(format, slat_span(format, table->level)),
-	     (next ? next : table)->entries);
+	     slat_address_bits(format, slat_span(format, table->level)), worker->cache->upcoming);
 }
 
 static bool try_publish(struct slat_worker *worker, const struct slat_place *place,
@@ -71,22 +70,34 @@ static bool try_publish(struct slat_worker *worker, const struct slat_place *pla
 	return linked;
 }
 
+static int node_for(const struct slat_worker *worker, uint64_t gpa, uint64_t hpa)
+{
+	const struct slat_host *host = &worker->tree->host;
+
+	if (!host->node_of || hpa == SLAT_NO_PAGE)
+		return SLAT_NO_NODE;
+	return slat_valid_node(host->node_of(worker->caller, SLAT_GPA(gpa), SLAT_HPA(hpa)));
+}
+
 enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_place *place,
-			       bool for_fetch)
+			       uint64_t hpa, bool for_fetch)
 {
 	struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
 	bool splits = slat_is_present(format, place->entry);
 	unsigned int level = place->level - 1;
 	struct slat_table *table;
+	int node;
 
 	if (slat_is_retired(tree))
 		return SLAT_RETIRED;
-	table = worker->cache ? slat_cache_take(worker->cache) : NULL;
+	node = node_for(worker, place->gpa, hpa);
+	table = worker->cache ? slat_cache_take(worker->cache, node) : NULL;
 	if (!table)
 		return SLAT_NO_TABLES;
 
 	slat_table_init(tree, table, slat_round_down(format, place->gpa, place->level), level);
+	table->remote = node != SLAT_NO_NODE && table->node != node;
 	if (for_fetch)
 		table->mark = SLAT_MARK_PENDING;
 	if (splits)
@@ -95,13 +106,14 @@ enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_pla
 		slat_table_clear(tree, table);
 
 	if (!try_publish(worker, place, table)) {
-		slat_cache_put(worker->cache, table);
+		slat_cache_put(worker->cache, table, node);
 		return SLAT_RETRY;
 	}
 
 	if (for_fetch)
 		slat_list_marked(tree, table);
 	slat_count(&worker->counts.tables, 1);
+	slat_count(&worker->counts.remote_tables, table->remote);
 	if (splits) {
 		slat_count_leaves(worker, place->level, -1);
 		slat_count_leaves(worker, level, slat_entries_in(format, level));

@@ -3,7 +3,10 @@
 #ifndef SLAT_SRC_TREE_LINK_H
 #define SLAT_SRC_TREE_LINK_H
 
-#include "tree/change.h"
+#include "tree/descend.h"
+
+/* In place of a host address. */
+#define SLAT_NO_PAGE (~(uint64_t)0)
 
 void slat_table_init(struct slat_tree *tree, struct slat_table *table, uint64_t gpa,
 		     unsigned int level);
@@ -13,10 +16,17 @@ void slat_table_clear(const struct slat_tree *tree, struct slat_table *table);
 
 /*
  * Shared. Puts a table at @place: an empty one, or one that maps all that the huge leaf there did.
- * SLAT_OK, SLAT_RETRY if the entry changed, SLAT_NO_TABLES or SLAT_RETIRED.
+ * It comes from the node of @hpa, which is what place->gpa is to map to. SLAT_OK, SLAT_RETRY if the
+ * entry changed, SLAT_NO_TABLES or SLAT_RETIRED.
  */
 enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_place *place,
-			       bool for_fetch);
+			       uint64_t hpa, bool for_fetch);
+
+static inline enum slat_result slat_try_split(struct slat_worker *worker,
+					      const struct slat_place *leaf)
+{
+	return slat_try_link(worker, leaf, slat_translate(&worker->tree->format, leaf), false);
+}
 
 /* Whether reading the entry again is the way on, after that result. */
 static inline bool slat_link_can_go_on(enum slat_result result)

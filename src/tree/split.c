@@ -27,7 +27,7 @@ enum slat_result slat_split(struct slat_worker *worker, struct slat_range *range
 			continue;
 		}
 
-		result = slat_try_link(worker, place, false);
+		result = slat_try_split(worker, place);
 		if (result != SLAT_OK)
 			continue;
 		slat_walk_charge_table(&walk);

@@ -3,6 +3,7 @@
 #include "tree/tree.h"
 
 #include "config.h"
+#include "pool/cache.h"
 #include "tree/backoff.h"
 #include "tree/expire.h"
 #include "tree/link.h"
@@ -71,6 +72,7 @@ enum slat_result slat_tree_create(const struct slat_tree_config *config, struct 
 	struct slat_tree_config copy;
 	struct slat_host host;
 	struct slat_tree *made;
+	int node = SLAT_NO_NODE;
 	enum slat_result result = slat_config_copy(&copy, sizeof(copy), config);
 
 	if (result == SLAT_OK)
@@ -86,12 +88,14 @@ enum slat_result slat_tree_create(const struct slat_tree_config *config, struct 
 	init_tree(made, &copy, &host);
 
 	if (!made->nx_huge_pages || try_add_backoff(made))
-		made->root = host.alloc_table(host.context, slat_format_root_bytes(copy.format));
+		made->root =
+			host.alloc_table(host.context, slat_format_root_bytes(copy.format), &node);
 	if (!made->root) {
 		slat_tree_free(made);
 		return SLAT_NO_MEMORY;
 	}
 	slat_table_init(made, made->root, 0, slat_top_level(made));
+	made->root->node = (int16_t)slat_valid_node(node);
 	slat_table_clear(made, made->root);
 	made->root_entries = made->root->entries;
 	*tree = made;

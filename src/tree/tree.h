@@ -123,8 +123,7 @@ static inline struct slat_table *slat_table_below(const struct slat_tree *tree, 
 
 static inline void slat_relax(const struct slat_tree *tree)
 {
-	if (tree->host.relax)
-		tree->host.relax(tree->host.context);
+	slat_host_relax(&tree->host);
 }
 
 #endif

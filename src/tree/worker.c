@@ -19,6 +19,7 @@ static void add_counts(struct slat_tree_counts *sum, const struct slat_tree_coun
 	for (unsigned int level = 0; level < SLAT_MAX_LEVELS; level++)
 		add_counter(&sum->leaves[level], &part->leaves[level]);
 	add_counter(&sum->tables, &part->tables);
+	add_counter(&sum->remote_tables, &part->remote_tables);
 }
 
 void slat_worker_join(struct slat_worker *worker, struct slat_tree *tree, struct slat_cache *cache,

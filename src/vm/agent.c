@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Agents, and the tree's callbacks, which pass through them on their way to the embedder. */
 #include "config.h"
+#include "vm/backing.h"
 #include "vm/log.h"
 #include "vm/vm.h"
 
@@ -38,27 +39,49 @@ static void give_way(void *caller)
 	slat_enter(agent, agent->mode);
 }
 
+static int node_of(void *caller, struct slat_gpa gpa, struct slat_hpa hpa)
+{
+	struct slat_agent *agent = caller;
+	const struct slat_vm *vm = agent->vm;
+	const struct slat_extent *extent;
+	struct slat_host_page page;
+
+	if (agent->node >= 0)
+		return agent->node;
+	if (vm->host.node_of)
+		return vm->host.node_of(agent->caller, gpa, hpa);
+	if (agent->node != SLAT_NODE_NOT_ASKED)
+		return SLAT_NO_NODE;
+
+	extent = slat_index_find(vm->index, gpa.value);
+	if (!extent || slat_find_page(agent, slat_hva_of(extent, gpa.value), SLAT_FIND_NO_WAIT,
+				      &page) != SLAT_OK)
+		return SLAT_NO_NODE;
+	return page.node;
+}
+
 void slat_route_through_agents(struct slat_host *host)
 {
 	host->flush = flush;
 	host->report = report;
 	host->should_yield = should_yield;
 	host->yield = give_way;
+	host->node_of = node_of;
 }
 
-bool slat_agent_try_refill(struct slat_agent *agent, size_t tables)
+bool slat_agent_try_refill(struct slat_agent *agent)
 {
 	const struct slat_tree *tree = agent->vm->tree;
 	uint64_t shape = 0;
 
+	slat_cache_hold(&agent->cache, true);
 	/* A fixed pool may be empty only because tables are waiting to be freed. */
-	for (bool waited = false;
-	     slat_cache_fill(&agent->cache, tables) != SLAT_OK && !agent->cache.count;
+	for (bool waited = false; slat_cache_fill(&agent->cache, SLAT_AGENT_TABLES) != SLAT_OK &&
+				  !slat_cache_can_go_on(&agent->cache);
 	     waited = true) {
 		uint64_t earlier = shape;
 
-		/* Whoever unlinked a table has noted and queued it by the time that the lock is
-		 * free. */
+		/* Whoever unlinked a table has noted and queued it once the lock is free. */
 		slat_enter(agent, SLAT_EXCLUSIVE);
 		shape = slat_shape_version(tree);
 		slat_leave(agent);
@@ -76,6 +99,7 @@ void slat_agent_init(struct slat_agent *agent, struct slat_vm *vm, void *caller)
 	agent->caller = caller;
 	agent->cache.host = &vm->host;
 	agent->cache.table_bytes = vm->tree->table_bytes;
+	slat_group_add(&vm->caches, &agent->cache);
 	slat_worker_join(&agent->worker, vm->tree, &agent->cache, agent);
 
 	slat_spin_lock(&vm->agents_lock, &vm->host);
@@ -89,7 +113,7 @@ void slat_agent_finish(struct slat_agent *agent)
 	struct slat_vm *vm = agent->vm;
 	struct slat_agent **link;
 
-	slat_cache_trim(&agent->cache, 0);
+	slat_group_remove(&vm->caches, &agent->cache);
 	slat_worker_leave(&agent->worker);
 
 	slat_spin_lock(&vm->agents_lock, &vm->host);

@@ -108,17 +108,18 @@ static struct slat_fault model_for(const struct slat_slot *slot)
 }
 
 /* Adds the guest's and the host's part to the slot's. */
-SLAT_INLINE void complete(struct slat_fault *fault, const struct slat_tree *tree,
+SLAT_INLINE void complete(struct slat_fault *fault, struct slat_agent *agent,
 			  const struct slat_slot *slot, uint64_t gpa, unsigned int access,
 			  const struct slat_host_page *page)
 {
+	agent->node = page->node;
 	fault->gpa = SLAT_GPA(gpa);
 	fault->hpa = page->hpa;
 	fault->access = access;
 	if (slat_unlikely(!page->writable))
 		fault->permissions &= ~SLAT_WRITE;
 	if (page->bytes)
-		fault->max_level = slat_backed_level(tree, slot, gpa, page);
+		fault->max_level = slat_backed_level(agent->vm->tree, slot, gpa, page);
 }
 
 /* Shared, with no invalidation open. */
@@ -165,7 +166,7 @@ static enum slat_result fault_shared(struct slat_agent *agent, struct attempt *a
 		remember_slot(agent, slot);
 
 	fault = model_for(slot);
-	complete(&fault, vm->tree, slot, attempt->gpa, attempt->access, &attempt->page);
+	complete(&fault, agent, slot, attempt->gpa, attempt->access, &attempt->page);
 	if (!avoid_invalidations(vm, attempt, &fault.max_level))
 		return SLAT_NOT_MAPPED;
 
@@ -175,20 +176,18 @@ static enum slat_result fault_shared(struct slat_agent *agent, struct attempt *a
 	return result;
 }
 
+/* Only the look-up tells the node, so a cache that was topped up before it can still miss. */
 static enum slat_result fault_with_tables(struct slat_agent *agent, struct attempt *attempt)
 {
-	for (;;) {
-		enum slat_result result;
+	enum slat_result result;
 
+	do {
 		slat_enter(agent, SLAT_SHARED);
 		result = fault_shared(agent, attempt);
 		slat_leave(agent);
-
-		if (slat_likely(result != SLAT_NO_TABLES))
-			return result;
-		if (!slat_agent_try_refill(agent, SLAT_AGENT_TABLES))
-			return SLAT_NO_MEMORY;
-	}
+	} while (slat_unlikely(result == SLAT_NO_TABLES) && slat_agent_try_refill(agent));
+	slat_cache_hold(&agent->cache, false);
+	return result == SLAT_NO_TABLES ? SLAT_NO_MEMORY : result;
 }
 
 /* Also sets *@lockless if the lock was not needed. */
@@ -210,6 +209,8 @@ static enum slat_result handle(struct slat_agent *agent, uint64_t gpa, unsigned 
 		if (*lockless)
 			return result;
 
+		/* First, so that a slow allocation does not put the look-up out of date. */
+		slat_cache_top_up(&agent->cache, SLAT_AGENT_TABLES);
 		attempt.sequence = slat_invalidation_sequence(&vm->invalidations);
 		if (is_held_up(vm, &attempt))
 			return SLAT_RETRY;
@@ -283,7 +284,7 @@ enum slat_result slat_vm_fault(struct slat_agent *agent, struct slat_gpa gpa, un
 		if (slat_likely(recent->version == vm->version)) {
 			struct slat_fault fault = recent->model;
 
-			complete(&fault, vm->tree, recent->slot, page_gpa, access, &page);
+			complete(&fault, agent, recent->slot, page_gpa, access, &page);
 			result = slat_fault(&agent->worker, &fault);
 		}
 		slat_leave(agent);

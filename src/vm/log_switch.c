@@ -20,18 +20,6 @@ static void publish_log(struct slat_agent *agent, struct slat_slot *slot, struct
 	slat_leave(agent);
 }
 
-/* If memory runs out, faults split the rest. */
-static void split_eagerly(struct slat_agent *agent, struct slat_range range)
-{
-	enum slat_result result;
-
-	do {
-		slat_enter(agent, SLAT_SHARED);
-		result = slat_split(&agent->worker, &range, 0, 0);
-		slat_leave(agent);
-	} while (result == SLAT_NO_TABLES && slat_agent_try_refill(agent, SLAT_AGENT_TABLES));
-}
-
 static void arm_leaves(struct slat_agent *agent, struct slat_range range, struct slat_log *log)
 {
 	struct slat_worker *worker = &agent->worker;
@@ -68,7 +56,7 @@ static enum slat_result start(struct slat_agent *agent, struct slat_slot *slot, 
 	publish_log(agent, slot, log);
 	/* First, so that the guest goes on writing without faults for as long as this takes. */
 	if (flags & SLAT_LOG_SPLIT_EAGERLY)
-		split_eagerly(agent, slat_slot_range(slot));
+		slat_split_eagerly(agent, slat_slot_range(slot));
 	arm_leaves(agent, slat_slot_range(slot), log);
 	return SLAT_OK;
 }

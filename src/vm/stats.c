@@ -28,6 +28,7 @@ enum slat_result slat_vm_stats(struct slat_vm *vm, struct slat_vm_stats *stats)
 		.invalidations = sum[SLAT_EVENT_INVALIDATION],
 		.flushes = sum[SLAT_EVENT_FLUSH],
 		.yields = sum[SLAT_EVENT_YIELD],
+		.cached_tables = slat_group_count(&vm->caches),
 		.counts = slat_tree_count(vm->tree),
 	};
 	__builtin_memcpy(stats, &all, all.size);

@@ -59,11 +59,14 @@ enum slat_result slat_vm_create(const struct slat_tree_config *config, struct sl
 	made->has_pml = (copy.flags & SLAT_TREE_PML) != 0;
 
 	result = make_parts(made, copy);
-	if (result == SLAT_OK)
-		*vm = made;
-	else
+	if (result != SLAT_OK) {
 		free_vm(made);
-	return result;
+		return result;
+	}
+	made->caches.host = &made->host;
+	made->caches.table_bytes = made->tree->table_bytes;
+	*vm = made;
+	return SLAT_OK;
 }
 
 enum slat_result slat_vm_destroy(struct slat_vm *vm, void *caller)
@@ -75,6 +78,7 @@ enum slat_result slat_vm_destroy(struct slat_vm *vm, void *caller)
 	if (slat_vm_has_agents(vm))
 		return SLAT_IN_USE;
 
+	slat_vm_set_shrinker(vm, NULL);
 	slat_agent_init(&agent, vm, caller);
 	slat_enter(&agent, SLAT_EXCLUSIVE);
 	slat_retire(&agent.worker);
@@ -93,6 +97,11 @@ enum slat_result slat_vm_destroy(struct slat_vm *vm, void *caller)
 	}
 	free_vm(vm);
 	return SLAT_OK;
+}
+
+void slat_vm_set_shrinker(struct slat_vm *vm, struct slat_shrinker *shrinker)
+{
+	slat_group_set_shrinker(&vm->caches, shrinker);
 }
 
 const struct slat_tree *slat_vm_tree(const struct slat_vm *vm)

@@ -5,7 +5,7 @@
 
 #include <slat/vm.h>
 
-#include "pool/cache.h"
+#include "pool/shrinker.h"
 #include "tree/arguments.h"
 #include "tree/walk.h"
 #include "vm/invalidations.h"
@@ -46,6 +46,7 @@ struct slat_vm {
 	struct slat_agent *agents;
 	/* Of agents that are gone. */
 	int64_t events[SLAT_EVENTS];
+	struct slat_cache_group caches;
 };
 
 /*
@@ -65,17 +66,21 @@ struct slat_recent_slot {
 	const struct slat_slot *slot;
 };
 
+#define SLAT_NODE_NOT_ASKED (-__INT_MAX__)
+
 /* Aligned, so that no two agents write the same cache line. */
 struct slat_agent {
 	_Alignas(64) struct slat_worker worker;
-	struct slat_cache cache;
 	struct slat_vm *vm;
 	void *caller;
 	struct slat_recent_slot recent;
 	enum slat_mode mode;
 	/* Dirty state that leaves the tree now is being cleared on purpose, and is not logged. */
 	bool cleaning;
+	/* Of the page that its fault has looked up, or SLAT_NODE_NOT_ASKED. */
+	int node;
 	int64_t events[SLAT_EVENTS];
+	struct slat_cache cache;
 	struct slat_agent *next;
 };
 
@@ -166,7 +171,13 @@ static inline void slat_agent_offer_to_yield(struct slat_agent *agent)
 /* Unlocked, with the slot claimed. Brings its huge pages back. */
 void slat_merge_slot(struct slat_agent *agent, const struct slat_slot *slot);
 
-/* Unlocked. Fills the cache with up to @tables. False if there is not even one. */
-bool slat_agent_try_refill(struct slat_agent *agent, size_t tables);
+/*
+ * Unlocked, after SLAT_NO_TABLES. Fills the cache, and holds it against shrinkers until the caller
+ * lets go. False if not even the one table can be had.
+ */
+bool slat_agent_try_refill(struct slat_agent *agent);
+
+/* Unlocked. Splits down to base pages. If memory runs out, faults split the rest. */
+void slat_split_eagerly(struct slat_agent *agent, struct slat_range range);
 
 #endif

@@ -37,11 +37,12 @@ static struct slat_table *find_table(void *context, struct slat_hpa address)
 	return (struct slat_table *)(address.value + 4096);
 }
 
-static struct slat_table *alloc_table(void *context, size_t bytes)
+static struct slat_table *alloc_table(void *context, size_t bytes, int *node)
 {
 	uint64_t *entries = aligned_alloc(bytes, 2 * bytes);
 	struct slat_table *table;
 
+	*node = SLAT_NO_NODE;
 	if (!entries)
 		return NULL;
 	((struct vm *)context)->allocations++;

@@ -70,10 +70,11 @@ static struct frame *take_frame(void)
 	return &frames[frames_used++];
 }
 
-static struct slat_table *alloc_table(void *context, size_t bytes)
+static struct slat_table *alloc_table(void *context, size_t bytes, int *node)
 {
 	struct frame *frame;
 
+	*node = SLAT_NO_NODE;
 	if (!allocation_succeeds(context) ||
 	    (memory.table_limit && memory.live_tables >= memory.table_limit))
 		return NULL;

@@ -65,11 +65,12 @@ static void free_block(void *context, void *block, size_t bytes)
 }
 
 /* The header lies just before the entries, in one block of the heap that sanitizers watch. */
-static struct slat_table *alloc_table(void *context, size_t bytes)
+static struct slat_table *alloc_table(void *context, size_t bytes, int *node)
 {
 	uint64_t *entries = (uint64_t *)((char *)allocate(bytes, 2 * bytes) + bytes);
 	struct slat_table *table = (struct slat_table *)entries - 1;
 
+	*node = SLAT_NO_NODE;
 	(void)context;
 	table->entries = entries;
 	return table;
