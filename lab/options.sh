@@ -43,7 +43,12 @@ parse_option() {
 	--append) append+=" $2" ;;
 	--timeout) expect_count "$@"; timeout=$2 ;;
 	--cpus) expect_count "$@"; cpus=$2 ;;
-	--nodes) expect_count "$@"; nodes=$2 ;;
+	--nodes)
+		# Linux numbers the nodes that have CPUs first.
+		expect "$@" '[1-9][0-9]?|both(,both|,cpus)*(,memory)*' \
+			"a number below 100 or a list such as both,cpus,memory"
+		nodes=$2
+		;;
 	--memory) expect_count "$@"; memory=$2 ;;
 	--cpu) cpu_model=$2 ;;
 	--threads) expect "$@" 'multi|single' "multi or single"; threads=$2 ;;
@@ -51,6 +56,26 @@ parse_option() {
 	--console) expect_writable "$@"; console_file=$2 ;;
 	*) die "unknown option '$1' (see --help)" ;;
 	esac
+}
+
+# Sets node_kinds, and how many nodes have CPUs and memory.
+lay_out_nodes() {
+	local kind
+
+	nodes=${nodes:-$((cpus % 2 ? 1 : 2))}
+	node_kinds=()
+	if [[ $nodes == both* ]]; then
+		IFS=, read -r -a node_kinds <<<"$nodes"
+	else
+		while ((${#node_kinds[@]} < nodes)); do node_kinds+=(both); done
+	fi
+	cpu_nodes=0
+	memory_nodes=0
+	for kind in "${node_kinds[@]}"; do
+		[[ $kind == memory ]] || cpu_nodes=$((cpu_nodes + 1))
+		[[ $kind == cpus ]] || memory_nodes=$((memory_nodes + 1))
+	done
+	((cpus % cpu_nodes == 0)) || die "$cpu_nodes nodes cannot share $cpus CPUs equally: set --cpus"
 }
 
 parse_options() {
@@ -72,8 +97,7 @@ parse_options() {
 	for file in "${files[@]}"; do
 		[[ -r $file ]] || die "--file: cannot read '$file'"
 	done
-	nodes=${nodes:-$((cpus % 2 ? 1 : 2))}
-	((cpus % nodes == 0)) || die "$nodes nodes cannot share $cpus CPUs equally: set --cpus"
+	lay_out_nodes
 	((memory >= 512)) || die "--memory is in MiB, and the lab needs 512 at least"
 }
 
