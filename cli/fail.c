@@ -43,3 +43,10 @@ void refuse(const char *format, ...)
 	va_end(arguments);
 	end(2, line);
 }
+
+void finish(void)
+{
+	if (fflush(stdout) || ferror(stdout))
+		fail("cannot write the output: %m; send it somewhere else");
+	exit(0);
+}

@@ -11,6 +11,9 @@ __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ..
 /* Status 2: the command line or an input file is wrong. */
 __attribute__((noreturn, format(printf, 1, 2))) void refuse(const char *format, ...);
 
+/* Status 0, unless the output could not be written. */
+__attribute__((noreturn)) void finish(void);
+
 #define must(call) must_succeed(call, #call)
 #define must_ioctl(fd, request, argument) must_succeed(ioctl(fd, request, argument), #request)
 

@@ -1,66 +1,66 @@
 // SPDX-License-Identifier: MIT
-/* slat bench: runs every trial of a plan, and prints the results. */
-#include <stdio.h>
-#include <unistd.h>
+/* slat bench: finds the experiment, and hands it the command line. */
+#include <string.h>
 
+#include "arguments.h"
 #include "commands.h"
-#include "results/results.h"
-#include "table.h"
-#include "workloads.h"
+#include "fail.h"
+#include "request.h"
 
-#define ERASE_LINE "\r\033[K"
+#define MAX_EXPERIMENTS 16
 
-static void describe_settings(const struct plan *plan, json_t *settings)
+static void print_usage(void)
 {
-	set_member(settings, "bytes_per_vcpu", json_integer((json_int_t)plan_region_bytes(plan)));
-	set_member(settings, "overlap", json_boolean(plan->overlap));
-	set_member(settings, "backing", json_string(source_names[plan->source]));
-	set_member(settings, "host_page_bytes", json_integer((json_int_t)plan->host_page_bytes));
-	set_member(settings, "iterations", json_integer(plan->iterations));
+	puts("Usage: slat bench EXPERIMENT [OPTION]...\n");
+	experiments_list("  ");
+	puts("\nEach has more options, in 'slat bench EXPERIMENT --help'. All take these:\n");
+	request_print_usage();
 }
 
-/* In the order of the table: row by row, and from left to right. */
-static void run_trials(const struct plan *plan, json_t *results)
+/* Options may come before it, and only a label can be any word. */
+static const struct experiment *find_named(int argc, char **argv)
 {
-	size_t columns = plan->write_percents.count * plan->splits.count;
-	size_t trials = plan->vcpus.count * columns;
-	bool watched = isatty(STDERR_FILENO);
-
-	for (size_t i = 0; i < trials; i++) {
-		struct trial trial = {
-			.plan = plan,
-			.vcpus = plan->vcpus.items[i / columns],
-			.write_percent =
-				plan->write_percents.items[i % columns / plan->splits.count],
-			.split = plan->splits.items[i % plan->splits.count],
-		};
-
-		if (watched)
-			fprintf(stderr, "trial %zu of %zu\r", i + 1, trials);
-		trial_run(&trial, results);
+	for (int i = 1; i < argc; i++) {
+		if (!strcmp(argv[i], "--label"))
+			i++;
+		else if (experiment_find(argv[i]))
+			return experiment_find(argv[i]);
 	}
-	if (watched)
-		fputs(ERASE_LINE, stderr);
+	return NULL;
+}
+
+__attribute__((noreturn)) static void do_without_experiment(int argc, char **argv)
+{
+	const char *names[MAX_EXPERIMENTS + 1] = {};
+
+	for (int i = 1; i < argc; i++) {
+		if (asks_for_help(argv[i])) {
+			print_usage();
+			finish();
+		}
+	}
+	for (size_t i = 0; i < MAX_EXPERIMENTS && experiments[i]; i++)
+		names[i] = experiments[i]->name;
+	if (argc > 1 && *argv[1] != '-')
+		parse_choice("the experiment", argv[1], names);
+	refuse("name an experiment (see 'slat bench --help')");
 }
 
 void bench_command(int argc, char **argv)
 {
-	struct plan plan;
-	json_t *results;
+	struct request request = {
+		.experiment = find_named(argc, argv),
+		.argc = argc,
+		.argv = argv,
+		.label = "",
+	};
 
-	if (!plan_parse(&plan, argc, argv))
-		return;
-	results = results_create(experiment_names[plan.experiment], plan.label);
-	set_member(json_object_get(results, "host"), "backend", json_string(plan.backend->name));
-	plan.backend->prepare(&plan, results);
-	describe_settings(&plan, json_object_get(results, "settings"));
-	run_trials(&plan, results);
-
-	if (plan.json) {
-		json_dumpf(results, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
+	if (!request.experiment)
+		do_without_experiment(argc, argv);
+	request.experiment->run(&request);
+	if (request.json) {
+		json_dumpf(request.results, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
 		putchar('\n');
-	} else {
-		table_print(&plan, results);
 	}
-	json_decref(results);
+	json_decref(request.results);
 }

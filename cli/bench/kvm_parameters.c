@@ -8,48 +8,38 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arguments.h"
 #include "harness/sysfs.h"
 #include "host/kvm_module.h"
-#include "results/results.h"
-
-#define NX_RULE "kvm.nx_huge_pages"
-#define EAGER_SPLIT "kvm.eager_page_split"
+#include "results/words.h"
 
 /* Those that can change what a run measures. */
 static const char *const recorded[] = {
-	"kvm.tdp_mmu",
-	NX_RULE,
-	"kvm.nx_huge_pages_recovery_ratio",
-	"kvm.nx_huge_pages_recovery_period_ms",
-	EAGER_SPLIT,
-	"kvm_intel.ept",
-	"kvm_intel.eptad",
-	"kvm_intel.pml",
-	"kvm_amd.npt",
-	"kvm_amd.pml",
+	"kvm.tdp_mmu",	 NX_RULE,	    NX_RATIO,	     NX_PERIOD,	    EAGER_SPLIT,
+	"kvm_intel.ept", "kvm_intel.eptad", "kvm_intel.pml", "kvm_amd.npt", "kvm_amd.pml",
 };
 
-static const char *needed_parameter(enum experiment experiment)
+/* The parameters that the run changes, as they were. */
+struct originals {
+	const char *names[MAX_NEEDS];
+	struct setting values[MAX_NEEDS];
+	size_t count;
+};
+
+static bool holds(const char *name, const char *value)
 {
-	return experiment == EXPERIMENT_EXECUTE ? NX_RULE : EAGER_SPLIT;
+	return !strcmp(kvm_parameter(SYSFS, name).text, value);
 }
 
-static bool needs_it_on(enum experiment experiment, enum split split)
+static void set(const char *name, const char *value)
 {
-	return experiment == EXPERIMENT_EXECUTE || split == SPLIT_EAGER;
+	if (!holds(name, value))
+		sysfs_write(kvm_parameter_path(SYSFS, name).text, "%s", value);
 }
 
-static void set(const char *name, bool on)
+bool kvm_has_parameter(const char *name)
 {
-	if (setting_is_on(kvm_parameter(SYSFS, name)) != on)
-		sysfs_write(kvm_parameter_path(SYSFS, name).text, on ? "Y" : "N");
-}
-
-enum split kvm_parameters_split(enum experiment experiment)
-{
-	if (experiment == EXPERIMENT_DIRTY && setting_is_on(kvm_parameter(SYSFS, EAGER_SPLIT)))
-		return SPLIT_EAGER;
-	return SPLIT_FAULT;
+	return !holds(name, "");
 }
 
 /* Passes signals on to @child until it ends, and returns its status. */
@@ -67,10 +57,10 @@ static int supervise(pid_t child, const sigset_t *signals)
 }
 
 /*
- * The experiment goes on in a child, and this process stays behind to put the parameter back.
+ * The experiment goes on in a child, and this process stays behind to put the parameters back.
  * That also covers what no handler could: the child is the one that the OOM killer would pick.
  */
-static void restore_afterwards(const char *name, bool on)
+static void restore_afterwards(const struct originals *originals)
 {
 	sigset_t signals, before;
 	pid_t child;
@@ -87,72 +77,67 @@ static void restore_afterwards(const char *name, bool on)
 		return;
 	}
 	status = supervise(child, &signals);
-	set(name, on);
-	fprintf(stderr, "slat: %s is %c again\n", name, on ? 'Y' : 'N');
+	for (size_t i = originals->count; i--;) {
+		set(originals->names[i], originals->values[i].text);
+		fprintf(stderr, "slat: %s is %s again\n", originals->names[i],
+			originals->values[i].text);
+	}
 	_exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 }
 
-static void prepare_change(const struct plan *plan, enum split split, struct setting now)
+static void prepare_change(const struct request *request, const struct kvm_need *need,
+			   struct originals *originals)
 {
-	const char *name = needed_parameter(plan->experiment);
-	bool was_on = setting_is_on(now);
-	char need[96];
-
-	snprintf(need, sizeof(need), "%s --split %s needs %s=%c",
-		 experiment_names[plan->experiment], split_names[split], name, was_on ? 'N' : 'Y');
-	if (!strcmp(now.text, "never"))
-		fail("%s, and 'never' cannot be changed; load kvm again without it", need);
-	if (!plan->set_parameters)
-		fail("%s, and it is %s; set it, or add --set-parameters to have it set for this run (on every VM of the host)",
-		     need, now.text);
-	if (access(kvm_parameter_path(SYSFS, name).text, W_OK))
-		fail("%s, which cannot be set: %m; run as root", need);
-	fprintf(stderr, "slat: %s; setting it for this run\n", need);
-	restore_afterwards(name, was_on);
-}
-
-static void record_parameters(const struct plan *plan, json_t *record)
-{
-	for (size_t i = 0; i < COUNT_OF(recorded); i++) {
-		struct setting value = kvm_parameter(SYSFS, recorded[i]);
-
-		if (*value.text)
-			set_member(record, recorded[i], json_string(value.text));
-	}
-	/* What holds during the trials, not what held before them. */
-	set_member(record, needed_parameter(plan->experiment),
-		   json_string(plan->experiment == EXPERIMENT_EXECUTE
-				       ? "Y"
-				       : "N for fault, Y for eager"));
-}
-
-void kvm_parameters_prepare(const struct plan *plan, json_t *record)
-{
-	const char *name = needed_parameter(plan->experiment);
-	struct setting now = kvm_parameter(SYSFS, name);
+	struct setting now = kvm_parameter(SYSFS, need->name);
+	struct words wish = say("%s %s needs %s=%s", request->experiment->name, need->trial,
+				need->name, need->value);
 
 	if (!*now.text)
-		fail("%s needs the parameter %s, which is not in " SYSFS
-		     "; mount sysfs, and use Linux 6.2 or later",
-		     experiment_names[plan->experiment], name);
-	record_parameters(plan, record);
-	for (size_t i = 0; i < plan->splits.count; i++) {
-		enum split split = plan->splits.items[i];
-
-		if (needs_it_on(plan->experiment, split) != setting_is_on(now)) {
-			prepare_change(plan, split, now);
+		fail("%s, which is not in " SYSFS "; mount sysfs, and use Linux 6.2 or later",
+		     wish.text);
+	if (!strcmp(now.text, "never"))
+		fail("%s, and 'never' cannot be changed; load kvm again without it", wish.text);
+	if (!request->set_parameters)
+		fail("%s, and it is %s; set it, or add --set-parameters to have it set for this run (on every VM of the host)",
+		     wish.text, now.text);
+	if (access(kvm_parameter_path(SYSFS, need->name).text, W_OK))
+		fail("%s, which cannot be set: %m; run as root", wish.text);
+	fprintf(stderr, "slat: %s; setting it for this run\n", wish.text);
+	for (size_t i = 0; i < originals->count; i++)
+		if (!strcmp(originals->names[i], need->name))
 			return;
-		}
-	}
+	originals->names[originals->count] = need->name;
+	originals->values[originals->count++] = now;
 }
 
-void kvm_parameters_apply(const struct trial *trial)
+void kvm_parameters_record(const struct request *request, const char *name, const char *value)
 {
-	const struct plan *plan = trial->plan;
-	const char *name = needed_parameter(plan->experiment);
-	bool on = needs_it_on(plan->experiment, trial->split);
+	set_member(json_object_get(request->results, "parameters"), name, json_string(value));
+}
 
-	if (setting_is_on(kvm_parameter(SYSFS, name)) != on && !plan->set_parameters)
-		fail("something else changed %s during the run; run it again", name);
-	set(name, on);
+void kvm_parameters_prepare(const struct request *request, const struct kvm_need *needs,
+			    size_t count)
+{
+	struct originals originals = {};
+
+	for (size_t i = 0; i < COUNT_OF(recorded); i++)
+		if (kvm_has_parameter(recorded[i]))
+			kvm_parameters_record(request, recorded[i],
+					      kvm_parameter(SYSFS, recorded[i]).text);
+	for (size_t i = 0; i < count; i++) {
+		if (!holds(needs[i].name, needs[i].value))
+			prepare_change(request, &needs[i], &originals);
+		/* Stock KVM lacks slat's own, and its runs must stay comparable. */
+		if (json_object_get(json_object_get(request->results, "parameters"), needs[i].name))
+			kvm_parameters_record(request, needs[i].name, needs[i].value);
+	}
+	if (originals.count)
+		restore_afterwards(&originals);
+}
+
+void kvm_parameters_apply(const struct request *request, const struct kvm_need *need)
+{
+	if (!holds(need->name, need->value) && !request->set_parameters)
+		fail("something else changed %s during the run; run it again", need->name);
+	set(need->name, need->value);
 }

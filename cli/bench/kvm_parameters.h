@@ -3,19 +3,38 @@
 #ifndef CLI_BENCH_KVM_PARAMETERS_H
 #define CLI_BENCH_KVM_PARAMETERS_H
 
-#include <jansson.h>
+#include "request.h"
 
-#include "plan.h"
+#define NX_RULE "kvm.nx_huge_pages"
+#define NX_RATIO "kvm.nx_huge_pages_recovery_ratio"
+#define NX_PERIOD "kvm.nx_huge_pages_recovery_period_ms"
+#define NX_IN_PLACE "kvm.nx_huge_pages_recover_in_place"
+#define EAGER_SPLIT "kvm.eager_page_split"
+#define NUMA_AWARE "kvm.numa_aware_pagetable"
 
-/* What the host does now for this experiment. */
-enum split kvm_parameters_split(enum experiment experiment);
+#define MAX_NEEDS 16
+
+struct kvm_need {
+	const char *name;
+	/* As sysfs shows it. */
+	const char *value;
+	/* The options of the trial that needs it, such as "--split fault". */
+	char trial[40];
+};
+
+bool kvm_has_parameter(const char *name);
 
 /*
- * Fails if the plan needs a change that the user has not allowed, and records the parameters.
+ * Fails if a trial needs a change that the user has not allowed, and records the parameters.
  * If one is to change, this returns in a child process, so call it before starting any thread.
  */
-void kvm_parameters_prepare(const struct plan *plan, json_t *record);
+void kvm_parameters_prepare(const struct request *request, const struct kvm_need *needs,
+			    size_t count);
 
-void kvm_parameters_apply(const struct trial *trial);
+/* Before a trial, for each of its needs. */
+void kvm_parameters_apply(const struct request *request, const struct kvm_need *need);
+
+/* Says in the results what holds during the trials, if it is not what held before them. */
+void kvm_parameters_record(const struct request *request, const char *name, const char *value);
 
 #endif

@@ -51,46 +51,16 @@ static struct chart *find_chart(struct comparison *comparison, const char *path,
 	memmove(charts + place + 1, charts + place,
 		(comparison->chart_count++ - place) * sizeof(*charts));
 	wanted.cases = must_have(json_object());
+	wanted.members = must_have(json_object());
 	charts[place] = wanted;
 	return &charts[place];
-}
-
-/* Known members come first and the rest by name, since a tool may have reordered the file's. */
-static int compare_keys(const void *first, const void *second)
-{
-	static const char *const leading[] = { "vcpus", "write_percent", "split" };
-	const char *a = *(const char *const *)first, *b = *(const char *const *)second;
-
-	for (size_t i = 0; i < sizeof(leading) / sizeof(*leading); i++)
-		if (!strcmp(a, leading[i]) || !strcmp(b, leading[i]))
-			return !strcmp(b, leading[i]) - !strcmp(a, leading[i]);
-	return strcmp(a, b);
-}
-
-/* The caller frees it. */
-static char *name_case(json_t *of_case)
-{
-	const char *keys[RESULTS_MAX_MEMBERS], *key;
-	size_t count = 0, length;
-	json_t *value;
-	char *name;
-	FILE *out = must_have(open_memstream(&name, &length));
-
-	json_object_foreach(of_case, key, value)
-		keys[count++] = key;
-	qsort(keys, count, sizeof(*keys), compare_keys);
-	for (size_t i = 0; i < count; i++)
-		fprintf(out, "%s%s", i ? ", " : "",
-			case_member_words(keys[i], json_object_get(of_case, keys[i])).text);
-	fclose(out);
-	return must_have(name);
 }
 
 static void add_measurement(struct comparison *comparison, const char *path,
 			    const json_t *measurement)
 {
 	struct chart *chart = find_chart(comparison, path, measurement);
-	char *name = name_case(json_object_get(measurement, "case"));
+	char *name = case_words(json_object_get(measurement, "case"), NULL);
 	json_t *values = json_object_get(chart->cases, name);
 
 	if (!values) {
@@ -99,6 +69,7 @@ static void add_measurement(struct comparison *comparison, const char *path,
 			       MAX_CASES);
 		values = json_array();
 		set_member(chart->cases, name, values);
+		must(json_object_set(chart->members, name, json_object_get(measurement, "case")));
 	}
 	if (json_array_size(values) > comparison->run_count)
 		refuse("%s measures %s of '%s' twice for '%s'; keep one run in each file", path,
@@ -127,8 +98,10 @@ void comparison_add(struct comparison *comparison, const char *path, json_t *res
 
 void comparison_release(struct comparison *comparison)
 {
-	for (size_t i = 0; i < comparison->chart_count; i++)
+	for (size_t i = 0; i < comparison->chart_count; i++) {
 		json_decref(comparison->charts[i].cases);
+		json_decref(comparison->charts[i].members);
+	}
 	for (size_t i = 0; i < comparison->run_count; i++)
 		json_decref(comparison->runs[i].results);
 }

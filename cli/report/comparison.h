@@ -27,6 +27,8 @@ struct chart {
 	const char *unit;
 	/* From each case's name to an array with each run's value, or null. */
 	json_t *cases;
+	/* From the same names to the cases as the files have them. */
+	json_t *members;
 };
 
 struct comparison {

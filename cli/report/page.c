@@ -5,7 +5,9 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "bench/experiment.h"
 #include "differences.h"
+#include "histogram.h"
 #include "plot.h"
 
 static const char head[] =
@@ -36,6 +38,7 @@ static const char head[] =
 	"figcaption { font-size: 13px; font-weight: 600; margin-bottom: 4px;\n"
 	"  border-bottom: 1px solid #d8dee4 }\n"
 	"svg { display: block; width: 100%; max-width: 560px; height: auto }\n"
+	"figure.wide svg { max-width: 1100px }\n"
 	"details { overflow-x: auto; margin-top: 4px }\n"
 	"summary { cursor: pointer; color: #57606a; font-size: 13px }\n"
 	"table { border-collapse: collapse; font-size: 13px; margin: 4px 0;\n"
@@ -173,16 +176,41 @@ static void write_summary(FILE *page, const struct comparison *comparison)
 	html(page, "</p>\n");
 }
 
+/* NULL if the chart is drawn as bars. */
+static const struct plotter *find_plotter(const struct comparison *comparison,
+					  const struct chart *chart)
+{
+	static const struct plotter histogram = { .draw = plot_histogram };
+	const struct experiment *experiment = experiment_find(comparison->experiment);
+
+	for (const struct plotter *own = experiment ? experiment->plotters : NULL;
+	     own && own->metric; own++)
+		if (!strcmp(own->metric, chart->metric))
+			return own;
+	return is_histogram(chart) ? &histogram : NULL;
+}
+
+static bool is_time(const struct chart *chart)
+{
+	return !strcmp(chart->unit, UNIT_SECONDS) || !strcmp(chart->unit, UNIT_MICROSECONDS) ||
+	       is_histogram(chart);
+}
+
 static void write_chart(FILE *page, const struct comparison *comparison, const struct chart *chart)
 {
-	bool doubtful = !strcmp(chart->unit, UNIT_SECONDS) && any_is_emulated(comparison);
+	const struct plotter *plotter = find_plotter(comparison, chart);
+	const char *absent = is_histogram(chart) ? "none" : "not measured";
+	bool doubtful = is_time(chart) && any_is_emulated(comparison);
 	const char *name;
 	json_t *values;
 
-	html(page, "<figure><figcaption>%s%s</figcaption>\n",
-	     metric_words(chart->metric, chart->unit).text,
+	html(page, plotter ? "<figure class=\"wide\">" : "<figure>");
+	html(page, "<figcaption>%s%s</figcaption>\n", metric_words(chart->metric, chart->unit).text,
 	     doubtful ? " (emulated: indicative only)" : "");
-	plot_chart(page, chart, comparison->run_count);
+	if (plotter)
+		plotter->draw(page, comparison, chart);
+	else
+		plot_chart(page, chart, comparison->run_count);
 	html(page, "<details><summary>As a table</summary>\n");
 	begin_table(page, comparison, "numbers");
 	json_object_foreach(chart->cases, name, values) {
@@ -193,7 +221,7 @@ static void write_chart(FILE *page, const struct comparison *comparison, const s
 			html(page, "<td>%s</td>",
 			     json_is_number(value)
 				     ? value_words(json_number_value(value), chart->unit).text
-				     : "not measured");
+				     : absent);
 		}
 		html(page, "</tr>\n");
 	}
@@ -204,8 +232,10 @@ static void write_chart(FILE *page, const struct comparison *comparison, const s
 static void write_phase(FILE *page, const struct comparison *comparison, const struct chart *charts,
 			size_t count)
 {
-	html(page, count > 1 ? "<section class=\"wide\">" : "<section>");
-	html(page, "<h3>%s</h3>\n<p class=\"legend\">", phase_words(charts->phase));
+	html(page, count > 1 || find_plotter(comparison, charts) ? "<section class=\"wide\">"
+								 : "<section>");
+	html(page, "<h3>%s</h3>\n<p class=\"legend\">",
+	     phase_words(comparison->experiment, charts->phase));
 	write_run_names(page, comparison, "span");
 	html(page, "</p>\n<div class=\"charts\">\n");
 	for (size_t i = 0; i < count; i++)

@@ -50,29 +50,19 @@ static void set_up(FILE *script, struct extent extent, size_t height)
 {
 	double names_width = (double)extent.longest_name * CHARACTER_WIDTH + 2 * NAME_GAP;
 
-	fprintf(script,
-		"set encoding utf8\n"
-		"set terminal svg size %d,%zu dynamic noenhanced font 'sans-serif,12'\n"
-		"unset key; unset tics\n"
-		"set border 2 linecolor rgb '#8c959f'\n"
-		"set lmargin at screen %f; set rmargin at screen %f\n"
-		"set bmargin at screen 0; set tmargin at screen 1\n"
-		"set xrange [0:1]; set yrange [%zu:0]\n",
-		WIDTH, height, names_width / WIDTH, 1 - (double)VALUE_ROOM / WIDTH, height);
+	gnuplot_canvas(script, WIDTH, (double)height, names_width, VALUE_ROOM);
+	fputs("set border 2 linecolor rgb '#8c959f'; set xrange [0:1]\n", script);
 }
 
 static void draw_bar(FILE *script, double middle, double length, const char *colour)
 {
-	fprintf(script,
-		"set object rectangle from 0,%f to %f,%f fillcolor rgb '%s' fillstyle solid noborder\n",
-		middle - BAR_HEIGHT / 2.0, length, middle + BAR_HEIGHT / 2.0, colour);
+	gnuplot_box(script, 0, middle - BAR_HEIGHT / 2.0, length, middle + BAR_HEIGHT / 2.0,
+		    colour);
 }
 
 static void draw_text(FILE *script, const char *text, double x, double y, const char *style)
 {
-	fputs("set label ", script);
-	gnuplot_quote(script, text, MAX_NAME_CHARACTERS);
-	fprintf(script, " at %f,%f %s noenhanced\n", x, y, style);
+	gnuplot_label(script, text, MAX_NAME_CHARACTERS, x, y, style);
 }
 
 void plot_chart(FILE *page, const struct chart *chart, size_t run_count)
@@ -99,12 +89,9 @@ void plot_chart(FILE *page, const struct chart *chart, size_t run_count)
 			draw_text(script,
 				  json_is_number(value) ? value_words(number, chart->unit).text
 							: "not measured",
-				  length, middle,
-				  "left offset 0.6,0 font ',11' textcolor rgb '#57606a'");
+				  length, middle, "left offset 0.6,0 " SMALL_GREY_TEXT);
 		}
 		top += case_height;
 	}
-	/* gnuplot draws objects only around a plot. This one lies outside the picture. */
-	fputs("plot -1\n", script);
-	gnuplot_draw(script, page);
+	gnuplot_draw_canvas(script, page);
 }

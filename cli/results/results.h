@@ -20,6 +20,8 @@
 #define RESULTS_MAX_MEMBERS 64U
 
 #define UNIT_SECONDS "s"
+#define UNIT_MICROSECONDS "us"
+#define UNIT_PERCENT "%"
 #define UNIT_COUNT "count"
 
 /* Describes this machine. The caller adds its settings, its back end and the measurements. */

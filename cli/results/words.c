@@ -6,28 +6,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "bench/experiment.h"
+#include "histogram.h"
 #include "size.h"
 
-static const char *const phases[][2] = {
-	{ "populate", "Populating memory" },
-	{ "execute", "Executing from memory" },
-	{ "execute_again", "Executing again, mean of the later passes" },
-	{ "execute_after_invalidation", "Executing after a host invalidation" },
-	{ "first_pass", "First pass with logging on" },
-	{ "later_passes", "Later passes with logging on, mean" },
-	{ "start_log", "Starting the log" },
-	{ "stop_log", "Stopping the log" },
-	{ "pass_after_logging", "First pass after logging" },
-	{},
-};
-
-static const char *const experiments[][2] = {
-	{ "execute", "Executing from huge pages under the NX rule" },
-	{ "dirty", "Dirty logging" },
-	{},
-};
-
-static const char *const conditions[][2] = {
+static const struct phrase conditions[] = {
 	{ "execution", "Execution" },
 	{ "cpu", "CPU" },
 	{ "cpus", "Number of CPUs" },
@@ -46,7 +29,7 @@ static const char *const conditions[][2] = {
 	{},
 };
 
-__attribute__((format(printf, 1, 2))) static struct words say(const char *format, ...)
+struct words say(const char *format, ...)
 {
 	struct words words;
 	va_list arguments;
@@ -90,38 +73,102 @@ struct words fact_words(const char *key, const json_t *value)
 	return say("%.15g", number);
 }
 
-struct words case_member_words(const char *key, const json_t *value)
+struct words duration_words(double ns)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	size_t unit = 0;
+
+	for (; ns >= 1000 && unit < 3; unit++)
+		ns /= 1000;
+	return say("%.4g %s", ns, units[unit]);
+}
+
+static const char *look_up(const struct phrase *phrases, const char *key)
+{
+	for (; phrases && phrases->key; phrases++)
+		if (!strcmp(phrases->key, key))
+			return phrases->text;
+	return NULL;
+}
+
+static const char *look_up_anywhere(const char *key)
+{
+	const char *text = look_up(conditions, key);
+
+	for (size_t i = 0; !text && experiments[i]; i++)
+		text = look_up(experiments[i]->phrases, key);
+	return text;
+}
+
+static struct words case_member_words(const char *key, const json_t *value)
 {
 	struct words plain = fact_words(key, value);
+	const char *phrase = look_up_anywhere(say("%s=%s", key, plain.text).text);
 
+	if (phrase)
+		return say("%s", phrase);
 	if (!strcmp(key, "vcpus"))
 		return say("%s vCPU%s", plain.text, json_number_value(value) == 1 ? "" : "s");
 	if (!strcmp(key, "write_percent"))
 		return say("%s%% writes", plain.text);
 	if (!strcmp(key, "split"))
-		return strcmp(plain.text, "fault") ? plain : say("split on fault");
+		return plain;
+	if (!strcmp(key, HISTOGRAM_KEY) && json_is_number(value))
+		return say("from %s", duration_words(json_number_value(value)).text);
 	return say("%s %s", key, plain.text);
 }
 
-static const char *look_up(const char *const (*pairs)[2], const char *key)
+/* Known members come first and the rest by name, since a tool may have reordered the file's. */
+static int compare_keys(const void *first, const void *second)
 {
-	for (; (*pairs)[0]; pairs++)
-		if (!strcmp((*pairs)[0], key))
-			return (*pairs)[1];
-	return key;
+	static const char *const leading[] = { "vcpus", "write_percent", "split" };
+	const char *a = *(const char *const *)first, *b = *(const char *const *)second;
+
+	for (size_t i = 0; i < sizeof(leading) / sizeof(*leading); i++)
+		if (!strcmp(a, leading[i]) || !strcmp(b, leading[i]))
+			return !strcmp(b, leading[i]) - !strcmp(a, leading[i]);
+	if (!strcmp(a, HISTOGRAM_KEY) || !strcmp(b, HISTOGRAM_KEY))
+		return !strcmp(a, HISTOGRAM_KEY) - !strcmp(b, HISTOGRAM_KEY);
+	return strcmp(a, b);
+}
+
+char *case_words(json_t *of_case, const char *except)
+{
+	const char *keys[RESULTS_MAX_MEMBERS], *key;
+	size_t count = 0, length;
+	json_t *value;
+	char *name;
+	FILE *out = must_have(open_memstream(&name, &length));
+
+	json_object_foreach(of_case, key, value)
+		if (!except || strcmp(key, except) != 0)
+			keys[count++] = key;
+	qsort(keys, count, sizeof(*keys), compare_keys);
+	for (size_t i = 0; i < count; i++)
+		fprintf(out, "%s%s", i ? ", " : "",
+			case_member_words(keys[i], json_object_get(of_case, keys[i])).text);
+	fclose(out);
+	return must_have(name);
 }
 
 const char *condition_words(const char *key)
 {
-	return look_up(conditions, key);
+	const char *text = look_up_anywhere(key);
+
+	return text ? text : key;
 }
 
-const char *phase_words(const char *phase)
+const char *phase_words(const char *experiment, const char *phase)
 {
-	return look_up(phases, phase);
+	const struct experiment *known = experiment_find(experiment);
+	const char *text = known ? look_up(known->phrases, phase) : NULL;
+
+	return text ? text : phase;
 }
 
 const char *experiment_words(const char *experiment)
 {
-	return look_up(experiments, experiment);
+	const struct experiment *known = experiment_find(experiment);
+
+	return known ? known->title : experiment;
 }

@@ -13,18 +13,22 @@ struct words {
 	char text[3 * RESULTS_MAX_TEXT_BYTES];
 };
 
+__attribute__((format(printf, 1, 2))) struct words say(const char *format, ...);
+
 /* Without its unit. */
 struct words value_words(double value, const char *unit);
 /* "seconds", "faults", or "share (%)". */
 struct words metric_words(const char *metric, const char *unit);
 /* The value of a setting or of a fact about the host. */
 struct words fact_words(const char *key, const json_t *value);
-/* One member of a case: "5% writes". */
-struct words case_member_words(const char *key, const json_t *value);
+/* "200 us" */
+struct words duration_words(double ns);
+/* "2 vCPUs, 5% writes", without the member @except unless that is NULL. The caller frees it. */
+char *case_words(json_t *of_case, const char *except);
 
 /* A key that this release does not know stands for itself. */
 const char *condition_words(const char *key);
-const char *phase_words(const char *phase);
+const char *phase_words(const char *experiment, const char *phase);
 const char *experiment_words(const char *experiment);
 
 #endif

@@ -3,8 +3,8 @@
  * All that a vCPU ever does: one access to each page of a region. The same loop is compiled into
  * KVM's guest and into the software vCPUs, so that both make the same accesses.
  */
-#ifndef CLI_BENCH_PASS_H
-#define CLI_BENCH_PASS_H
+#ifndef CLI_BENCH_PASSES_PASS_H
+#define CLI_BENCH_PASSES_PASS_H
 
 #include "harness/guest.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A trial's guest and a thread for each of its vCPUs, which start every pass together. */
-#ifndef CLI_BENCH_CREW_H
-#define CLI_BENCH_CREW_H
+#ifndef CLI_BENCH_PASSES_CREW_H
+#define CLI_BENCH_PASSES_CREW_H
 
 #include "backend.h"
 

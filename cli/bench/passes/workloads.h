@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The experiments, for any back end. */
-#ifndef CLI_BENCH_WORKLOADS_H
-#define CLI_BENCH_WORKLOADS_H
+#ifndef CLI_BENCH_PASSES_WORKLOADS_H
+#define CLI_BENCH_PASSES_WORKLOADS_H
 
 #include "backend.h"
 

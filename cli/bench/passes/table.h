@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Results for a terminal: a row for each number of vCPUs, and a column for each other case. */
-#ifndef CLI_BENCH_TABLE_H
-#define CLI_BENCH_TABLE_H
+#ifndef CLI_BENCH_PASSES_TABLE_H
+#define CLI_BENCH_PASSES_TABLE_H
 
 #include <jansson.h>
 

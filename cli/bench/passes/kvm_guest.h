@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The code that runs inside KVM's guest. */
-#ifndef CLI_BENCH_KVM_GUEST_H
-#define CLI_BENCH_KVM_GUEST_H
+#ifndef CLI_BENCH_PASSES_KVM_GUEST_H
+#define CLI_BENCH_PASSES_KVM_GUEST_H
 
 #include <stdint.h>
 

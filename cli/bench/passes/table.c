@@ -2,46 +2,19 @@
 #include "table.h"
 
 #include <stdio.h>
-#include <string.h>
 
-#include "backend.h"
+#include "bench/print.h"
 #include "results/words.h"
 #include "size.h"
 
 #define ROW_HEAD_WIDTH 7
 #define COLUMN_WIDTH 12
 
-static void print_parameters(json_t *parameters)
+static void print_plan(const struct plan *plan, const json_t *results)
 {
-	const char *name;
-	json_t *value;
-
-	json_object_foreach(parameters, name, value)
-		printf("  %s=%s\n", name, json_string_value(value));
-}
-
-static void print_heading(const struct plan *plan, const json_t *results)
-{
-	const json_t *host = json_object_get(results, "host");
-	const char *execution = text_member(host, "execution");
-
-	printf("%s%s%s\n", experiment_words(text_member(results, "experiment")),
-	       *plan->label ? ": " : "", plan->label);
-	printf("%s %s, on %s (pages of %s)\n", size_text(plan_region_bytes(plan)),
-	       plan->overlap ? "shared by all vCPUs" : "a vCPU", source_names[plan->source],
-	       size_text(plan->host_page_bytes));
-	printf("%s, %.0f CPUs, %s\n", text_member(host, "cpu"), number_member(host, "cpus"),
-	       execution);
-	if (!strcmp(execution, "emulated"))
-		puts(EMULATED_CAVEAT);
-	if (plan->backend == &soft_backend) {
-		printf("Format %s. " SOFT_CAVEAT "\n",
-		       text_member(json_object_get(results, "settings"), "format"));
-	} else {
-		printf("Real vCPUs on /dev/kvm: %s, Linux %s\n", text_member(host, "module"),
-		       text_member(host, "kernel"));
-		print_parameters(json_object_get(results, "parameters"));
-	}
+	print_heading(results, "%s %s, on %s (pages of %s)", size_text(plan_region_bytes(plan)),
+		      plan->overlap ? "shared by all vCPUs" : "a vCPU", source_names[plan->source],
+		      size_text(plan->host_page_bytes));
 	if (plan->host_page_bytes == plan->page_bytes)
 		puts("This backing has no huge pages, so nothing is split.");
 }
@@ -63,7 +36,7 @@ static void print_group_head(unsigned int write_percent, size_t columns)
 
 static void print_column_heads(const struct plan *plan)
 {
-	if (plan->experiment == EXPERIMENT_DIRTY) {
+	if (plan->workload == WORKLOAD_DIRTY) {
 		printf("%*s", ROW_HEAD_WIDTH, "");
 		for (size_t i = 0; i < plan->write_percents.count; i++)
 			print_group_head(plan->write_percents.items[i], plan->splits.count);
@@ -82,12 +55,13 @@ void table_print(const struct plan *plan, const json_t *results)
 	size_t columns = plan->write_percents.count * plan->splits.count;
 	size_t tables = json_array_size(all) / (plan->vcpus.count * columns);
 
-	print_heading(plan, results);
+	print_plan(plan, results);
 	for (size_t table = 0; table < tables; table++) {
 		const json_t *first = json_array_get(all, table);
 		const char *unit = text_member(first, "unit");
 
-		printf("\n%s: %s\n", phase_words(text_member(first, "phase")),
+		printf("\n%s: %s\n",
+		       phase_words(plan->request->experiment->name, text_member(first, "phase")),
 		       metric_words(text_member(first, "metric"), unit).text);
 		print_column_heads(plan);
 		for (size_t row = 0; row < plan->vcpus.count; row++) {

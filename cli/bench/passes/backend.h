@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What a workload needs from whatever runs its guest. Any failure ends the process. */
-#ifndef CLI_BENCH_BACKEND_H
-#define CLI_BENCH_BACKEND_H
+#ifndef CLI_BENCH_PASSES_BACKEND_H
+#define CLI_BENCH_PASSES_BACKEND_H
 
 #include <jansson.h>
 
@@ -9,10 +9,8 @@
 #include "plan.h"
 
 struct backend {
-	const char *name;
-
-	/* Completes the plan, refuses it if any trial could not run, and describes itself. */
-	void (*prepare)(struct plan *plan, json_t *results);
+	/* Completes the plan, and refuses it if any trial could not run. */
+	void (*prepare)(struct plan *plan);
 
 	/* A guest with plan_guest_bytes() of memory at GUEST_BASE, none of it mapped yet. */
 	void *(*create)(const struct trial *trial);

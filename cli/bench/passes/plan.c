@@ -8,7 +8,6 @@
 
 #define SHRINK "lower --bytes or --vcpus, or add --overlap"
 
-const char *const experiment_names[] = { "execute", "dirty", NULL };
 const char *const split_names[] = { "drop", "fault", "eager", NULL };
 const char *const source_names[] = {
 	[SOURCE_ANONYMOUS] = "anonymous",

@@ -2,28 +2,20 @@
 /* The back end whose vCPUs are real, on whichever KVM is behind /dev/kvm. */
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "backend.h"
+#include "bench/kvm_host.h"
+#include "bench/kvm_parameters.h"
+#include "fail.h"
 #include "harness/dirty_log.h"
 #include "harness/memory.h"
 #include "harness/sysfs.h"
 #include "harness/vcpu.h"
-#include "host/cpu.h"
 #include "host/kvm_module.h"
 #include "kvm_guest.h"
-#include "kvm_parameters.h"
-#include "results/results.h"
 #include "size.h"
-
-/* A vCPU has one for itself and one for its statistics. */
-#define FILES_PER_VCPU 2
-#define OTHER_FILES 32
-
-#define THP_SWITCH "kernel/mm/transparent_hugepage/enabled"
 
 struct kvm_guest {
 	struct vm *vm;
@@ -35,24 +27,6 @@ struct kvm_guest {
 static bool is_hugetlb(enum source source)
 {
 	return source != SOURCE_ANONYMOUS && source != SOURCE_THP && source != SOURCE_SHMEM;
-}
-
-static void check_vcpus(unsigned int vcpus)
-{
-	int kvm = kvm_open();
-	unsigned int most = (unsigned int)must_ioctl(kvm, KVM_CHECK_EXTENSION, KVM_CAP_MAX_VCPUS);
-	rlim_t needed = (rlim_t)vcpus * FILES_PER_VCPU + OTHER_FILES;
-	struct rlimit files;
-
-	close(kvm);
-	if (vcpus > most)
-		fail("this KVM allows %u vCPUs; lower --vcpus", most);
-	must(getrlimit(RLIMIT_NOFILE, &files));
-	if (files.rlim_max < needed)
-		fail("%u vCPUs need %lu open files; lower --vcpus, or raise 'ulimit -Hn'", vcpus,
-		     needed);
-	files.rlim_cur = files.rlim_max;
-	must(setrlimit(RLIMIT_NOFILE, &files));
 }
 
 static void check_hugetlb_pool(const struct plan *plan, uint64_t bytes)
@@ -77,25 +51,13 @@ static void check_hugetlb_pool(const struct plan *plan, uint64_t bytes)
 		     sysfs_read_number(file, "") + needed - unused, file);
 }
 
-static void check_thp(void)
-{
-	struct setting enabled = read_setting(SYSFS, THP_SWITCH);
-
-	if (!*enabled.text)
-		fail("this kernel has no transparent huge pages; choose another --backing");
-	if (strstr(enabled.text, "[never]"))
-		fail("transparent huge pages are off; as root, run 'echo madvise > " SYSFS
-		     "/" THP_SWITCH "', or choose another --backing");
-}
-
 static void check_memory(const struct plan *plan)
 {
 	uint64_t bytes = plan_guest_bytes(plan, list_max(&plan->vcpus));
-	uint64_t cpu_limit = 1ULL << cpu_describe().physical_address_bits;
 	/* KVM's tables and reverse maps, and the host's own tables: a word each for a page. */
 	uint64_t tables = 3 * sizeof(uint64_t) * (bytes / SIZE_4K);
 
-	plan_must_fit_addresses(plan, cpu_limit < VM_ADDRESS_SPACE ? cpu_limit : VM_ADDRESS_SPACE);
+	plan_must_fit_addresses(plan, kvm_host_address_space());
 	if (is_hugetlb(plan->source)) {
 		check_hugetlb_pool(plan, bytes);
 		plan_must_fit_memory(plan, tables, "its tables");
@@ -103,35 +65,54 @@ static void check_memory(const struct plan *plan)
 		plan_must_fit_memory(plan, bytes + tables, "its pages and tables");
 	}
 	if (plan->source == SOURCE_THP)
-		check_thp();
+		kvm_host_check_thp(", or choose another --backing");
 }
 
-static void prepare(struct plan *plan, json_t *results)
+static enum split present_split(const struct plan *plan)
 {
-	static const char *const module_names[] = {
-		[KVM_MODULE_NONE] = "unknown",
-		[KVM_MODULE_STOCK] = "stock",
-		[KVM_MODULE_SLAT] = "slat",
-		[KVM_MODULE_SLAT_UNUSED] = "slat (not in use)",
-	};
+	if (plan->workload == WORKLOAD_DIRTY && setting_is_on(kvm_parameter(SYSFS, EAGER_SPLIT)))
+		return SPLIT_EAGER;
+	return SPLIT_FAULT;
+}
+
+static struct kvm_need need_of(const struct plan *plan, enum split split)
+{
+	struct kvm_need need = { .name = NX_RULE, .value = "Y" };
+
+	if (plan->workload == WORKLOAD_DIRTY)
+		need = (struct kvm_need){ .name = EAGER_SPLIT,
+					  .value = split == SPLIT_EAGER ? "Y" : "N" };
+	snprintf(need.trial, sizeof(need.trial), "--split %s", split_names[split]);
+	return need;
+}
+
+static void prepare_parameters(const struct plan *plan)
+{
+	struct kvm_need needs[LIST_MAX];
+
+	for (size_t i = 0; i < plan->splits.count; i++)
+		needs[i] = need_of(plan, plan->splits.items[i]);
+	kvm_parameters_prepare(plan->request, needs, plan->splits.count);
+	if (plan->workload == WORKLOAD_DIRTY)
+		kvm_parameters_record(plan->request, EAGER_SPLIT, "N for fault, Y for eager");
+}
+
+static void prepare(struct plan *plan)
+{
 	uint64_t hugetlb_bytes = SIZE_2M;
 
 	if (list_has(&plan->splits, SPLIT_DROP))
 		refuse("no current KVM drops huge pages; use --split fault, or --on soft for drop");
-	if (plan->format)
-		refuse("on kvm the CPU decides the format; leave --format out, or use --on soft");
 	if (!plan->splits.count)
-		plan->splits = (struct list){ { kvm_parameters_split(plan->experiment) }, 1 };
+		plan->splits = (struct list){ { present_split(plan) }, 1 };
 	if (is_hugetlb(plan->source) && !access(SYSFS "/kernel/mm/hugepages", F_OK))
 		hugetlb_bytes = sysfs_read_number("/proc/meminfo", "Hugepagesize:") << 10;
 	plan->page_bytes = SIZE_4K;
 	plan->host_page_bytes = source_page_bytes(plan->source, SIZE_4K, hugetlb_bytes);
 
-	check_vcpus(list_max(&plan->vcpus));
+	kvm_host_check(plan->request, list_max(&plan->vcpus));
 	check_memory(plan);
-	set_member(json_object_get(results, "host"), "module",
-		   json_string(module_names[kvm_module_loaded(SYSFS)]));
-	kvm_parameters_prepare(plan, json_object_get(results, "parameters"));
+	prepare_parameters(plan);
 }
 
 /* Populated, so that the phases time KVM's faults and not the host's clearing of pages. */
@@ -147,8 +128,9 @@ static void *map_memory(const struct plan *plan, uint64_t bytes)
 static void *create(const struct trial *trial)
 {
 	struct kvm_guest *guest = must_calloc(1, sizeof(*guest));
+	struct kvm_need need = need_of(trial->plan, trial->split);
 
-	kvm_parameters_apply(trial);
+	kvm_parameters_apply(trial->plan->request, &need);
 	guest->bytes = plan_guest_bytes(trial->plan, trial->vcpus);
 	guest->memory = map_memory(trial->plan, guest->bytes);
 	guest->vm = vm_create(trial->vcpus, LOG_BITMAP);
@@ -207,7 +189,6 @@ static void stop_log(void *guest)
 }
 
 const struct backend kvm_backend = {
-	.name = "kvm",
 	.prepare = prepare,
 	.create = create,
 	.destroy = destroy,

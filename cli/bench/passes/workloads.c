@@ -136,7 +136,7 @@ static json_t *describe_case(const struct trial *trial)
 	json_t *of_case = must_have(json_object());
 
 	set_member(of_case, "vcpus", json_integer(trial->vcpus));
-	if (trial->plan->experiment == EXPERIMENT_DIRTY)
+	if (trial->plan->workload == WORKLOAD_DIRTY)
 		set_member(of_case, "write_percent", json_integer(trial->write_percent));
 	set_member(of_case, "split", json_string(split_names[trial->split]));
 	return of_case;
@@ -153,7 +153,7 @@ void trial_run(const struct trial *trial, json_t *results)
 	};
 
 	run.crew = crew_start(trial, run.guest);
-	if (run.plan->experiment == EXPERIMENT_EXECUTE)
+	if (run.plan->workload == WORKLOAD_EXECUTE)
 		run_execute(&run);
 	else
 		run_dirty(&run);

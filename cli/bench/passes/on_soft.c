@@ -10,8 +10,8 @@
 
 #include "backend.h"
 #include "harness/bitmap.h"
-#include "results/results.h"
-#include "soft_format.h"
+#include "bench/soft.h"
+#include "bench/soft_format.h"
 
 struct soft_guest {
 	const struct trial *trial;
@@ -30,27 +30,16 @@ struct soft_guest {
 	pthread_mutex_t drop_lock;
 };
 
-static void expect_ok(enum slat_result result, const char *what)
+static void prepare(struct plan *plan)
 {
-	if (result == SLAT_NO_MEMORY)
-		fail("out of memory for %s; lower --bytes or --vcpus", what);
-	if (result != SLAT_OK)
-		fail("%s: %s; report this as a bug of slat", what, slat_result_text(result));
-}
-
-static void prepare(struct plan *plan, json_t *results)
-{
-	struct soft_format choice = soft_format_parse(plan->format);
-	const struct slat_format *format = choice.format;
+	const struct slat_format *format = soft_format_parse(plan->request->format).format;
 	unsigned int vcpus = list_max(&plan->vcpus);
 	struct slat_range slot;
 	uint64_t tables;
 
-	if (plan->set_parameters)
-		refuse("soft has no module parameters; leave --set-parameters out, or use --on kvm");
 	if (!plan->splits.count)
 		plan->splits = (struct list){ { SPLIT_DROP, SPLIT_FAULT, SPLIT_EAGER },
-					      plan->experiment == EXPERIMENT_DIRTY ? 3 : 2 };
+					      plan->workload == WORKLOAD_DIRTY ? 3 : 2 };
 	plan->page_bytes = slat_format_span(format, 0);
 	plan->host_page_bytes = source_page_bytes(plan->source, plan->page_bytes, SIZE_2M);
 
@@ -62,8 +51,6 @@ static void prepare(struct plan *plan, json_t *results)
 		tables * (slat_format_table_bytes(format) + sizeof(struct slat_table)) +
 			2 * bitmap_bytes(slot.bytes / plan->page_bytes),
 		"its tables and its log");
-	set_member(json_object_get(results, "host"), "module", json_string("libslat"));
-	set_member(json_object_get(results, "settings"), "format", json_string(choice.name));
 }
 
 static size_t host_pages(const struct soft_guest *guest)
@@ -125,8 +112,8 @@ static void create_vm(struct soft_guest *guest)
 	const struct plan *plan = guest->trial->plan;
 	struct slat_posix_config config = {
 		.size = sizeof(config),
-		.format = soft_format_parse(plan->format).format,
-		.tree_flags = plan->experiment == EXPERIMENT_EXECUTE ? SLAT_TREE_NX_HUGE_PAGES : 0,
+		.format = soft_format_parse(plan->request->format).format,
+		.tree_flags = plan->workload == WORKLOAD_EXECUTE ? SLAT_TREE_NX_HUGE_PAGES : 0,
 		.page_bytes = plan->host_page_bytes,
 		.context = guest,
 		.find_page = guest->dropped ? report_dropped_as_small : NULL,
@@ -260,7 +247,6 @@ static void stop_log(void *opaque)
 }
 
 const struct backend soft_backend = {
-	.name = "soft",
 	.prepare = prepare,
 	.create = create,
 	.destroy = destroy,

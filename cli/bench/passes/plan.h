@@ -1,21 +1,18 @@
 /* SPDX-License-Identifier: MIT */
-/* What the user asked slat bench for. */
-#ifndef CLI_BENCH_PLAN_H
-#define CLI_BENCH_PLAN_H
+/* What the user asked for, of the experiments that are made of passes: execute and dirty. */
+#ifndef CLI_BENCH_PASSES_PLAN_H
+#define CLI_BENCH_PASSES_PLAN_H
 
 #include <stdint.h>
 
 #include "arguments.h"
+#include "bench/request.h"
 
-#define MAX_VCPUS 1024U
 #define MAX_ITERATIONS 1000U
 
-/* Where the guest's memory starts: aligned for any page size, and clear of x86's devices. */
-#define GUEST_BASE (4ULL << 30)
-
-enum experiment {
-	EXPERIMENT_EXECUTE,
-	EXPERIMENT_DIRTY,
+enum workload {
+	WORKLOAD_EXECUTE,
+	WORKLOAD_DIRTY,
 };
 
 /* What becomes of a huge page when a small one is needed inside it. */
@@ -37,20 +34,16 @@ enum source {
 };
 
 /* Each ends with NULL. */
-extern const char *const experiment_names[], *const split_names[], *const source_names[];
+extern const char *const split_names[], *const source_names[];
 
 struct plan {
-	enum experiment experiment;
+	const struct request *request;
+	enum workload workload;
 	const struct backend *backend;
 	uint64_t bytes_per_vcpu;
 	bool overlap;
 	enum source source;
-	/* As typed, or NULL. */
-	const char *format;
 	unsigned int iterations;
-	bool set_parameters;
-	bool json;
-	const char *label;
 
 	/* Every combination of these is a trial, on a new guest. */
 	struct list vcpus;
@@ -69,8 +62,11 @@ struct trial {
 	enum split split;
 };
 
-/* From "bench" on. False if it printed help instead. */
-bool plan_parse(struct plan *plan, int argc, char **argv);
+extern const struct option plan_options[];
+#define PLAN_LETTERS "v:b:os:w:i:"
+
+void plan_print_usage(void);
+struct plan plan_parse(struct request *request, enum workload workload);
 
 /* For a host whose default hugetlb page has @hugetlb_bytes. */
 uint64_t source_page_bytes(enum source source, uint64_t page_bytes, uint64_t hugetlb_bytes);

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* Whether this host can run a guest on /dev/kvm. Each of these ends the process if it cannot. */
+#ifndef CLI_BENCH_KVM_HOST_H
+#define CLI_BENCH_KVM_HOST_H
+
+#include <stdint.h>
+
+#include "request.h"
+
+/* Also records which module is loaded. */
+void kvm_host_check(const struct request *request, unsigned int vcpus);
+
+/* @otherwise ends the remedy: ", or choose another --backing". */
+void kvm_host_check_thp(const char *otherwise);
+
+/* The bytes that a guest can address. */
+uint64_t kvm_host_address_space(void);
+
+#endif

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: MIT
+#include "print.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "results/histogram.h"
+#include "results/words.h"
+
+#define GAP 2
+
+/* Rows and columns stand in the order in which they were first named. */
+struct grid {
+	/* From a row's name to an object, from a column's name to the cell's text. */
+	json_t *rows;
+	/* From a column's name to its width. */
+	json_t *widths;
+	int head_width;
+	const char *blank;
+};
+
+void print_heading(const json_t *results, const char *format, ...)
+{
+	const json_t *host = json_object_get(results, "host");
+	const char *execution = text_member(host, "execution"), *name;
+	const char *label = text_member(results, "label");
+	va_list arguments;
+	json_t *value;
+
+	printf("%s%s%s\n", experiment_words(text_member(results, "experiment")), *label ? ": " : "",
+	       label);
+	va_start(arguments, format);
+	vprintf(format, arguments);
+	va_end(arguments);
+	printf("\n%s, %.0f CPUs, %s\n", text_member(host, "cpu"), number_member(host, "cpus"),
+	       execution);
+	if (!strcmp(execution, "emulated"))
+		puts(EMULATED_CAVEAT);
+	if (!strcmp(text_member(host, "backend"), "soft"))
+		printf("Format %s. " SOFT_CAVEAT "\n",
+		       text_member(json_object_get(results, "settings"), "format"));
+	else
+		printf("Real vCPUs on /dev/kvm: %s, Linux %s\n", text_member(host, "module"),
+		       text_member(host, "kernel"));
+	json_object_foreach(json_object_get(results, "parameters"), name, value)
+		printf("  %s=%s\n", name, json_string_value(value));
+}
+
+static struct grid grid_create(const char *blank)
+{
+	return (struct grid){ must_have(json_object()), must_have(json_object()), 0, blank };
+}
+
+static int wider(int width, const char *text)
+{
+	return (int)strlen(text) > width ? (int)strlen(text) : width;
+}
+
+static json_t *grid_row(struct grid *grid, const char *row)
+{
+	if (!json_object_get(grid->rows, row))
+		set_member(grid->rows, row, json_object());
+	grid->head_width = wider(grid->head_width, row);
+	return json_object_get(grid->rows, row);
+}
+
+static void grid_put(struct grid *grid, const char *row, const char *column,
+		     const json_t *measurement)
+{
+	struct words cell =
+		value_words(number_member(measurement, "value"), text_member(measurement, "unit"));
+	int width = (int)number_member(grid->widths, column);
+
+	set_member(grid_row(grid, row), column, json_string(cell.text));
+	set_member(grid->widths, column, json_integer(wider(wider(width, column), cell.text)));
+}
+
+/* A NULL row prints the columns' names. */
+static void grid_print_row(const struct grid *grid, const char *name, const json_t *row)
+{
+	const char *column;
+	json_t *width;
+
+	printf("%*s%-*s", GAP, "", grid->head_width, name);
+	json_object_foreach(grid->widths, column, width) {
+		const char *cell = row ? text_member(row, column) : column;
+
+		printf("%*s", GAP + (int)json_integer_value(width), cell ? cell : grid->blank);
+	}
+	putchar('\n');
+}
+
+static void grid_print_and_free(struct grid *grid)
+{
+	const char *name;
+	json_t *row;
+
+	grid_print_row(grid, "", NULL);
+	json_object_foreach(grid->rows, name, row)
+		grid_print_row(grid, name, row);
+	json_decref(grid->rows);
+	json_decref(grid->widths);
+}
+
+static bool belongs(const json_t *measurement, const char *phase, bool in_histogram)
+{
+	return !strcmp(text_member(measurement, "phase"), phase) &&
+	       in_histogram == !strcmp(text_member(measurement, "metric"), HISTOGRAM_METRIC);
+}
+
+void print_figures(const json_t *results, const char *phase)
+{
+	struct grid grid = grid_create("unknown");
+	json_t *each;
+	size_t i;
+
+	json_array_foreach(json_object_get(results, "measurements"), i, each) {
+		char *name;
+
+		if (!belongs(each, phase, false))
+			continue;
+		name = case_words(json_object_get(each, "case"), NULL);
+		grid_put(&grid, name,
+			 metric_words(text_member(each, "metric"), text_member(each, "unit")).text,
+			 each);
+		free(name);
+	}
+	printf("\n%s\n", phase_words(text_member(results, "experiment"), phase));
+	grid_print_and_free(&grid);
+}
+
+static uint64_t bucket_of(const json_t *measurement)
+{
+	return (uint64_t)number_member(json_object_get(measurement, "case"), HISTOGRAM_KEY);
+}
+
+static struct words bucket_words(uint64_t from)
+{
+	return say("%s to %s", duration_words((double)from).text,
+		   duration_words((double)histogram_next(from)).text);
+}
+
+void print_histogram(const json_t *results, const char *phase)
+{
+	json_t *all = json_object_get(results, "measurements"), *each;
+	uint64_t first = UINT64_MAX, last = 0;
+	struct grid grid = grid_create("0");
+	size_t i;
+
+	json_array_foreach(all, i, each) {
+		if (belongs(each, phase, true) && bucket_of(each) < first)
+			first = bucket_of(each);
+		if (belongs(each, phase, true) && bucket_of(each) > last)
+			last = bucket_of(each);
+	}
+	for (uint64_t from = first; from <= last; from = histogram_next(from))
+		grid_row(&grid, bucket_words(from).text);
+	json_array_foreach(all, i, each) {
+		char *name;
+
+		if (!belongs(each, phase, true))
+			continue;
+		name = case_words(json_object_get(each, "case"), HISTOGRAM_KEY);
+		grid_put(&grid, bucket_words(bucket_of(each)).text, name, each);
+		free(name);
+	}
+	printf("\n%s: histogram\n", phase_words(text_member(results, "experiment"), phase));
+	grid_print_and_free(&grid);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Any experiment's results, for a terminal. */
+#ifndef CLI_BENCH_PRINT_H
+#define CLI_BENCH_PRINT_H
+
+#include <jansson.h>
+
+/* The title, a line from @format that says what ran, and the host with its caveats. */
+__attribute__((format(printf, 2, 3))) void print_heading(const json_t *results, const char *format,
+							 ...);
+
+/* A row for each case of the phase, and a column for each metric but a histogram. */
+void print_figures(const json_t *results, const char *phase);
+
+/* A row for each bucket, and a column for each case. */
+void print_histogram(const json_t *results, const char *phase);
+
+#endif

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: MIT
+#include "request.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "arguments.h"
+#include "results/results.h"
+#include "soft_format.h"
+
+#define MAX_OPTIONS 32
+#define ERASE_LINE "\r\033[K"
+
+enum {
+	OPTION_ON = 256,
+	OPTION_SET_PARAMETERS,
+	OPTION_JSON,
+	OPTION_LABEL,
+};
+
+static const struct option shared[] = {
+	{ "on", required_argument, NULL, OPTION_ON },
+	{ "format", required_argument, NULL, 'm' },
+	{ "set-parameters", no_argument, NULL, OPTION_SET_PARAMETERS },
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "label", required_argument, NULL, OPTION_LABEL },
+	{ "help", no_argument, NULL, 'h' },
+};
+
+static const char *const backend_names[] = { "soft", "kvm", NULL };
+
+void request_print_usage(void)
+{
+	printf("  --on soft|kvm             threads on libslat, which says nothing of the host's KVM;\n"
+	       "                            or real vCPUs on /dev/kvm (soft)\n"
+	       "  -m, --format NAME         soft only: ept4, ept5, ept_no_ad4, ept_no_ad5, npt4 or\n"
+	       "                            npt5, where the digit is the number of levels (ept4)\n"
+	       "  --set-parameters          kvm only: set the module parameters that the experiment\n"
+	       "                            needs, and restore them. They affect every VM on the host\n"
+	       "  --json                    print JSON for 'slat report', instead of a table\n"
+	       "  --label TEXT              the run's name in a report, up to %u bytes\n",
+	       RESULTS_MAX_TEXT_BYTES);
+}
+
+static const char *parse_label(const char *text)
+{
+	json_t *encoded = json_string(text);
+
+	if (!encoded)
+		refuse("--label is not UTF-8; type it in a UTF-8 terminal, or in ASCII");
+	json_decref(encoded);
+	if (strlen(text) > RESULTS_MAX_TEXT_BYTES)
+		refuse("--label is over %u bytes long; shorten it", RESULTS_MAX_TEXT_BYTES);
+	return text;
+}
+
+/* False if the option is the experiment's. */
+static bool take_option(struct request *request, int option)
+{
+	switch (option) {
+	case OPTION_ON:
+		request->on_kvm = parse_choice("--on", optarg, backend_names);
+		return true;
+	case 'm':
+		request->format = optarg;
+		return true;
+	case OPTION_SET_PARAMETERS:
+		request->set_parameters = true;
+		return true;
+	case OPTION_JSON:
+		request->json = true;
+		return true;
+	case OPTION_LABEL:
+		request->label = parse_label(optarg);
+		return true;
+	case 'h':
+		request->experiment->print_usage();
+		finish();
+	default:
+		return false;
+	}
+}
+
+/* getopt_long() has moved the words that are not options to the end. */
+static void check_words(const struct request *request)
+{
+	bool named = false;
+
+	for (int i = optind; i < request->argc; i++) {
+		const char *word = request->argv[i];
+
+		if (!named && experiment_find(word) == request->experiment)
+			named = true;
+		else if (request->json && strstr(word, ".json"))
+			refuse("--json takes no file name; write '--json > %s'", word);
+		else
+			refuse("'%s' belongs to no option; put quotes around a value that has spaces",
+			       word);
+	}
+	if (!named)
+		refuse("name an experiment first (see 'slat bench --help')");
+}
+
+static void begin_results(struct request *request)
+{
+	json_t *host;
+
+	if (request->on_kvm && request->format)
+		refuse("on kvm the CPU decides the format; leave --format out, or use --on soft");
+	if (!request->on_kvm && request->set_parameters)
+		refuse("soft has no module parameters; leave --set-parameters out, or use --on kvm");
+	request->results = results_create(request->experiment->name, request->label);
+	host = json_object_get(request->results, "host");
+	set_member(host, "backend", json_string(backend_names[request->on_kvm]));
+	if (request->on_kvm)
+		return;
+	set_member(host, "module", json_string("libslat"));
+	request_set(request, "format", json_string(soft_format_parse(request->format).name));
+}
+
+int request_next_option(struct request *request)
+{
+	const struct experiment *experiment = request->experiment;
+	struct option known[MAX_OPTIONS + 1] = {};
+	char letters[2 * MAX_OPTIONS], command[32];
+	size_t count = COUNT_OF(shared);
+	int option;
+
+	memcpy(known, shared, sizeof(shared));
+	for (const struct option *own = experiment->options; own->name && count < MAX_OPTIONS;)
+		known[count++] = *own++;
+	snprintf(letters, sizeof(letters), ":m:h%s", experiment->letters);
+	snprintf(command, sizeof(command), "bench %s", experiment->name);
+	do
+		option = next_option(request->argc, request->argv, letters, known, command);
+	while (take_option(request, option));
+	if (option == -1) {
+		check_words(request);
+		begin_results(request);
+	}
+	return option;
+}
+
+void request_set(const struct request *request, const char *setting, json_t *value)
+{
+	set_member(json_object_get(request->results, "settings"), setting, value);
+}
+
+void show_progress(size_t done, size_t trials)
+{
+	if (!isatty(STDERR_FILENO))
+		return;
+	if (done < trials)
+		fprintf(stderr, "trial %zu of %zu\r", done + 1, trials);
+	else
+		fputs(ERASE_LINE, stderr);
+}
