@@ -58,6 +58,6 @@ add_swap() {
 prove_that_verifying_can_fail() {
 	ask_guest drop-write dropped
 	ask_guest verify 'intact|corrupt'
-	[ "${answer% *}" = corrupt ] || fail "the guest did not notice a write that was lost"
+	[ "${answer%% *}" = corrupt ] || fail "the guest did not notice a write that was lost"
 	progress "control: a write that was lost on purpose is noticed"
 }
