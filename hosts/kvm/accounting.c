@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* KVM's own records of each table: its header, the page counts, the NX list and tracepoints. */
+/* KVM's own records of each table: its header, the statistics and tracepoints. */
 #include "call.h"
-
-#include "tree/marks.h"
 
 void slat_kvm_describe_table(struct slat_table *table, union kvm_mmu_page_role role, u64 *parent)
 {
@@ -12,8 +10,6 @@ void slat_kvm_describe_table(struct slat_table *table, union kvm_mmu_page_role r
 	sp->role = slat_kvm_role_at(role, table->level);
 	sp->gfn = table->gpa >> PAGE_SHIFT;
 	sp->ptep = (tdp_ptep_t)parent;
-	sp->nx_huge_page_disallowed = slat_mark_of(table) != SLAT_UNMARKED;
-	INIT_LIST_HEAD(&sp->possible_nx_huge_page_link);
 	trace_kvm_mmu_get_page(sp, true);
 }
 
@@ -30,27 +26,6 @@ static void count_table(struct kvm *kvm, struct slat_table *table, int change)
 	atomic64_add(change, &kvm->arch.tdp_mmu_pages);
 }
 
-/*
- * Linking and unlinking a table can reach this in either order. Whichever comes last leaves the
- * table off the list, because unlinking clears the flag for good.
- */
-static void update_nx_list(struct kvm *kvm, struct slat_table *table, bool unlinked)
-{
-	struct kvm_mmu_page *sp = slat_kvm_page(table);
-
-	if (!READ_ONCE(sp->nx_huge_page_disallowed))
-		return;
-
-	spin_lock(&kvm->arch.tdp_mmu_pages_lock);
-	if (unlinked)
-		sp->nx_huge_page_disallowed = false;
-	if (sp->nx_huge_page_disallowed)
-		track_possible_nx_huge_page(kvm, sp);
-	else
-		untrack_possible_nx_huge_page(kvm, sp);
-	spin_unlock(&kvm->arch.tdp_mmu_pages_lock);
-}
-
 static void after_link(void *caller, struct slat_table *table, uint64_t replaced, bool linked)
 {
 	const struct slat_kvm_call *call = caller;
@@ -59,10 +34,8 @@ static void after_link(void *caller, struct slat_table *table, uint64_t replaced
 		trace_kvm_mmu_split_huge_page(table->gpa >> PAGE_SHIFT, replaced,
 					      slat_kvm_level(table->level + 1U),
 					      linked ? 0 : -EBUSY);
-	if (!linked)
-		return;
-	count_table(call->kvm, table, 1);
-	update_nx_list(call->kvm, table, false);
+	if (linked)
+		count_table(call->kvm, table, 1);
 }
 
 static void unlinked(void *caller, struct slat_table *table)
@@ -71,13 +44,17 @@ static void unlinked(void *caller, struct slat_table *table)
 
 	trace_kvm_mmu_prepare_zap_page(slat_kvm_page(table));
 	count_table(call->kvm, table, -1);
-	update_nx_list(call->kvm, table, true);
 }
 
-/* NX recovery gives up on a table in a logged slot, and then never comes back to it. */
-static bool still_for_fetch(struct slat_table *table)
+/*
+ * Atomic, because each tree's list has a lock of its own. The shadow MMU's plain updates hold
+ * mmu_lock for writing, and this holds it in some mode.
+ */
+static void count_marked(void *context, int change)
 {
-	return READ_ONCE(slat_kvm_page(table)->nx_huge_page_disallowed);
+	struct kvm *kvm = context;
+
+	__atomic_fetch_add(&kvm->stat.nx_lpage_splits, (u64)change, __ATOMIC_RELAXED);
 }
 
 /* Runs in an RCU callback. The VM is still there: its destruction waits for those. */
@@ -90,6 +67,6 @@ const struct slat_observer slat_kvm_observer = {
 	.before_link = before_link,
 	.after_link = after_link,
 	.unlinked = unlinked,
-	.still_for_fetch = still_for_fetch,
+	.count_marked = count_marked,
 	.late_leaves = late_leaves,
 };

@@ -4,13 +4,13 @@
 
 static_assert(sizeof(struct slat_table) <= sizeof_field(struct kvm_mmu_page, unsync_child_bitmap));
 
-/* Workers and caches live on the stack, so the engine only ever asks for a tree. */
+/* Workers and caches live on the stack, so the engine only asks for a tree and its NX back-off. */
 static void *alloc_handle(void *kvm, size_t bytes)
 {
-	if (WARN_ON_ONCE(bytes != sizeof(struct slat_tree)))
-		return NULL;
+	if (bytes == sizeof(struct slat_tree))
+		bytes = sizeof(struct slat_kvm_tree);
 	/* A size that is a multiple of 64 gets memory aligned to 64. */
-	return kzalloc(sizeof(struct slat_kvm_tree), GFP_KERNEL_ACCOUNT);
+	return kzalloc(bytes, GFP_KERNEL_ACCOUNT);
 }
 
 static void free_handle(void *kvm, void *memory, size_t bytes)

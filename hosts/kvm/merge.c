@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* When dirty logging stops, huge pages come back in place, where KVM would have dropped them. */
+#include "merge.h"
+
 #include "call.h"
 
 struct merge_call {
@@ -13,19 +15,23 @@ struct merge_call {
  * the table is replaced. That level also covers the slot's alignment and the pages that KVM tracks.
  * A leaf that is still there has survived every invalidation, so it tells the host page truly.
  */
-static enum slat_merge_verdict judge(void *caller, struct slat_gpa start, unsigned int engine_level)
+enum slat_merge_verdict slat_kvm_judge_block(struct kvm *kvm, const struct kvm_memory_slot *slot,
+					     gfn_t gfn, int level)
 {
-	const struct merge_call *merge = container_of(caller, struct merge_call, call);
-	struct kvm *kvm = merge->call.kvm;
-	int level = slat_kvm_level(engine_level);
-	gfn_t gfn = start.value >> PAGE_SHIFT;
-
-	if (kvm_mmu_max_mapping_level(kvm, merge->slot, gfn, level) < level)
+	if (kvm_mmu_max_mapping_level(kvm, slot, gfn, level) < level)
 		return SLAT_MERGE_KEEP;
 	/* Only a fault learns how large a page of private memory is. */
-	if (kvm_slot_can_be_private(merge->slot) || slat_kvm_is_being_invalidated(kvm, gfn, level))
+	if (kvm_slot_can_be_private(slot) || slat_kvm_is_being_invalidated(kvm, gfn, level))
 		return SLAT_MERGE_DROP;
 	return SLAT_MERGE_FILL_OR_DROP;
+}
+
+static enum slat_merge_verdict judge(void *caller, struct slat_gpa start, unsigned int level)
+{
+	const struct merge_call *merge = container_of(caller, struct merge_call, call);
+
+	return slat_kvm_judge_block(merge->call.kvm, merge->slot, start.value >> PAGE_SHIFT,
+				    slat_kvm_level(level));
 }
 
 void kvm_tdp_mmu_zap_collapsible_sptes(struct kvm *kvm, const struct kvm_memory_slot *slot)

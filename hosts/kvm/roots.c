@@ -27,9 +27,12 @@ static struct slat_tree *create_tree(struct kvm *kvm, union kvm_mmu_page_role ro
 {
 	struct slat_format format = slat_kvm_format(role);
 	struct slat_host host = { .size = sizeof(host) };
-	struct slat_tree_config config = { .size = sizeof(config),
-					   .format = &format,
-					   .host = &host };
+	struct slat_tree_config config = {
+		.size = sizeof(config),
+		.format = &format,
+		.host = &host,
+		.flags = is_nx_huge_page_enabled(kvm) ? SLAT_TREE_NX_HUGE_PAGES : 0,
+	};
 	struct slat_tree *tree;
 
 	slat_kvm_provide_memory(kvm, &host);
@@ -42,7 +45,7 @@ static struct slat_tree *create_tree(struct kvm *kvm, union kvm_mmu_page_role ro
 	return tree;
 }
 
-/* A referenced root of @role: the VM's, or else that of @spare if there is one. */
+/* A referenced root of @role: the VM's, or else that of @spare if it fits, or NULL. */
 static struct kvm_mmu_page *find_or_add_root(struct kvm *kvm, union kvm_mmu_page_role role,
 					     struct slat_tree *spare)
 {
@@ -57,9 +60,8 @@ static struct kvm_mmu_page *find_or_add_root(struct kvm *kvm, union kvm_mmu_page
 		if (!found && root->role.word == role.word && kvm_tdp_mmu_get_root(root))
 			found = root;
 
-	if (!found && spare) {
-		/* Read under the lock: changing the rule then retires this root, or comes first. */
-		spare->nx_huge_pages = is_nx_huge_page_enabled(kvm);
+	/* Read again under the lock: changing the rule then retires this root, or comes first. */
+	if (!found && spare && spare->nx_huge_pages == is_nx_huge_page_enabled(kvm)) {
 		slat_kvm_describe_table(spare->root, role, NULL);
 		found = slat_kvm_page(spare->root);
 		/* The VM's reference and the caller's. */
@@ -77,13 +79,13 @@ int kvm_tdp_mmu_alloc_root(struct kvm_vcpu *vcpu)
 	struct kvm_mmu *mmu = vcpu->arch.mmu;
 	struct kvm_mmu_page *root = find_or_add_root(vcpu->kvm, mmu->root_role, NULL);
 
-	if (!root) {
+	while (!root) {
 		struct slat_tree *spare = create_tree(vcpu->kvm, mmu->root_role);
 
 		if (!spare)
 			return -ENOMEM;
 		root = find_or_add_root(vcpu->kvm, mmu->root_role, spare);
-		if (slat_kvm_tree(root) != spare)
+		if (!root || slat_kvm_tree(root) != spare)
 			slat_tree_destroy(spare);
 	}
 

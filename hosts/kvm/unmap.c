@@ -5,8 +5,6 @@
  */
 #include "call.h"
 
-#include "tree/detach.h"
-
 static bool unmap(struct kvm *kvm, int as_id, enum slat_kvm_roots which, gfn_t start, gfn_t end,
 		  bool may_block, bool flush_owed)
 {
@@ -39,16 +37,4 @@ bool kvm_tdp_mmu_zap_leafs(struct kvm *kvm, gfn_t start, gfn_t end, bool flush)
 void kvm_tdp_mmu_zap_all(struct kvm *kvm)
 {
 	unmap(kvm, SLAT_KVM_ANY_ADDRESS_SPACE, SLAT_KVM_ALL_ROOTS, 0, ~(gfn_t)0, true, false);
-}
-
-/* NX recovery stays inside RCU until it has flushed, once for many tables. */
-bool kvm_tdp_mmu_zap_sp(struct kvm *kvm, struct kvm_mmu_page *sp)
-{
-	struct slat_kvm_call call;
-
-	slat_kvm_begin(&call, kvm, false);
-	slat_kvm_enter_root(&call, slat_kvm_page(slat_kvm_tree(sp)->root));
-	slat_remove_table(&call.worker, slat_kvm_table(sp));
-	slat_kvm_end(&call);
-	return true;
 }

@@ -83,9 +83,9 @@ static struct slat_group group_at(const struct slat_format *format, const struct
 }
 
 /*
- * For tables that can have children, or that are watched or unflushed. Freezing the entries of an
- * upper table keeps a fault that is still inside from linking a child that nobody would see. That
- * is one atomic operation for each 512 pages or more.
+ * For tables that can have children, or that are watched. Freezing the entries of an upper table
+ * keeps a fault that is still inside from linking a child that nobody would see. That is one atomic
+ * operation for each 512 pages or more.
  */
 static SLAT_NOINLINE void dispose_entry_by_entry(struct slat_worker *worker,
 						 struct slat_table *table)
@@ -93,8 +93,7 @@ static SLAT_NOINLINE void dispose_entry_by_entry(struct slat_worker *worker,
 	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
 	unsigned int count = slat_entries_in(format, table->level);
-	bool freeze = (table->disposal & SLAT_DISPOSE_UNFLUSHED) ||
-		      ((table->disposal & SLAT_DISPOSE_RACING) && table->level);
+	bool freeze = (table->disposal & SLAT_DISPOSE_RACING) && table->level;
 	uint64_t removed[SLAT_GROUP];
 
 	for (unsigned int first = 0; first < count; first += SLAT_GROUP) {
@@ -150,10 +149,14 @@ static bool has_dirty_stand_in(const struct slat_tree *tree, const struct slat_t
 	       slat_is_dirty(&tree->format, place.entry);
 }
 
-static void dispose_of_batch(struct slat_worker *worker, const uint64_t *upcoming)
+void slat_dispose_detached(struct slat_worker *worker, const uint64_t *upcoming)
 {
 	struct slat_tree *tree = worker->tree;
 	struct slat_batch *batch = &worker->detached;
+
+	if (!batch->first)
+		return;
+	slat_flush(worker);
 
 	/* Children join the end of the list as they are found. */
 	for (struct slat_table *table = batch->first; table; table = table->next) {
@@ -162,7 +165,7 @@ static void dispose_of_batch(struct slat_worker *worker, const uint64_t *upcomin
 			tree->observer->unlinked(worker->caller, table);
 		if ((table->disposal & SLAT_DISPOSE_QUIETLY) && !has_dirty_stand_in(tree, table))
 			table->disposal &= (uint8_t)~SLAT_DISPOSE_QUIETLY;
-		if (table->level || worker->watcher || (table->disposal & SLAT_DISPOSE_UNFLUSHED))
+		if (table->level || worker->watcher)
 			dispose_entry_by_entry(worker, table);
 		else
 			dispose_of_base_pages(worker, table,
@@ -173,25 +176,4 @@ static void dispose_of_batch(struct slat_worker *worker, const uint64_t *upcomin
 	__atomic_fetch_add(&tree->references, 1, __ATOMIC_RELAXED);
 	slat_free_later(tree, batch->first);
 	*batch = (struct slat_batch){ .count = 0 };
-}
-
-void slat_dispose_detached(struct slat_worker *worker, const uint64_t *upcoming)
-{
-	if (!worker->detached.first)
-		return;
-	slat_flush(worker);
-	dispose_of_batch(worker, upcoming);
-}
-
-void slat_remove_table(struct slat_worker *worker, const struct slat_table *table)
-{
-	struct slat_place place;
-
-	/* Only hardware can get in the way, by marking the table's entry as accessed. */
-	do
-		place = slat_descend(worker->tree, table->gpa, table->level + 1U);
-	while (!slat_try_change(worker, &place, worker->tree->format.empty));
-
-	add_to_batch(worker, place.entry, SLAT_DISPOSE_UNFLUSHED);
-	dispose_of_batch(worker, NULL);
 }

@@ -20,8 +20,6 @@
 #define SLAT_DISPOSE_QUIETLY 2U
 /* Every entry is a base page. Faults cannot add to it, and it needs no counting. */
 #define SLAT_DISPOSE_FULL 4U
-/* The flush comes too late to read after it, so each leaf is removed atomically. */
-#define SLAT_DISPOSE_UNFLUSHED 8U
 
 /* Exclusive, or shared in a retired tree. Empties the table entry at @place. */
 bool slat_try_detach(struct slat_worker *worker, const struct slat_place *place);
@@ -43,11 +41,5 @@ static inline bool slat_batch_is_full(const struct slat_worker *worker)
  * @upcoming is a table that will be read soon, to prefetch meanwhile, or NULL.
  */
 void slat_dispose_detached(struct slat_worker *worker, const uint64_t *upcoming);
-
-/*
- * Exclusive. Removes @table and all below it, for a caller that flushes the whole tree itself
- * before it drops the lock, and is in a read-side critical section until then.
- */
-void slat_remove_table(struct slat_worker *worker, const struct slat_table *table);
 
 #endif

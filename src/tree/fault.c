@@ -26,12 +26,6 @@ static enum slat_result judge_entry(const struct slat_format *format,
 	return slat_allows(format, place->entry, request->access) ? SLAT_SPURIOUS : SLAT_OK;
 }
 
-static bool keeps_block_small(const struct slat_tree *tree, struct slat_table *table)
-{
-	return slat_mark_of(table) != SLAT_UNMARKED &&
-	       (!tree->observer || tree->observer->still_for_fetch(table));
-}
-
 enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct slat_request *request,
 				    struct slat_place *place)
 {
@@ -57,7 +51,8 @@ enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct sla
 				return result;
 		} else if (!slat_is_table(format, place->entry, level)) {
 			return SLAT_OK;
-		} else if (keeps_block_small(tree, slat_table_below(tree, place->entry))) {
+		} else if (slat_mark_of(slat_table_below(tree, place->entry)) != SLAT_UNMARKED) {
+			/* A table that was made for a fetch keeps its block small. */
 			level--;
 		} else {
 			/* The table gives way, unless it has served this fault meanwhile. */

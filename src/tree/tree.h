@@ -20,8 +20,6 @@ struct slat_observer {
 	void (*after_link)(void *caller, struct slat_table *table, uint64_t replaced, bool linked);
 	/* Comes before the lock is dropped. */
 	void (*unlinked)(void *caller, struct slat_table *table);
-	/* A table that was made for a fetch keeps its block small only while this says so. */
-	bool (*still_for_fetch)(struct slat_table *table);
 	/* The count of marked tables changed. Comes under the lock of their list. */
 	void (*count_marked)(void *context, int change);
 	/* Faults added @count base pages to tables that were unlinked, and are now being freed. */
