@@ -2,31 +2,14 @@
 #include "check.h"
 
 #include "fail.h"
+#include "hardware.h"
 #include "shim/memory.h"
-
-/* From the Intel SDM, volume 3C, "The Extended Page Table Mechanism". */
-#define EPT_WRITE 0x002UL
-#define EPT_RWX 0x007UL
-#define EPT_TYPE 0x038UL
-#define EPT_WRITE_BACK 0x030UL
-#define EPT_HUGE 0x080UL
-#define EPT_RESERVED_IN_TABLE_ENTRY 0x0f8UL
-#define EPT_ACCESSED 0x100UL
-#define EPT_DIRTY 0x200UL
-#define EPT_ADDRESS 0x000ffffffffff000UL
-#define EPT_ENTRIES 512
-#define ROOT_LEVEL 3
 
 struct walk {
 	const struct guest *guest;
 	struct expected_tree expected;
 	struct census seen;
 };
-
-static bool is_set(const uint64_t *bitmap, uint64_t page)
-{
-	return bitmap[page / 64] >> page % 64 & 1;
-}
 
 static void check_leaf(struct walk *walk, uint64_t entry, unsigned int level, uint64_t page)
 {
@@ -43,6 +26,8 @@ static void check_leaf(struct walk *walk, uint64_t entry, unsigned int level, ui
 		wanted &= ~EPT_WRITE;
 	if (expected->all_clean || (expected->clean && is_set(expected->clean, page)))
 		wanted &= ~EPT_DIRTY;
+	if (expected->all_old)
+		wanted &= ~EPT_ACCESSED;
 	if ((entry & judged) != wanted)
 		fail("page %#lx has the leaf %#lx, not %#lx", page, entry & judged, wanted);
 	walk->seen.leaves[level]++;
@@ -50,9 +35,7 @@ static void check_leaf(struct walk *walk, uint64_t entry, unsigned int level, ui
 
 static void check_table(struct walk *walk, uint64_t address, unsigned int level, uint64_t page)
 {
-	const struct side *side = walk->guest->side;
-	const uint64_t *entries =
-		side->table_at ? side->table_at(address) : arena_find_page(address);
+	const uint64_t *entries = find_table(walk->guest, address);
 
 	if (!entries)
 		fail("the table for page %#lx is at %#lx, which is not allocated", page, address);

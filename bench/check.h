@@ -11,6 +11,7 @@ struct expected_tree {
 	enum leaf_size size;
 	bool unmapped;
 	bool write_protected;
+	bool all_old;
 	bool all_clean;
 	/* Or a bit for each page that is clean. */
 	const uint64_t *clean;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "fail.h"
+#include "random.h"
 #include "shim/memory.h"
 #include "shim/task.h"
 
@@ -51,6 +52,14 @@ void guest_fault_in_and_split(struct guest *guest)
 {
 	guest_fault_in(guest, LEAF_2M);
 	guest->side->split(guest->vm);
+}
+
+void guest_choose_pages(const struct guest *guest, uint64_t *bitmap, unsigned int percent)
+{
+	struct random random = RANDOM_START;
+
+	for (uint64_t page = 0; page < guest->pages; page++)
+		bitmap[page / 64] |= (uint64_t)(random_below(&random, 100) < percent) << page % 64;
 }
 
 struct size_text size_text(uint64_t pages)

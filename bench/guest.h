@@ -30,6 +30,9 @@ void guest_fault_in(struct guest *guest, enum leaf_size size);
 void guest_fault_in_small(struct guest *guest);
 void guest_fault_in_and_split(struct guest *guest);
 
+/* Sets the bits of about @percent of the pages. They are the same ones each time. */
+void guest_choose_pages(const struct guest *guest, uint64_t *bitmap, unsigned int percent);
+
 /* "16 GiB", and the like. */
 struct size_text {
 	char text[24];

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "fail.h"
-#include "random.h"
 #include "rows/row.h"
 
 #define SPARSE_PERCENT 5
@@ -22,12 +21,7 @@ static void prepare_full(struct guest *guest)
 
 static void prepare_sparse(struct guest *guest)
 {
-	uint64_t *bitmap = prepare_empty_bitmap(guest);
-	struct random random = RANDOM_START;
-
-	for (uint64_t page = 0; page < guest->pages; page++)
-		if (random_below(&random, 100) < SPARSE_PERCENT)
-			bitmap[page / 64] |= 1UL << page % 64;
+	guest_choose_pages(guest, prepare_empty_bitmap(guest), SPARSE_PERCENT);
 }
 
 static void run(struct guest *guest)

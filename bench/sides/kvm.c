@@ -13,6 +13,12 @@
 #include "spte.h"
 #include "tdp_mmu.h"
 
+#if !IS_STOCK
+#include <slat/tree.h>
+
+#include "../hosts/kvm/age.h"
+#endif
+
 struct vm {
 	struct kvm kvm;
 	struct kvm_vcpu vcpus[VCPUS];
@@ -277,6 +283,41 @@ static void merge(struct vm *vm)
 	read_unlock(&vm->kvm.mmu_lock);
 }
 
+static inline bool age_pages(struct vm *vm, gfn_t first, u64 pages)
+{
+	struct kvm_gfn_range range = { .slot = slot_of(vm), .start = first, .end = first + pages };
+
+	return kvm_tdp_mmu_age_gfn_range(&vm->kvm, &range);
+}
+
+/* Linux has no way to ask for idle tables to be skipped. */
+static bool age(struct vm *vm, bool skip_idle)
+{
+	(void)skip_idle;
+	return age_pages(vm, 0, slot_of(vm)->npages);
+}
+
+static void age_by_page(struct vm *vm, u64 *bitmap)
+{
+	for (gfn_t gfn = 0, pages = slot_of(vm)->npages; gfn < pages; gfn++)
+		bitmap[gfn / 64] |= (u64)age_pages(vm, gfn, 1) << gfn % 64;
+}
+
+static void age_by_batch(struct vm *vm, u64 *bitmap)
+{
+#if IS_STOCK
+	age_by_page(vm, bitmap);
+#else
+	struct kvm_gfn_range range = { .slot = slot_of(vm) };
+
+	for (; range.start < slot_of(vm)->npages; range.start = range.end) {
+		range.end = range.start + 64;
+		slat_kvm_age_batch(&vm->kvm, &range, 0,
+				   &(struct slat_aging){ .young = &bitmap[range.start / 64] });
+	}
+#endif
+}
+
 const struct side SIDE = {
 	.name = IS_STOCK ? "kvm" : "module",
 	.is_stock = IS_STOCK,
@@ -295,4 +336,7 @@ const struct side SIDE = {
 	.unmap = unmap,
 	.teardown = teardown,
 	.merge = merge,
+	.age = age,
+	.age_by_page = age_by_page,
+	.age_by_batch = age_by_batch,
 };

@@ -399,6 +399,41 @@ static void merge(struct vm *vm)
 	leave_shared(vcpu);
 }
 
+static inline void age_pages(struct vm *vm, uint64_t first, uint64_t pages, unsigned int flags,
+			     struct slat_aging *aging)
+{
+	rcu_read_lock();
+	expect_ok(slat_age(vm->vcpus[0].worker,
+			   SLAT_RANGE(first << PAGE_SHIFT, pages << PAGE_SHIFT),
+			   flags | SLAT_NO_YIELD, aging),
+		  "slat_age");
+	rcu_read_unlock();
+}
+
+static bool age(struct vm *vm, bool skip_idle)
+{
+	struct slat_aging aging = { .any_young = false };
+
+	age_pages(vm, 0, vm->pages, skip_idle ? SLAT_AGE_SKIP_IDLE : 0, &aging);
+	return aging.any_young;
+}
+
+static void age_by_page(struct vm *vm, uint64_t *bitmap)
+{
+	struct slat_aging aging = { .any_young = false };
+
+	for (uint64_t page = 0, pages = vm->pages; page < pages; page++) {
+		age_pages(vm, page, 1, 0, &aging);
+		bitmap[page / 64] |= (uint64_t)aging.any_young << page % 64;
+	}
+}
+
+static void age_by_batch(struct vm *vm, uint64_t *bitmap)
+{
+	for (uint64_t page = 0, pages = vm->pages; page < pages; page += 64)
+		age_pages(vm, page, 64, 0, &(struct slat_aging){ .young = &bitmap[page / 64] });
+}
+
 const struct side library_side = {
 	.name = "library",
 	.create = create,
@@ -415,4 +450,7 @@ const struct side library_side = {
 	.unmap = unmap,
 	.teardown = teardown,
 	.merge = merge,
+	.age = age,
+	.age_by_page = age_by_page,
+	.age_by_batch = age_by_batch,
 };

@@ -73,6 +73,12 @@ struct side {
 	void (*teardown)(struct vm *vm);
 	/* Logging has ended, and the host's pages are 2 MiB. */
 	void (*merge)(struct vm *vm);
+
+	/* Aging takes no lock and does not flush. The first returns whether any page was young. */
+	bool (*age)(struct vm *vm, bool skip_idle);
+	/* These store the young pages in @bitmap: by a call for each page, or for each word. */
+	void (*age_by_page)(struct vm *vm, uint64_t *bitmap);
+	void (*age_by_batch)(struct vm *vm, uint64_t *bitmap);
 };
 
 extern const struct side stock_side, library_side, module_side, vm_side;

@@ -2,6 +2,7 @@
 #include "pool/cache.h"
 
 #include "bits.h"
+#include "compiler.h"
 #include "config.h"
 
 /* A cache that slat_cache_create() made, with its own copy of the host. */
@@ -184,7 +185,7 @@ static bool try_fill_shelf(struct slat_cache *cache, unsigned int index, size_t 
 	return stack.count >= tables;
 }
 
-enum slat_result slat_cache_fill(struct slat_cache *cache, size_t tables)
+static SLAT_NOINLINE enum slat_result restock(struct slat_cache *cache, size_t tables)
 {
 	/* If memory is short, it goes to the shelf that an operation is waiting for. */
 	unsigned int first = cache->missed ? find_or_add_shelf(cache, cache->missed_node) : 0;
@@ -203,6 +204,18 @@ enum slat_result slat_cache_fill(struct slat_cache *cache, size_t tables)
 			return SLAT_NO_MEMORY;
 	}
 	return SLAT_OK;
+}
+
+/* An embedder may call this before every fault, and few faults take a table. */
+enum slat_result slat_cache_fill(struct slat_cache *cache, size_t tables)
+{
+	uint32_t stocked = cache->stocked;
+
+	if (slat_likely(!cache->asked && !cache->missed))
+		while (stocked && count_shelf(&cache->shelves[slat_first_bit(stocked)]) >= tables)
+			if (!(stocked &= stocked - 1))
+				return SLAT_OK;
+	return restock(cache, tables);
 }
 
 /* The node is only a preference, so with no memory left any other shelf serves. */
