@@ -35,6 +35,7 @@ slat_sources = files(
   'src/tree/merge.c',
   'src/tree/permissions.c',
   'src/tree/protect.c',
+  'src/tree/recent.c',
   'src/tree/recover.c',
   'src/tree/report.c',
   'src/tree/split.c',

@@ -9,6 +9,7 @@
 #include "tree/arguments.h"
 #include "tree/flush.h"
 #include "tree/group.h"
+#include "tree/recent.h"
 #include "tree/walk.h"
 
 static uint64_t bit_of(const struct slat_format *format, const struct slat_aging_part *part,
@@ -48,14 +49,19 @@ SLAT_INLINE uint64_t age_group(struct slat_worker *worker, const struct slat_pla
 	if (!format->accessed)
 		return hide_group(worker, first, count, doomed);
 
-	if (count == SLAT_GROUP) {
+	if (count == SLAT_GROUP)
 		slat_prefetch_ahead(worker->tree, first->slot, first->gpa);
-		young = slat_scan_group(format, first->slot, SLAT_GROUP, format->accessed);
-	} else {
-		young = slat_scan_group(format, first->slot, count, format->accessed);
+	young = slat_scan_group(format, first->slot, count, format->accessed);
+
+	for (uint64_t spared = young & ~doomed; spared; spared &= spared - 1) {
+		uint64_t entry = slat_peek(first->slot + slat_first_bit(spared));
+
+		if (!slat_is_present(format, entry) || !slat_is_young(format, entry))
+			young ^= spared & -spared;
 	}
-	slat_turn_off_in_group(worker, first->slot, first->gpa, young & doomed, format->accessed);
-	return young;
+	return (young & ~doomed) | slat_turn_off_in_group(worker, first->slot, first->gpa,
+							  young & doomed, format->accessed,
+							  format->accessed);
 }
 
 /* Each group ends with a word of the bitmaps. */
@@ -222,24 +228,20 @@ enum slat_result slat_age(struct slat_worker *worker, struct slat_range range, u
 			  struct slat_aging *aging)
 {
 	const struct slat_tree *tree = worker->tree;
-	const struct slat_format *format = &tree->format;
 	const uint64_t page = SLAT_BIT(SLAT_PLAIN_SHIFT(0));
-	struct slat_place place;
+	const uint64_t gpa = range.start.value;
+	uint64_t *entries;
 
-	if (slat_unlikely(((range.bytes ^ page) | range.start.value % page |
-			   (flags & ~SLAT_NO_YIELD) | (uintptr_t)aging->only |
-			   (uintptr_t)aging->young | (uintptr_t)worker->watcher |
-			   worker->flush.end) ||
-			  range.start.value >= tree->plain_gpa_limit || !format->accessed))
+	if (slat_unlikely(((range.bytes ^ page) | gpa % page | (flags & ~SLAT_NO_YIELD) |
+			   (uintptr_t)aging->only | (uintptr_t)aging->young |
+			   (uintptr_t)worker->watcher | worker->flush.end) ||
+			  gpa >= tree->plain_gpa_limit))
 		return age_any(worker, range, flags, aging);
 
-	place = slat_descend_plain(slat_plain_view_of(tree), range.start.value, 0);
-	if (slat_unlikely(!slat_is_present(format, place.entry)))
-		return age_any(worker, range, flags, aging);
-
-	aging->any_young = slat_flags_on(format, place.entry, format->accessed) != 0;
-	if (aging->any_young &&
-	    slat_unlikely(!slat_try_swap(place.slot, &place.entry, place.entry ^ format->accessed)))
+	entries = slat_last_table(worker, gpa);
+	if (slat_unlikely(!entries ||
+			  !slat_try_age_leaf(&tree->format, &entries[slat_plain_index(gpa, 0)],
+					     &aging->any_young)))
 		return age_any(worker, range, flags, aging);
 	return SLAT_OK;
 }

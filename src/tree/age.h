@@ -3,7 +3,7 @@
 #ifndef SLAT_SRC_TREE_AGE_H
 #define SLAT_SRC_TREE_AGE_H
 
-#include "tree/worker.h"
+#include "tree/change.h"
 
 #define SLAT_AGE_FLAGS (SLAT_AGE_TEST_ONLY | SLAT_AGE_FLUSH | SLAT_AGE_SKIP_IDLE)
 
@@ -29,6 +29,23 @@ static inline void slat_aging_reset(struct slat_aging *aging, uint64_t pages)
 static inline bool slat_aging_is_settled(const struct slat_aging *aging, unsigned int flags)
 {
 	return (flags & SLAT_AGE_TEST_ONLY) && aging->any_young && !aging->young;
+}
+
+/*
+ * Ages the entry of a last-level table in @slot, for a caller that wants no flush and has no
+ * watcher. False if that takes more than clearing one bit, once.
+ */
+SLAT_INLINE bool slat_try_age_leaf(const struct slat_format *format, uint64_t *slot, bool *young)
+{
+	uint64_t entry = slat_read(slot);
+
+	*young = slat_is_present(format, entry) && slat_flags_on(format, entry, format->accessed);
+	if (!*young)
+		return format->accessed != 0;
+	/* The next call's load cannot overtake the locked instruction, so its miss would be in
+	 * full. */
+	__builtin_prefetch((void *)((uintptr_t)slot + 4 * SLAT_LINE_ENTRIES * sizeof(*slot)), 1, 3);
+	return slat_try_swap(slot, &entry, entry ^ format->accessed);
 }
 
 /* Adds what is young in @part to @aging. False if is_current() stopped it. */

@@ -9,6 +9,7 @@
 #include "tree/detach.h"
 #include "tree/flush.h"
 #include "tree/marks.h"
+#include "tree/recent.h"
 #include "tree/report.h"
 
 /* SLAT_OK if the fault has work to do, given the entry at @place. */
@@ -211,35 +212,18 @@ SLAT_INLINE bool is_plain_and_valid(const struct slat_tree *tree, const struct s
 	       fault->access && slat_check_leaf(tree, fault->permissions, fault->type) == SLAT_OK;
 }
 
-/* The last-level table for @gpa in a plain tree, or NULL. */
-static SLAT_NOINLINE uint64_t *find_and_remember_table(struct slat_worker *worker, uint64_t gpa)
-{
-	const struct slat_tree *tree = worker->tree;
-	uint64_t version = slat_shape_version(tree);
-	struct slat_place place = slat_descend_plain(slat_plain_view_of(tree), gpa, 1);
-
-	if (!slat_is_table(&tree->format, place.entry, place.level) || slat_is_retired(tree))
-		return NULL;
-	worker->recent =
-		(struct slat_recent_table){ slat_entries_below(tree, place.entry), gpa, version };
-	return worker->recent.entries;
-}
-
 /* A guest of base pages takes 512 times the faults, so that case runs straight through. */
 enum slat_result slat_fault(struct slat_worker *worker, const struct slat_fault *fault)
 {
 	const struct slat_tree *tree = worker->tree;
 	const uint64_t gpa = fault->gpa.value;
-	uint64_t *entries = worker->recent.entries;
 	uint64_t empty = tree->format.empty;
+	uint64_t *entries;
 
 	if (slat_unlikely(!is_plain_and_valid(tree, fault)))
 		return handle_any_fault(worker, fault);
 
-	if (slat_unlikely(!entries || (gpa ^ worker->recent.gpa) >> SLAT_PLAIN_SHIFT(1) ||
-			  worker->recent.shape_version != slat_shape_version(tree)))
-		entries = find_and_remember_table(worker, gpa);
-
+	entries = slat_last_table(worker, gpa);
 	if (slat_unlikely(!entries || !slat_try_swap(&entries[slat_plain_index(gpa, 0)], &empty,
 						     base_leaf_for(tree, fault))))
 		return handle_any_fault(worker, fault);

@@ -6,18 +6,30 @@
 #include "tree/descend.h"
 #include "tree/report.h"
 
-/* Bit i is set if entry i is a leaf with @flag on. No branch, as a guest is not predictable. */
+/*
+ * Bit i is set if entry i has @flag on. No branch, as a guest is not predictable; and no test for
+ * presence, which would triple the instructions. That is left to whoever uses the few bits.
+ */
 SLAT_INLINE uint64_t slat_scan_group(const struct slat_format *format, const uint64_t *slots,
 				     unsigned int count, uint64_t flag)
 {
-	const uint64_t tested = format->present | flag;
-	const uint64_t on = slat_turn_on(format, format->present, flag);
+	const unsigned int position = slat_first_bit(flag);
 	uint64_t found = 0;
 
+	if (count == SLAT_GROUP && position + SLAT_LINE_ENTRIES <= 64) {
+		for (unsigned int first = SLAT_GROUP; first; first -= SLAT_LINE_ENTRIES) {
+			uint64_t line = 0;
+
 #pragma GCC unroll 8
-	for (unsigned int i = count; i--;)
-		found = 2 * found + ((slat_peek(&slots[i]) & tested) == on);
-	return found;
+			for (unsigned int i = 1; i <= SLAT_LINE_ENTRIES; i++)
+				line = 2 * line + (slat_peek(slots + first - i) & flag);
+			found = found << SLAT_LINE_ENTRIES | line >> position;
+		}
+	} else {
+		for (unsigned int i = count; i--;)
+			found = 2 * found + ((slat_peek(&slots[i]) & flag) != 0);
+	}
+	return format->inverted & flag ? found ^ slat_low_bits(count) : found;
 }
 
 /*
@@ -53,23 +65,25 @@ SLAT_INLINE void slat_prefetch_ahead(const struct slat_tree *tree, const uint64_
 		__builtin_prefetch(&ahead[i], 1, 3);
 }
 
-/* For entry i from @slots on, for each bit i of @mask. These are all in one last-level table. */
-SLAT_INLINE void slat_turn_off_in_group(struct slat_worker *worker, uint64_t *slots, uint64_t gpa,
-					uint64_t mask, uint64_t flags)
+/*
+ * For the leaf in entry i from @slots on, for each bit i of @mask. These are all in one last-level
+ * table. Returns those that had a flag of @watched on, which is part of @flags.
+ */
+SLAT_INLINE uint64_t slat_turn_off_in_group(struct slat_worker *worker, uint64_t *slots,
+					    uint64_t gpa, uint64_t mask, uint64_t flags,
+					    uint64_t watched)
 {
 	const struct slat_format *format = &worker->tree->format;
 	const uint64_t present = format->present;
 	const uint64_t off = flags & format->inverted;
-	/* A dirty leaf was writable, and so has ever_dirty if the format does. */
-	const uint64_t dirty = format->ever_dirty ? 0 : flags & format->dirty;
-	uint64_t cleaned = 0;
+	uint64_t had_it = 0;
 
 	/* Three in a row hold a pair, however they are aligned. A sparse mask skips the attempt. */
 	if (SLAT_HAS_PAIR_SWAP && (mask & mask >> 1 & mask >> 2) && !worker->watcher) {
 		uint64_t changed = slat_turn_off_in_pairs(format, slots, mask, flags);
 
 		mask ^= changed;
-		cleaned = dirty ? changed : 0;
+		had_it = watched ? changed : 0;
 	}
 
 	for (; mask; mask &= mask - 1) {
@@ -81,16 +95,21 @@ SLAT_INLINE void slat_turn_off_in_group(struct slat_worker *worker, uint64_t *sl
 
 			if (slat_unlikely(!slat_try_swap(&slots[i], &entry, leaf)))
 				continue;
-			if ((entry ^ leaf) & dirty)
-				cleaned |= mask & -mask;
+			if ((entry ^ leaf) & watched)
+				had_it |= mask & -mask;
 			if (slat_unlikely(worker->watcher))
 				slat_tell_watcher(worker, gpa + i * slat_span(format, 0), 0, entry,
 						  leaf);
 			break;
 		}
 	}
+	return had_it;
+}
 
-	/* Under the lock a base page keeps its address, so the report can read the live entries. */
+/* Shared. Under the lock a base page keeps its address, so the report can read the live entries. */
+static inline void slat_report_cleaned(struct slat_worker *worker, const uint64_t *slots,
+				       uint64_t gpa, uint64_t cleaned)
+{
 	if (cleaned)
 		slat_report(worker, &(struct slat_group){ slots, SLAT_GROUP, 0, gpa }, 0, cleaned);
 }

@@ -28,8 +28,13 @@ static bool try_turn_off(struct slat_worker *worker, const struct slat_place *pl
 SLAT_INLINE void turn_off_in_group(struct slat_worker *worker, uint64_t *slots, uint64_t gpa,
 				   uint64_t mask, uint64_t flags)
 {
+	const struct slat_format *format = &worker->tree->format;
+	/* A dirty leaf was writable, and so has ever_dirty if the format does. */
+	const uint64_t dirty = format->ever_dirty ? 0 : flags & format->dirty;
+
 	slat_prefetch_ahead(worker->tree, slots, gpa);
-	slat_turn_off_in_group(worker, slots, gpa, mask, flags);
+	slat_report_cleaned(worker, slots, gpa,
+			    slat_turn_off_in_group(worker, slots, gpa, mask, flags, dirty));
 }
 
 static enum slat_result turn_off_in_range(struct slat_worker *worker, struct slat_range range,

@@ -21,10 +21,10 @@ struct slat_batch {
 };
 
 /*
- * The last-level table of the worker's latest fault, which saves the next one in it the walk. The
- * version is read before the walk that finds the table, and steps before the table is queued to be
- * freed. So a fault that still sees it is in a critical section that the free will wait for. At
- * worst the table has just been unlinked, as it can be under any fault.
+ * The last-level table of the latest page that the worker faulted in or aged. The version is read
+ * before the walk that finds the table, and steps before the table is queued to be freed. So a call
+ * that still sees it is in a critical section that the free will wait for. At worst the table has
+ * just been unlinked, as it can be under any walk.
  */
 struct slat_recent_table {
 	/* NULL if there is none. */
