@@ -12,6 +12,8 @@
 #include "tree/recent.h"
 #include "tree/walk.h"
 
+#define PLAIN_PAGE SLAT_BIT(SLAT_PLAIN_SHIFT(0))
+
 static uint64_t bit_of(const struct slat_format *format, const struct slat_aging_part *part,
 		       uint64_t gpa)
 {
@@ -223,25 +225,41 @@ static SLAT_NOINLINE enum slat_result age_any(struct slat_worker *worker, struct
 	return result;
 }
 
-/* A memory manager mostly asks about one page, so that case runs straight through. */
+/* One page of a plain tree, with no bitmap and no flush. */
+SLAT_INLINE enum slat_result age_page_in(uint64_t *entries, struct slat_worker *worker,
+					 uint64_t gpa, struct slat_aging *aging)
+{
+	if (slat_likely(entries &&
+			slat_try_age_leaf(&worker->tree->format, &entries[slat_plain_index(gpa, 0)],
+					  &aging->any_young)))
+		return SLAT_OK;
+	return age_any(worker, SLAT_RANGE(gpa, PLAIN_PAGE), SLAT_NO_YIELD, aging);
+}
+
+static SLAT_NOINLINE enum slat_result age_page_elsewhere(struct slat_worker *worker, uint64_t gpa,
+							 struct slat_aging *aging)
+{
+	return age_page_in(slat_find_and_remember_table(worker, gpa), worker, gpa, aging);
+}
+
+/*
+ * A memory manager mostly asks about one page, so that case runs straight through. It makes no call
+ * that returns, and so has no registers to save: a locked instruction waits for every store.
+ */
 enum slat_result slat_age(struct slat_worker *worker, struct slat_range range, unsigned int flags,
 			  struct slat_aging *aging)
 {
-	const struct slat_tree *tree = worker->tree;
-	const uint64_t page = SLAT_BIT(SLAT_PLAIN_SHIFT(0));
 	const uint64_t gpa = range.start.value;
 	uint64_t *entries;
 
-	if (slat_unlikely(((range.bytes ^ page) | gpa % page | (flags & ~SLAT_NO_YIELD) |
-			   (uintptr_t)aging->only | (uintptr_t)aging->young |
+	if (slat_unlikely(range.bytes != PLAIN_PAGE || gpa % PLAIN_PAGE || flags > SLAT_NO_YIELD ||
+			  ((uintptr_t)aging->only | (uintptr_t)aging->young |
 			   (uintptr_t)worker->watcher | worker->flush.end) ||
-			  gpa >= tree->plain_gpa_limit))
+			  gpa >= worker->tree->plain_gpa_limit))
 		return age_any(worker, range, flags, aging);
 
-	entries = slat_last_table(worker, gpa);
-	if (slat_unlikely(!entries ||
-			  !slat_try_age_leaf(&tree->format, &entries[slat_plain_index(gpa, 0)],
-					     &aging->any_young)))
-		return age_any(worker, range, flags, aging);
-	return SLAT_OK;
+	entries = slat_remembered_table(worker, gpa);
+	if (slat_unlikely(!entries))
+		return age_page_elsewhere(worker, gpa, aging);
+	return age_page_in(entries, worker, gpa, aging);
 }

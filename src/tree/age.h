@@ -39,13 +39,17 @@ SLAT_INLINE bool slat_try_age_leaf(const struct slat_format *format, uint64_t *s
 {
 	uint64_t entry = slat_read(slot);
 
-	*young = slat_is_present(format, entry) && slat_flags_on(format, entry, format->accessed);
-	if (!*young)
+	if (!slat_is_present(format, entry) || !slat_flags_on(format, entry, format->accessed)) {
+		*young = false;
 		return format->accessed != 0;
+	}
 	/* The next call's load cannot overtake the locked instruction, so its miss would be in
 	 * full. */
 	__builtin_prefetch((void *)((uintptr_t)slot + 4 * SLAT_LINE_ENTRIES * sizeof(*slot)), 1, 3);
-	return slat_try_swap(slot, &entry, entry ^ format->accessed);
+	if (!slat_try_swap(slot, &entry, entry ^ format->accessed))
+		return false;
+	*young = true;
+	return true;
 }
 
 /* Adds what is young in @part to @aging. False if is_current() stopped it. */

@@ -41,14 +41,14 @@ uint64_t slat_turn_off_in_pairs(const struct slat_format *format, uint64_t *slot
 
 /*
  * No load overtakes a locked instruction, so each miss would be waited out in full. Ranges and
- * successive masks both go upwards: fetch the entries that lie two groups ahead.
+ * successive masks both go upwards: fetch the entries that lie four groups ahead.
  */
 SLAT_INLINE void slat_prefetch_ahead(const struct slat_tree *tree, const uint64_t *slots,
 				     uint64_t gpa)
 {
 	const struct slat_format *format = &tree->format;
 	const unsigned int index = slat_index(format, gpa, 0);
-	const unsigned int distance = 2 * SLAT_GROUP - index % SLAT_GROUP;
+	const unsigned int distance = 4 * SLAT_GROUP - index % SLAT_GROUP;
 	const uint64_t *ahead = slots + distance;
 
 	if (index + distance >= slat_entries_in(format, 0)) {
