@@ -5,10 +5,12 @@
 
 extern const struct experiment execute_experiment;
 extern const struct experiment dirty_experiment;
+extern const struct experiment jitter_experiment;
 
 const struct experiment *const experiments[] = {
 	&execute_experiment,
 	&dirty_experiment,
+	&jitter_experiment,
 	NULL,
 };
 

@@ -6,6 +6,7 @@
 
 #include "arguments.h"
 #include "results/results.h"
+#include "size.h"
 #include "soft_format.h"
 
 #define MAX_OPTIONS 32
@@ -144,6 +145,14 @@ int request_next_option(struct request *request)
 void request_set(const struct request *request, const char *setting, json_t *value)
 {
 	set_member(json_object_get(request->results, "settings"), setting, value);
+}
+
+void guest_must_fit(uint64_t bytes, uint64_t address_space, const char *remedy)
+{
+	if (bytes > address_space - GUEST_BASE)
+		refuse("a guest of %s does not fit %d address bits, whose first %s are reserved; %s",
+		       size_text(bytes), __builtin_ctzll(address_space), size_text(GUEST_BASE),
+		       remedy);
 }
 
 void show_progress(size_t done, size_t trials)

@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "experiment.h"
 
@@ -41,6 +42,9 @@ void request_print_usage(void);
 
 /* Records what all trials share. Takes @value over. */
 void request_set(const struct request *request, const char *setting, json_t *value);
+
+/* Refuses, with @remedy, a guest of @bytes at GUEST_BASE that ends beyond @address_space. */
+void guest_must_fit(uint64_t bytes, uint64_t address_space, const char *remedy);
 
 /* Shows a terminal how far the run is. @done == @trials takes the line away. */
 void show_progress(size_t done, size_t trials);

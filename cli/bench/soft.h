@@ -15,4 +15,22 @@ static inline void expect_ok(enum slat_result result, const char *what)
 		fail("%s: %s; report this as a bug of slat", what, slat_result_text(result));
 }
 
+/* Translates, and moves no data. */
+static inline void soft_touch(struct slat_vcpu *vcpu, uint64_t gpa, unsigned int access)
+{
+	void *unused;
+
+	expect_ok(slat_vcpu_pin(vcpu, SLAT_GPA(gpa), access, &unused), "a fault");
+	slat_vcpu_unpin(vcpu);
+}
+
+/* The most memory that the tables of a VM with this one slot can take. */
+uint64_t soft_table_bytes(const struct slat_format *format, struct slat_range slot,
+			  unsigned int vcpus);
+
+struct slat_vcpu_stats soft_vcpu_stats(const struct slat_vcpu *vcpu);
+uint64_t soft_faults(struct slat_vcpu *const *vcpus, unsigned int count);
+
+void soft_invalidate(struct slat_agent *agent, uint64_t hva, uint64_t bytes);
+
 #endif

@@ -14,6 +14,7 @@
 #include "harness/sysfs.h"
 #include "harness/vcpu.h"
 #include "host/kvm_module.h"
+#include "host/memory.h"
 #include "kvm_guest.h"
 #include "size.h"
 
@@ -60,9 +61,9 @@ static void check_memory(const struct plan *plan)
 	plan_must_fit_addresses(plan, kvm_host_address_space());
 	if (is_hugetlb(plan->source)) {
 		check_hugetlb_pool(plan, bytes);
-		plan_must_fit_memory(plan, tables, "its tables");
+		memory_must_have(tables, "its tables", SHRINK);
 	} else {
-		plan_must_fit_memory(plan, bytes + tables, "its pages and tables");
+		memory_must_have(bytes + tables, "its pages and tables", SHRINK);
 	}
 	if (plan->source == SOURCE_THP)
 		kvm_host_check_thp(", or choose another --backing");

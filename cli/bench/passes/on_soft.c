@@ -10,6 +10,7 @@
 
 #include "backend.h"
 #include "harness/bitmap.h"
+#include "host/memory.h"
 #include "bench/soft.h"
 #include "bench/soft_format.h"
 
@@ -35,7 +36,6 @@ static void prepare(struct plan *plan)
 	const struct slat_format *format = soft_format_parse(plan->request->format).format;
 	unsigned int vcpus = list_max(&plan->vcpus);
 	struct slat_range slot;
-	uint64_t tables;
 
 	if (!plan->splits.count)
 		plan->splits = (struct list){ { SPLIT_DROP, SPLIT_FAULT, SPLIT_EAGER },
@@ -45,12 +45,9 @@ static void prepare(struct plan *plan)
 
 	plan_must_fit_addresses(plan, slat_format_span(format, slat_format_levels(format)));
 	slot = SLAT_RANGE(GUEST_BASE, plan_guest_bytes(plan, vcpus));
-	expect_ok(slat_vm_worst_case_tables(format, &slot, 1, vcpus + 1, &tables), "sizing the VM");
-	plan_must_fit_memory(
-		plan,
-		tables * (slat_format_table_bytes(format) + sizeof(struct slat_table)) +
-			2 * bitmap_bytes(slot.bytes / plan->page_bytes),
-		"its tables and its log");
+	memory_must_have(soft_table_bytes(format, slot, vcpus) +
+				 2 * bitmap_bytes(slot.bytes / plan->page_bytes),
+			 "its tables and its log", SHRINK);
 }
 
 static size_t host_pages(const struct soft_guest *guest)
@@ -183,10 +180,8 @@ static void touch(void *vcpu, uint64_t gpa, enum access access)
 		[ACCESS_WRITE] = SLAT_WRITE,
 		[ACCESS_EXECUTE] = SLAT_EXECUTE,
 	};
-	void *unused;
 
-	expect_ok(slat_vcpu_pin(vcpu, SLAT_GPA(gpa), permissions[access], &unused), "a fault");
-	slat_vcpu_unpin(vcpu);
+	soft_touch(vcpu, gpa, permissions[access]);
 }
 
 static void run(void *guest, unsigned int vcpu, const struct pass *pass)
@@ -197,24 +192,15 @@ static void run(void *guest, unsigned int vcpu, const struct pass *pass)
 static uint64_t faults(void *opaque)
 {
 	const struct soft_guest *guest = opaque;
-	uint64_t sum = 0;
 
-	for (unsigned int vcpu = 0; vcpu < guest->trial->vcpus; vcpu++) {
-		struct slat_vcpu_stats stats = { .size = sizeof(stats) };
-
-		expect_ok(slat_vcpu_stats(guest->vcpus[vcpu], &stats), "a vCPU's statistics");
-		sum += stats.read_faults + stats.write_faults + stats.fetch_faults;
-	}
-	return sum;
+	return soft_faults(guest->vcpus, guest->trial->vcpus);
 }
 
 static void invalidate(void *opaque)
 {
 	const struct soft_guest *guest = opaque;
-	struct slat_hva start = SLAT_HVA(GUEST_BASE);
 
-	expect_ok(slat_vm_invalidate_begin(guest->agent, start, guest->bytes), "invalidating");
-	expect_ok(slat_vm_invalidate_end(guest->agent, start, guest->bytes), "invalidating");
+	soft_invalidate(guest->agent, GUEST_BASE, guest->bytes);
 }
 
 static void start_log(void *opaque)

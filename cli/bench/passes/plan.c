@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "plan.h"
 
-#include "fail.h"
 #include "harness/paging.h"
-#include "harness/sysfs.h"
 #include "size.h"
-
-#define SHRINK "lower --bytes or --vcpus, or add --overlap"
 
 const char *const split_names[] = { "drop", "fault", "eager", NULL };
 const char *const source_names[] = {
@@ -49,19 +45,5 @@ uint64_t plan_guest_bytes(const struct plan *plan, unsigned int vcpus)
 
 void plan_must_fit_addresses(const struct plan *plan, uint64_t address_space)
 {
-	uint64_t bytes = plan_guest_bytes(plan, list_max(&plan->vcpus));
-
-	if (bytes > address_space - GUEST_BASE)
-		refuse("a guest of %s does not fit %d address bits, whose first %s are reserved; " SHRINK,
-		       size_text(bytes), __builtin_ctzll(address_space), size_text(GUEST_BASE));
-}
-
-void plan_must_fit_memory(const struct plan *plan, uint64_t needed, const char *what_for)
-{
-	uint64_t available = sysfs_read_number("/proc/meminfo", "MemAvailable:") << 10;
-
-	if (needed > available)
-		fail("a guest of %s needs %s of memory for %s, and this machine has %s available; " SHRINK,
-		     size_text(plan_guest_bytes(plan, list_max(&plan->vcpus))), size_text(needed),
-		     what_for, size_text(available));
+	guest_must_fit(plan_guest_bytes(plan, list_max(&plan->vcpus)), address_space, SHRINK);
 }

@@ -9,6 +9,7 @@
 #include "bench/request.h"
 
 #define MAX_ITERATIONS 1000U
+#define SHRINK "lower --bytes or --vcpus, or add --overlap"
 
 enum workload {
 	WORKLOAD_EXECUTE,
@@ -76,8 +77,7 @@ uint64_t plan_region_bytes(const struct plan *plan);
 /* All regions, in whole host pages. */
 uint64_t plan_guest_bytes(const struct plan *plan, unsigned int vcpus);
 
-/* Each ends the process if the largest guest of the plan is too large. */
+/* Ends the process if the largest guest of the plan is too large. */
 void plan_must_fit_addresses(const struct plan *plan, uint64_t address_space);
-void plan_must_fit_memory(const struct plan *plan, uint64_t needed, const char *what_for);
 
 #endif

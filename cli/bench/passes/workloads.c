@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "crew.h"
+#include "bench/crew.h"
 #include "harness/bitmap.h"
 #include "results/results.h"
 
@@ -15,6 +15,37 @@ struct run {
 	json_t *results;
 	json_t *of_case;
 };
+
+struct cost {
+	double seconds;
+	double faults;
+};
+
+struct pass_job {
+	const struct run *run;
+	const struct pass *pass;
+};
+
+static void pass_own_region(void *context, unsigned int vcpu)
+{
+	const struct pass_job *job = context;
+	const struct plan *plan = job->run->plan;
+	struct pass pass = *job->pass;
+
+	if (!plan->overlap)
+		pass.gpa += vcpu * plan_region_bytes(plan);
+	plan->backend->run(job->run->guest, vcpu, &pass);
+}
+
+/* @pass is vCPU 0's. Each of the others makes it over its own region. */
+static struct cost run_pass(const struct run *run, const struct pass *pass)
+{
+	const struct backend *backend = run->plan->backend;
+	uint64_t faults = backend->faults(run->guest);
+	double seconds = crew_run(run->crew, pass_own_region, &(struct pass_job){ run, pass });
+
+	return (struct cost){ seconds, (double)(backend->faults(run->guest) - faults) };
+}
 
 static void record_time(const struct run *run, const char *phase, double seconds)
 {
@@ -44,7 +75,7 @@ static struct cost populate(const struct run *run)
 {
 	struct pass pass = make_pass(run, 100, ACCESS_WRITE, 0);
 
-	return crew_run(run->crew, &pass);
+	return run_pass(run, &pass);
 }
 
 /* The first of the plan's iterations is a phase of its own, since it does the splitting. */
@@ -69,7 +100,7 @@ static struct cost call_every_page(const struct run *run, unsigned int iteration
 {
 	struct pass pass = make_pass(run, 0, ACCESS_EXECUTE, iteration);
 
-	return crew_run(run->crew, &pass);
+	return run_pass(run, &pass);
 }
 
 static void run_execute(const struct run *run)
@@ -102,7 +133,7 @@ static void take_and_check_log(const struct run *run, const struct pass *pass)
 static struct cost logged_pass(const struct run *run, unsigned int iteration)
 {
 	struct pass pass = make_pass(run, run->trial->write_percent, ACCESS_READ, iteration);
-	struct cost cost = crew_run(run->crew, &pass);
+	struct cost cost = run_pass(run, &pass);
 
 	take_and_check_log(run, &pass);
 	return cost;
@@ -128,7 +159,7 @@ static void run_dirty(const struct run *run)
 	/* Recorded late, so that the first pass leads the table. */
 	record_time(run, "start_log", starting);
 	record_time(run, "stop_log", time_call(backend->stop_log, run->guest));
-	record(run, "pass_after_logging", crew_run(run->crew, &unlogged));
+	record(run, "pass_after_logging", run_pass(run, &unlogged));
 }
 
 static json_t *describe_case(const struct trial *trial)
@@ -152,11 +183,14 @@ void trial_run(const struct trial *trial, json_t *results)
 		.of_case = describe_case(trial),
 	};
 
-	run.crew = crew_start(trial, run.guest);
+	run.crew = crew_start(trial->vcpus);
+	crew_run(run.crew, run.plan->backend->enter_vcpu, run.guest);
 	if (run.plan->workload == WORKLOAD_EXECUTE)
 		run_execute(&run);
 	else
 		run_dirty(&run);
+	if (run.plan->backend->leave_vcpu)
+		crew_run(run.crew, run.plan->backend->leave_vcpu, run.guest);
 	crew_stop(run.crew);
 	run.plan->backend->destroy(run.guest);
 	json_decref(run.of_case);
