@@ -7,7 +7,7 @@ project('slat', 'c',
 slat_include = include_directories('include')
 slat_private_include = include_directories('src')
 
-# The module's build takes every file under src/ but those of vm.
+# The module's build takes every file under src/ but those of vm and reclaim.
 slat_sources = files(
   'src/config.c',
   'src/format/entry.c',
@@ -15,6 +15,12 @@ slat_sources = files(
   'src/format/x86.c',
   'src/pool/cache.c',
   'src/pool/shrinker.c',
+  'src/reclaim/ask.c',
+  'src/reclaim/inspect.c',
+  'src/reclaim/members.c',
+  'src/reclaim/note.c',
+  'src/reclaim/pick.c',
+  'src/reclaim/walk.c',
   'src/result.c',
   'src/tree/age.c',
   'src/tree/backoff.c',

@@ -28,10 +28,16 @@ const char *slat_result_text(enum slat_result result)
 		return "the host is still fetching the page";
 	case SLAT_NO_HOST_PAGE:
 		return "the host has no page at this address";
+	case SLAT_SWAP_FULL:
+		return "the swap file has no room: the disk is full, or a quota or size limit is reached";
+	case SLAT_SWAP_WRITE_FAILED:
+		return "the swap file could not be written; the page stays in memory";
+	case SLAT_SWAP_READ_FAILED:
+		return "the page could not be read back from the swap file";
 	case SLAT_CORRUPT:
 		return "the tables are inconsistent";
 	case SLAT_MISALIGNED:
-		return "an address or size is not a multiple of the base page size";
+		return "an address or size is not a multiple of the page size";
 	case SLAT_EMPTY_RANGE:
 		return "the range is empty";
 	case SLAT_RANGE_WRAPS:
@@ -61,7 +67,7 @@ const char *slat_result_text(enum slat_result result)
 	case SLAT_NOT_RETIRED:
 		return "the tree must be retired first";
 	case SLAT_IN_USE:
-		return "workers, agents or entries remain";
+		return "it is still in use: workers, agents, entries, VMs or pages remain";
 	case SLAT_SLOTS_OVERLAP:
 		return "the guest range overlaps another slot";
 	case SLAT_TOO_MANY_SLOTS:
@@ -76,6 +82,20 @@ const char *slat_result_text(enum slat_result result)
 		return "the slot is not being logged";
 	case SLAT_NO_DIRTY_BIT:
 		return "logging by dirty bits needs a format that has them, and SLAT_TREE_PML";
+	case SLAT_AREAS_OVERLAP:
+		return "the host range overlaps another area of the VM";
+	case SLAT_OUTSIDE_AREA:
+		return "the host range lies outside the area or the swap's mapping";
+	case SLAT_BAD_EVENT:
+		return "unknown page event";
+	case SLAT_BAD_DIRECTORY:
+		return "no swap file can be made in this directory";
+	case SLAT_LIMIT_TOO_LOW:
+		return "the memory limit must hold every VM's minimum, and one more page for each";
+	case SLAT_NO_SWAP:
+		return "the VM has joined no swap";
+	case SLAT_NOT_PINNED:
+		return "the page is not pinned";
 	case SLAT_BAD_RATIO:
 		return "the recovery ratio is 0";
 	case SLAT_NOT_INVALIDATING:

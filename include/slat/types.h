@@ -69,6 +69,10 @@ enum slat_result {
 	SLAT_NOT_YET,
 	/* The host has no page at this address, and will have none. */
 	SLAT_NO_HOST_PAGE,
+	/* The host's swap file let it down. */
+	SLAT_SWAP_FULL,
+	SLAT_SWAP_WRITE_FAILED,
+	SLAT_SWAP_READ_FAILED,
 	/* A checker found something wrong. */
 	SLAT_CORRUPT,
 
@@ -97,6 +101,13 @@ enum slat_result {
 	SLAT_NOT_LOGGING,
 	SLAT_NO_DIRTY_BIT,
 	SLAT_NOT_INVALIDATING,
+	SLAT_AREAS_OVERLAP,
+	SLAT_OUTSIDE_AREA,
+	SLAT_BAD_EVENT,
+	SLAT_BAD_DIRECTORY,
+	SLAT_LIMIT_TOO_LOW,
+	SLAT_NO_SWAP,
+	SLAT_NOT_PINNED,
 	SLAT_BAD_RATIO,
 };
 

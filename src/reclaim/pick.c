@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Picking victims, lowest rank first. A page's rank is the generation of its last use, plus a head
+ * start if it is protected. So a scan's pages go before a working set's, until that falls idle.
+ */
+#include "reclaim/reclaim.h"
+
+/* A generation ends once this share of memory has been picked. */
+#define GENERATIONS_IN_MEMORY 8U
+
+/* Long enough for all of memory to turn over. */
+#define HEAD_START GENERATIONS_IN_MEMORY
+
+/* One walk makes the used pages old, and the second shows which of them have stayed so. */
+#define WALKS_BEFORE_FORCE 2U
+
+struct order {
+	struct slat_victim *victims;
+	size_t capacity;
+	size_t count;
+	uint64_t bytes_left;
+	/* Everything is in use, and something must go all the same. */
+	bool forced;
+};
+
+static bool is_filled(const struct order *order)
+{
+	return !order->bytes_left || order->count == order->capacity;
+}
+
+static bool can_spare_a_page(const struct slat_area *area)
+{
+	const uint64_t resident = slat_resident_bytes(area->vm);
+	const uint64_t minimum = area->vm->config.minimum;
+
+	return resident > minimum && resident - minimum >= SLAT_BIT(area->page_shift);
+}
+
+static bool is_movable(uint32_t page)
+{
+	return (page & (SLAT_PAGE_STATE | SLAT_PAGE_HELD)) == SLAT_RESIDENT;
+}
+
+static uint64_t rank_of(uint32_t page, uint64_t now)
+{
+	return now - slat_page_age(page, now) + (page & SLAT_PAGE_PROTECTED ? HEAD_START : 0);
+}
+
+/* The youngest generation has had no time to show whether it is in use. */
+static bool is_due(const struct slat_reclaim *reclaim, const struct order *order, uint32_t page)
+{
+	const uint64_t now = slat_reclaim_now(reclaim);
+
+	return is_movable(page) && rank_of(page, now) <= reclaim->sweep.rank &&
+	       (order->forced || slat_page_age(page, now));
+}
+
+/*
+ * Asking about a victim's neighbours costs little more than asking about it alone, and saves those
+ * that are in use a question of their own. Nothing is cleared, so this needs no flush, and a huge
+ * leaf stays young for its other pages. The next walk does that, and counts the use.
+ */
+static void look_around(const struct slat_area *area, struct slat_pages group)
+{
+	const uint64_t now = slat_reclaim_now(area->vm->reclaim);
+
+	slat_area_ask(area, group, SLAT_AGE_TEST_ONLY);
+	for (size_t i = group.first; i < group.end; i++) {
+		uint32_t page = slat_page_read(&area->pages[i]);
+
+		if (slat_page_state(page) != SLAT_RESIDENT || !slat_page_age(page, now) ||
+		    !((page & SLAT_PAGE_TOUCHED) || slat_area_was_young(area, i - group.first)))
+			continue;
+		while (slat_page_state(page) == SLAT_RESIDENT &&
+		       !slat_page_try_change(&area->pages[i], &page, slat_page_promoted(page, now)))
+			;
+		slat_area_table_activate(slat_area_table_of(area, i));
+		area->vm->rescues++;
+	}
+}
+
+static bool continues_last_victim(const struct order *order, const struct slat_area *area,
+				  size_t index)
+{
+	const struct slat_victim *last = order->count ? &order->victims[order->count - 1] : NULL;
+
+	return last && last->area == area &&
+	       last->start.value + last->bytes == slat_area_address(area, index);
+}
+
+/* False if the order or the VM's minimum has no room for the page. */
+static bool try_take(struct order *order, struct slat_area *area, size_t index, uint32_t page)
+{
+	const uint64_t bytes = SLAT_BIT(area->page_shift);
+	const bool continues = continues_last_victim(order, area, index);
+
+	if (!order->bytes_left || (!continues && is_filled(order)) || !can_spare_a_page(area))
+		return false;
+	/* Whatever changed the page just now, be it a use or a pin, is a reason to leave it. */
+	if (!slat_page_try_change(&area->pages[index], &page,
+				  slat_page_in_state(page, SLAT_VICTIM)))
+		return true;
+
+	__atomic_fetch_sub(&area->vm->resident_bytes, (int64_t)bytes, __ATOMIC_RELAXED);
+	area->vm->reclaim->picked += bytes;
+	order->bytes_left -= slat_min(order->bytes_left, bytes);
+	if (!continues)
+		order->victims[order->count++] =
+			(struct slat_victim){ area, area->context,
+					      SLAT_HVA(slat_area_address(area, index)), 0 };
+	order->victims[order->count - 1].bytes += bytes;
+	return true;
+}
+
+/* False if it stopped before it had taken all that is due. */
+static bool pick_in_table(struct order *order, struct slat_area *area, size_t table)
+{
+	const struct slat_reclaim *reclaim = area->vm->reclaim;
+	const struct slat_pages pages = slat_area_table_pages(area, table);
+	const uint64_t now = slat_reclaim_now(reclaim);
+	/* Pages that come later have no lower rank than this. */
+	uint64_t lowest = now;
+	size_t looked_until = order->forced ? pages.end : pages.first;
+
+	for (size_t i = pages.first; i < pages.end; i++) {
+		uint32_t page = slat_page_read(&area->pages[i]);
+
+		if (i >= looked_until && is_due(reclaim, order, page)) {
+			const size_t first = i - (i - pages.first) % SLAT_GROUP;
+
+			looked_until = slat_min(first + SLAT_GROUP, pages.end);
+			look_around(area, (struct slat_pages){ first, looked_until });
+			page = slat_page_read(&area->pages[i]);
+		}
+		if (is_due(reclaim, order, page)) {
+			if (!try_take(order, area, i, page))
+				return false;
+		} else if (slat_page_state(page) == SLAT_RESIDENT) {
+			lowest = slat_min(lowest, rank_of(page, now));
+		}
+	}
+	area->tables[table].lowest_rank = lowest;
+	return true;
+}
+
+/* Stays at a table that has more to give. */
+static void sweep_one_table(struct slat_reclaim *reclaim, struct order *order)
+{
+	struct slat_sweep *sweep = &reclaim->sweep;
+	const struct slat_area_table *table;
+
+	if (!sweep->area) {
+		sweep->area = reclaim->areas;
+		sweep->table = 0;
+	}
+	table = &sweep->area->tables[sweep->table];
+	if (slat_pages_in_memory(table) && can_spare_a_page(sweep->area)) {
+		if (table->lowest_rank <= sweep->rank &&
+		    !pick_in_table(order, sweep->area, sweep->table) && is_filled(order))
+			return;
+		sweep->next_rank = slat_min(sweep->next_rank, table->lowest_rank);
+	}
+
+	sweep->tables_left--;
+	if (++sweep->table == sweep->area->table_count) {
+		sweep->area = sweep->area->next;
+		sweep->table = 0;
+	}
+}
+
+/* Until the order is filled, or the highest rank has had its round. */
+static void sweep(struct slat_reclaim *reclaim, struct order *order)
+{
+	struct slat_sweep *sweep = &reclaim->sweep;
+	const uint64_t highest = slat_reclaim_now(reclaim) + HEAD_START - !order->forced;
+
+	while (!is_filled(order) && sweep->rank <= highest) {
+		if (sweep->tables_left) {
+			sweep_one_table(reclaim, order);
+			continue;
+		}
+		sweep->rank = slat_max(sweep->rank + 1, sweep->next_rank);
+		sweep->next_rank = ~(uint64_t)0;
+		sweep->tables_left = reclaim->table_count;
+	}
+}
+
+static bool any_vm_can_spare(const struct slat_reclaim *reclaim)
+{
+	for (const struct slat_area *area = reclaim->areas; area; area = area->next)
+		if (can_spare_a_page(area))
+			return true;
+	return false;
+}
+
+size_t slat_reclaim_pick(struct slat_reclaim *reclaim, uint64_t bytes, struct slat_victim *victims,
+			 size_t capacity)
+{
+	struct order order = { .victims = victims, .capacity = capacity, .bytes_left = bytes };
+
+	if (is_filled(&order) || !any_vm_can_spare(reclaim))
+		return 0;
+	if (reclaim->picked > reclaim->in_memory / GENERATIONS_IN_MEMORY)
+		slat_reclaim_walk(reclaim, false);
+
+	sweep(reclaim, &order);
+	for (unsigned int walks = 0; !order.count && walks < WALKS_BEFORE_FORCE; walks++) {
+		slat_reclaim_walk(reclaim, false);
+		sweep(reclaim, &order);
+	}
+	if (!order.count) {
+		order.forced = true;
+		slat_sweep_restart(reclaim);
+		sweep(reclaim, &order);
+	}
+	return order.count;
+}
