@@ -116,3 +116,4 @@ test('symbols', find_program('library/symbols'),
   suite: 'library')
 
 subdir('hosts')
+subdir('reclaim')

@@ -20,7 +20,7 @@ void *slat_posix_alloc(size_t bytes)
 	return posix_memalign(&memory, SLAT_CACHE_LINE, bytes) ? NULL : memset(memory, 0, bytes);
 }
 
-static void *alloc_handle(void *context, size_t bytes)
+void *slat_posix_alloc_handle(void *context, size_t bytes)
 {
 	void *memory;
 
@@ -28,7 +28,7 @@ static void *alloc_handle(void *context, size_t bytes)
 	return posix_memalign(&memory, SLAT_CACHE_LINE, bytes) ? NULL : memory;
 }
 
-static void free_handle(void *context, void *memory, size_t bytes)
+void slat_posix_free_handle(void *context, void *memory, size_t bytes)
 {
 	(void)context;
 	(void)bytes;
@@ -69,8 +69,8 @@ static enum slat_result create_vm(struct slat_posix *posix)
 	const struct slat_host host = {
 		.size = sizeof(host),
 		.context = posix,
-		.alloc = alloc_handle,
-		.free = free_handle,
+		.alloc = slat_posix_alloc_handle,
+		.free = slat_posix_free_handle,
 		.alloc_table = alloc_table,
 		.free_table = free_table,
 		.find_table = slat_table_heap_find,

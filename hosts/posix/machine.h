@@ -36,6 +36,8 @@ struct slat_posix_thread {
 struct slat_posix {
 	struct slat_posix_config config;
 	struct slat_vm *vm;
+	/* NULL unless it has joined a swap. */
+	struct slat_swap_vm *swap;
 	bool membarrier;
 	bool ask_for_nodes;
 	/* Of every page, unless ask_for_nodes. */
@@ -63,5 +65,9 @@ static inline struct slat_posix_thread *slat_first_thread(const struct slat_posi
 
 /* Zeroed, aligned to a cache line, and for free(). NULL if there is no memory. */
 void *slat_posix_alloc(size_t bytes);
+
+/* As alloc() and free() in host.h. */
+void *slat_posix_alloc_handle(void *context, size_t bytes);
+void slat_posix_free_handle(void *context, void *memory, size_t bytes);
 
 #endif

@@ -12,6 +12,11 @@ slat_posix_sources = files(
   'relax.c',
   'section.c',
   'shootdown.c',
+  'swap.c',
+  'swap_file.c',
+  'swap_in.c',
+  'swap_map.c',
+  'swap_out.c',
   'tables.c',
   'thread_list.c',
   'tlb.c',
@@ -45,7 +50,8 @@ slat_posix_static_dep = declare_dependency(
       slat_lib.get_shared_lib().extract_objects(slat_sources)]),
   dependencies: slat_posix_needs)
 
-install_headers('include/slat/posix.h', 'include/slat/softmmu.h', subdir: 'slat')
+install_headers('include/slat/posix.h', 'include/slat/softmmu.h', 'include/slat/swap.h',
+  subdir: 'slat')
 # The walker reads the engine's description of a format, so the two versions must match.
 import('pkgconfig').generate(slat_posix_lib,
   description: 'slat in a POSIX process, with a software MMU',

@@ -4,6 +4,7 @@
 #include <numa.h>
 
 #include "machine.h"
+#include "swap_state.h"
 
 void slat_pages_probe_nodes(struct slat_posix *posix)
 {
@@ -31,6 +32,12 @@ enum slat_result slat_pages_find(void *caller, struct slat_hva address, unsigned
 {
 	const struct slat_posix *posix = ((const struct slat_posix_thread *)caller)->posix;
 
+	if (slat_unlikely(posix->swap)) {
+		enum slat_result result = slat_swap_find_page(posix->swap, address, flags);
+
+		if (result != SLAT_OK)
+			return result;
+	}
 	page->hpa = SLAT_HPA(address.value);
 	page->bytes = posix->config.page_bytes;
 	page->node = slat_unlikely(posix->ask_for_nodes) ? ask_for_node(address) : posix->node;

@@ -1,0 +1,5 @@
+/* SPDX-License-Identifier: MIT */
+#include "rig.h"
+
+const struct host_test *const test_lists[] = { reclaim_calls, reclaim_policy, swap_tests,
+					       swap_failures, NULL };
