@@ -7,7 +7,7 @@
 #include "random/dice.h"
 #include "suite.h"
 
-#define MAX_TESTS 320U
+#define MAX_TESTS 512U
 
 static const struct test *const tree_lists[] = {
 	format_tests,	 cache_tests,	    tree_tests,		  map_tests,
@@ -16,12 +16,13 @@ static const struct test *const tree_lists[] = {
 	nx_tests,	 fill_tests,	    check_tests,	  dump_tests,
 	refusal_tests,	 walker_hazards,    yield_hazards,	  flush_hazards,
 	logging_hazards, huge_page_hazards, invalidation_hazards, detach_hazards,
-	reference_tests, schedule_tests,
+	reference_tests, schedule_tests,    age_bitmap_tests,	  age_idle_tests,
+	aging_hazards,
 };
 
 static const struct test *const vm_lists[] = {
-	vm_refusal_tests, vm_slot_tests,   vm_fault_tests, vm_invalidation_tests,
-	vm_log_tests,	  vm_memory_tests, vm_race_tests,  vm_random_tests,
+	vm_refusal_tests, vm_slot_tests, vm_fault_tests,  vm_invalidation_tests, vm_log_tests,
+	vm_memory_tests,  vm_race_tests, vm_random_tests, vm_aging_tests,
 };
 
 static size_t tests_run;

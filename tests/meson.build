@@ -20,6 +20,7 @@ hardware = files(
   'hardware/x86.c',
 )
 model = files(
+  'model/aging.c',
   'model/coroutine.c',
   'model/grace.c',
   'model/inspect.c',
@@ -35,6 +36,8 @@ model = files(
 )
 scenarios = files(
   'conformance/age.c',
+  'conformance/age_bitmaps.c',
+  'conformance/age_idle.c',
   'conformance/cache.c',
   'conformance/check.c',
   'conformance/dirty.c',
@@ -51,6 +54,7 @@ scenarios = files(
   'conformance/split.c',
   'conformance/tree.c',
   'conformance/unmap.c',
+  'hazards/aging.c',
   'hazards/detach.c',
   'hazards/flush.c',
   'hazards/huge_pages.c',
@@ -63,6 +67,7 @@ scenarios = files(
   'random/operations.c',
   'random/reference.c',
   'random/schedules.c',
+  'vm/aging.c',
   'vm/calls.c',
   'vm/faults.c',
   'vm/invalidation.c',
@@ -73,7 +78,14 @@ scenarios = files(
   'vm/refusals.c',
   'vm/slots.c',
 )
-stress = files('stress/destroy.c', 'stress/guest.c', 'stress/host.c', 'stress/main.c')
+stress = files(
+  'stress/aging.c',
+  'stress/destroy.c',
+  'stress/guest.c',
+  'stress/host.c',
+  'stress/main.c',
+  'stress/tree.c',
+)
 
 # The engine is compiled once for each sanitizer.
 engines = {}

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "ops.h"
 
+#include "aging.h"
 #include "hardware/check.h"
 
 #define REFILL_TABLES 4U
@@ -116,9 +117,7 @@ bool age(uint64_t gpa, uint64_t bytes, unsigned int flags)
 {
 	struct slat_aging aging = { .any_young = false };
 
-	me->aging_without_flush = !(flags & SLAT_AGE_FLUSH);
-	assert_ok(LOCKLESS(slat_age(me->worker, SLAT_RANGE(gpa, bytes), flags, &aging)));
-	me->aging_without_flush = false;
+	age_with(SLAT_RANGE(gpa, bytes), flags, &aging);
 	return aging.any_young;
 }
 

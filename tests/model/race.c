@@ -37,18 +37,31 @@ static bool pauses_both(void)
 	return exhaustive || !arch->kind || (arch->levels == 4 && !machine.options.vm);
 }
 
-void explore(struct race race)
+static void explore_pauses(struct race race, bool both)
 {
 	machine_restart(machine.options);
 	position = (struct position){ .playing = true };
 	do {
-		position.steps[1] = pauses_both() ? 1 : UNTIL_DONE;
+		position.steps[1] = both ? 1 : UNTIL_DONE;
 		for (play(&race); position.paused[1]; play(&race))
 			position.steps[1]++;
 		position.steps[0]++;
 	} while (position.paused[0]);
 	require(position.steps[0] > 2, "the first thread met no pause point");
 	position.playing = false;
+}
+
+void explore(struct race race)
+{
+	explore_pauses(race, pauses_both());
+}
+
+void explore_sparingly(struct race race)
+{
+	const bool both = exhaustive || !arch->kind;
+
+	explore_pauses(race, both);
+	explore_pauses((struct race){ race.arrange, race.second, race.first, race.verify }, both);
 }
 
 void explore_both_ways(struct race race)

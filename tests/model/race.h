@@ -23,6 +23,9 @@ void explore(struct race race);
 /* Then again, with the threads' parts exchanged. */
 void explore_both_ways(struct race race);
 
+/* The same for a long race: outside the exhaustive run, only the fake format pauses the second. */
+void explore_sparingly(struct race race);
+
 /* After a failure: prints the steps that the threads were paused at, if any. */
 void print_race_position(void);
 

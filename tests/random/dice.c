@@ -40,9 +40,22 @@ bool coin(void)
 	return roll(2);
 }
 
+uint64_t random_word(void)
+{
+	return random_below(&state, UINT64_MAX);
+}
+
 unsigned int random_access(void)
 {
 	return 1U << roll(3);
+}
+
+unsigned int random_aging_flags(void)
+{
+	unsigned int flags = coin() ? SLAT_AGE_FLUSH : 0;
+
+	flags |= coin() ? SLAT_AGE_SKIP_IDLE : 0;
+	return flags | (roll(4) ? 0 : SLAT_AGE_TEST_ONLY);
 }
 
 /* Mostly the first two entries of a table, or its last. */

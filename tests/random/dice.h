@@ -16,7 +16,9 @@ void print_seed(void);
 
 unsigned int roll(uint64_t sides);
 bool coin(void);
+uint64_t random_word(void);
 unsigned int random_access(void);
+unsigned int random_aging_flags(void);
 uint64_t random_page(void);
 struct slat_range random_range(void);
 /* The same, but short enough to hold base pages only. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Random operations on one thread, each mirrored in the reference map. */
+#include "model/aging.h"
 #include "reference.h"
 #include "suite.h"
 
@@ -170,7 +171,20 @@ static void random_age(void)
 {
 	struct slat_range range = random_range();
 
-	age(range.start.value, range.bytes, coin() ? SLAT_AGE_FLUSH : 0);
+	age(range.start.value, range.bytes, random_aging_flags());
+}
+
+static void random_age_with_bitmaps(void)
+{
+	const struct slat_range range = random_short_range();
+	const unsigned int flags = random_aging_flags();
+	const bool chooses = coin();
+	uint64_t only[MAX_AGED_WORDS];
+
+	for (size_t word = 0; word < MAX_AGED_WORDS; word++)
+		only[word] = coin() ? random_word() : 0;
+	machine.at_each_step = NULL;
+	expect_exact_aging(range, flags, chooses ? only : NULL, coin());
 }
 
 /* The host vouches for a block only if the reference has nothing else in it. */
@@ -260,12 +274,25 @@ static void audit(void)
 static void play_operations(void)
 {
 	static void (*const operations[])(void) = {
-		random_map,	random_map,	    random_set_permissions,
-		random_unmap,	random_split,	    random_unmap_of_whole_leaves,
-		random_split,	random_merge,	    random_merge,
-		random_protect, random_clear_dirty, random_mask,
-		random_age,	guest_runs,	    guest_runs,
-		guest_runs,	guest_runs,	    audit,
+		random_map,
+		random_map,
+		random_set_permissions,
+		random_unmap,
+		random_split,
+		random_unmap_of_whole_leaves,
+		random_split,
+		random_merge,
+		random_merge,
+		random_protect,
+		random_clear_dirty,
+		random_mask,
+		random_age,
+		guest_runs,
+		guest_runs,
+		guest_runs,
+		guest_runs,
+		audit,
+		random_age_with_bitmaps,
 	};
 	struct machine_options options = { 0 };
 

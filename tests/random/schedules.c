@@ -62,7 +62,7 @@ static void random_operation(void)
 		clear_dirty(start, bytes);
 		break;
 	case 9:
-		age(start, bytes, coin() ? SLAT_AGE_FLUSH : 0);
+		age(start, bytes, random_aging_flags());
 		break;
 	default:
 		fault_and_access(gpa);

@@ -13,6 +13,9 @@ enum {
 	HOT_PAGES = GIANTS * HOT_BLOCKS * HOT_PAGES_PER_BLOCK
 };
 
+/* Enough for a bitmap of one huge block. */
+#define BLOCK_WORDS 8U
+
 #define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
 
 struct slat_tree *tree;
@@ -217,10 +220,18 @@ static void work_in_shared_mode(uint64_t gpa, struct slat_range range)
 
 static void age(struct slat_range range)
 {
+	const uint64_t only[BLOCK_WORDS] = { roll(8) };
+	uint64_t young[BLOCK_WORDS];
 	struct slat_aging aging = { .any_young = false };
+	unsigned int flags = roll(2) ? SLAT_AGE_FLUSH : 0;
 
+	if (range.bytes == span(1) && roll(2)) {
+		aging.only = only;
+		aging.young = young;
+	}
+	flags |= roll(2) ? SLAT_AGE_SKIP_IDLE : 0;
 	enter(LOCKLESS);
-	assert_ok(slat_age(self->worker, range, roll(2) ? SLAT_AGE_FLUSH : 0, &aging));
+	assert_ok(slat_age(self->worker, range, flags, &aging));
 	assert_true(slat_tree_count(tree).tables < 1000);
 	leave();
 }

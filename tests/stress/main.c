@@ -2,8 +2,10 @@
 /* Runs every operation at once on real threads, through the whole life of a tree. */
 #include <sched.h>
 
+#include "aging.h"
 #include "destroy.h"
 #include "guest.h"
+#include "tree.h"
 #include "hardware/random.h"
 
 #define ROUNDS 2U
@@ -59,67 +61,6 @@ static void run_actors(void)
 		expire_batches(&actors[i]);
 }
 
-static void count_below(uint64_t table, unsigned int level, struct slat_tree_counts *counts)
-{
-	const uint64_t *entries = (uint64_t *)(table + self->cpu.table_offset);
-
-	counts->tables++;
-	for (unsigned int i = 0; i < entries_at(level); i++) {
-		struct decoded entry = arch->decode(entries[i], level);
-		bool hidden = entry.kind == ENTRY_INVALID && !arch->accessed_bit && entries[i];
-
-		assert_int_not_equal(entry.kind, ENTRY_MISCONFIGURED);
-		if (entry.kind == ENTRY_TABLE)
-			count_below(entry.address, level - 1, counts);
-		counts->leaves[level] += entry.kind == ENTRY_LEAF || hidden;
-	}
-}
-
-static void expect_exact_counts(void)
-{
-	struct slat_tree_counts claimed = slat_tree_count(tree), found = { .tables = 0 };
-
-	count_below(slat_tree_root(tree).value, arch->levels - 1, &found);
-	/* Marks are not in the entries. The checker counts them. */
-	found.marked_tables = claimed.marked_tables;
-	assert_memory_equal(&claimed, &found, sizeof(found));
-}
-
-static void create_tree(uint64_t seed)
-{
-	struct slat_host host = threaded_host();
-	struct slat_tree_config config = { sizeof(config), arch_format(), &host, 0, 0 };
-
-	host.report = note_report;
-	config.flags = seed % 2 ? SLAT_TREE_NX_HUGE_PAGES : 0;
-	guest_reset();
-	assert_ok(slat_tree_create(&config, &tree));
-	for (size_t i = 0; i < ACTOR_COUNT; i++) {
-		struct actor *actor = &actors[i];
-		struct slat_worker_config worker = { .size = sizeof(worker) };
-
-		assert_ok(slat_cache_create(&host, span(0), &actor->cache));
-		worker.cache = actor->cache;
-		assert_ok(slat_worker_create(tree, &worker, &actor->worker));
-		actor->random = seed * ACTOR_COUNT + i;
-		actor->cpu.splinters = i % 2;
-		actor->cpu.root = slat_tree_root(tree).value;
-		actor->cpu.table_offset = host.table_offset;
-	}
-}
-
-static void destroy_tree(void)
-{
-	for (size_t i = 0; i < ACTOR_COUNT; i++) {
-		slat_worker_destroy(actors[i].worker);
-		slat_cache_destroy(actors[i].cache);
-		cpu_reset(&actors[i].cpu);
-	}
-	assert_ok(slat_tree_destroy(tree));
-	expire_batches(self);
-	assert_int_equal(live_allocations(), 0);
-}
-
 static uint64_t play_round(uint64_t seed)
 {
 	create_tree(seed);
@@ -151,9 +92,10 @@ static void every_operation_at_once_loses_nothing(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[ARCH_COUNT + 2] = {
+	struct CMUnitTest tests[ARCH_COUNT + 3] = {
 		[ARCH_COUNT] = cmocka_unit_test(tree_may_go_as_soon_as_its_last_worker_has_left),
 		cmocka_unit_test(vm_may_go_as_soon_as_its_last_agent_has_left),
+		cmocka_unit_test(aging_that_races_a_write_never_loses_a_dirty_bit),
 	};
 
 	/* cmocka can unwind only the main thread. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Random calls and guest accesses on one thread, against the model's record of slots and pages. */
 #include "calls.h"
+#include "model/aging.h"
 #include "random/dice.h"
 
 #define EPISODES 3U
@@ -157,6 +158,37 @@ static void guest_runs(void)
 	}
 }
 
+static void note_young_aliases(uint64_t hva, uint64_t pages, uint64_t *young)
+{
+	*young = 0;
+	for (const struct slot *slot = slots; slot < slots + SLOT_RECORDS; slot++) {
+		for (uint64_t page = 0; page < pages; page++) {
+			const uint64_t offset = hva + page * PAGE - slot->hva;
+
+			if (offset < slot->bytes &&
+			    mapped_bytes(SLAT_RANGE(slot->gpa + offset, PAGE)) &&
+			    leaf_at(slot->gpa + offset).state.accessed)
+				*young |= BIT(page);
+		}
+	}
+}
+
+static void random_age(void)
+{
+	const uint64_t hva = HOST + random_offset(HOST_BLOCKS), pages = 1 + roll(8);
+	const uint64_t only = random_word();
+	uint64_t before, found, after;
+
+	age(BASE + random_start(GUEST_BLOCKS), 2 * HUGE, random_aging_flags());
+	machine.at_each_step = NULL;
+	note_young_aliases(hva, pages, &before);
+	assert_ok(slat_vm_age_host(me->agent, SLAT_HVA(hva), pages * PAGE, SLAT_AGE_FLUSH,
+				   &(struct slat_aging){ &only, &found, false }));
+	note_young_aliases(hva, pages, &after);
+	assert_int_equal(found, before);
+	assert_int_equal(after & (only | ~before), 0);
+}
+
 static void sometimes_use_a_page(void)
 {
 	uint64_t gpa, hpa;
@@ -173,7 +205,7 @@ static void play_calls(void)
 {
 	static void (*const operations[])(void) = {
 		random_slot_change, random_slot_change, random_slot_change, random_host_change,
-		guest_runs,	    guest_runs,		guest_runs,
+		guest_runs,	    guest_runs,		guest_runs,	    random_age,
 	};
 
 	machine_restart((struct machine_options){
