@@ -249,7 +249,8 @@ struct slat_recovery {
 /*
  * Shared. One pass, over the oldest 1/@ratio of the tables that were made for a fetch, rounded up.
  * Each is judged and merged as by slat_merge(), into a leaf that is not executable; a table that
- * @judge keeps loses its mark. @recovery may be NULL.
+ * @judge keeps, or that cannot be merged, loses its mark. An empty one is dropped. @recovery may
+ * be NULL.
  *
  * A range that is fetched from within @ratio passes of its recovery is next recovered on its 4th
  * turn, then on its 16th, and from then on its 64th. The tree remembers up to 4096 ranges.
@@ -301,9 +302,10 @@ SLAT_MUST_CHECK enum slat_result slat_clear_dirty_mask(struct slat_worker *worke
  * where hardware does not mark them. A table is aged only if all of its leaves are: it lies inside
  * the range, and there is no slat_aging.only.
  *
- * If every call with this flag also flushes, no access that begins after one has returned escapes
- * the next. Otherwise a CPU's walk cache can keep a table looking idle. Young leaves in an idle
- * table, those and the ones that were mapped but never used, show once it is walked through again.
+ * If the calls that age a range all flush and come one after another, no access that begins after
+ * one has returned escapes the next. Otherwise a CPU's walk cache can keep a table looking idle.
+ * Young leaves in an idle table, those and the ones that were mapped but never used, show once it
+ * is walked through again.
  */
 #define SLAT_AGE_SKIP_IDLE 64U
 

@@ -29,13 +29,31 @@ static enum slat_merge_verdict mind_children(const struct slat_tree *tree,
 			return SLAT_MERGE_LATER;
 		if (!slat_is_table(format, entry, table->level))
 			continue;
-		if (slat_mark_of(slat_table_below(tree, entry)) != SLAT_UNMARKED)
+		/* A child is unlinked before it is unmarked: another pass may just have taken it.
+		 */
+		if (slat_mark_of(slat_table_below(tree, entry)) != SLAT_UNMARKED ||
+		    ((slat_read(&table->entries[i]) ^ entry) & ~format->table_accessed))
 			return SLAT_MERGE_LATER;
 		verdict = SLAT_MERGE_KEEP;
 	}
 	return verdict;
 }
 
+static bool is_empty(const struct slat_format *format, const struct slat_table *table)
+{
+	for (unsigned int i = 0; i < slat_entries_in(format, table->level); i++) {
+		uint64_t entry = slat_peek(&table->entries[i]);
+
+		if (slat_is_present(format, entry) || entry == format->frozen)
+			return false;
+	}
+	return true;
+}
+
+/*
+ * An empty table is dropped, which costs the guest nothing. Its fault may be about to fill it, and
+ * without its mark it would then stay for good.
+ */
 static enum slat_merge_verdict verdict_on(struct slat_worker *worker,
 					  const struct slat_table *table, slat_merge_judge *judge,
 					  unsigned int flags)
@@ -46,8 +64,17 @@ static enum slat_merge_verdict verdict_on(struct slat_worker *worker,
 		verdict = judge(worker->caller, SLAT_GPA(table->gpa), table->level + 1U);
 	if (!slat_verdict_acts(verdict))
 		return verdict;
-	return mind_children(worker->tree, table,
-			     flags & SLAT_RECOVER_BY_DROPPING ? SLAT_MERGE_DROP : verdict);
+	if ((flags & SLAT_RECOVER_BY_DROPPING) || is_empty(&worker->tree->format, table))
+		verdict = SLAT_MERGE_DROP;
+	return mind_children(worker->tree, table, verdict);
+}
+
+/* Whether a fetch has split one of its leaves since @verdict, and so spoilt the merge for now. */
+static bool was_split_for_a_fetch(const struct slat_tree *tree, const struct slat_table *table,
+				  enum slat_merge_verdict verdict)
+{
+	return slat_verdict_acts(verdict) &&
+	       mind_children(tree, table, verdict) == SLAT_MERGE_LATER;
 }
 
 static void recover_table(struct slat_worker *worker, struct slat_table *table,
@@ -65,6 +92,8 @@ static void recover_table(struct slat_worker *worker, struct slat_table *table,
 		recovery->merged++;
 	else if (fate == SLAT_TABLE_DROPPED)
 		recovery->dropped++;
+	else if (fate == SLAT_TABLE_KEPT && was_split_for_a_fetch(worker->tree, table, verdict))
+		recovery->postponed++;
 	else if (fate == SLAT_TABLE_KEPT)
 		recovery->unmarked += slat_unmark(worker->tree, table);
 }

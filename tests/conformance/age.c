@@ -41,9 +41,25 @@ static void aging_keeps_dirty_state_and_spares_its_neighbours(void)
 	assert_true(reported_dirty(BASE + PAGE));
 }
 
+/* A worker remembers the table of the last page that it aged. */
+static void aging_one_page_after_another_follows_changes_to_their_table(void)
+{
+	map(BASE, 2 * PAGE, SLAT_RWX);
+	assert_true(age(BASE, PAGE, 0));
+	merge(BASE, HUGE, SLAT_MERGE_FILL);
+	assert_true(age(BASE, PAGE, 0));
+	assert_false(leaf_at(BASE + PAGE).state.accessed);
+	unmap(BASE, GIANT);
+	assert_false(age(BASE, PAGE, 0));
+	map(BASE, PAGE, SLAT_RWX);
+	assert_true(age(BASE, PAGE, 0));
+	assert_false(age(BASE + PAGE, PAGE, 0));
+}
+
 const struct test age_tests[] = {
 	TEST(leaf_of_each_level_is_young_until_aged_and_again_when_used),
 	TEST(aging_flushes_only_when_asked),
 	TEST(aging_keeps_dirty_state_and_spares_its_neighbours),
+	TEST(aging_one_page_after_another_follows_changes_to_their_table),
 	END_OF_TESTS,
 };

@@ -2,12 +2,6 @@
 /* The NX huge page rule. The model refuses an executable huge leaf wherever one is written. */
 #include "suite.h"
 
-static void enable_nx_rule(unsigned int host_level)
-{
-	machine_restart((struct machine_options){ .tree_flags = SLAT_TREE_NX_HUGE_PAGES });
-	machine.policy.max_level = host_level;
-}
-
 static void huge_leaves_are_granted_execute_but_not_allowed_it(void)
 {
 	enable_nx_rule(2);

@@ -35,6 +35,7 @@ static void flush_cpus(void *caller, const struct slat_flush *flush)
 {
 	require(caller == me && me->mode != MODE_UNLOCKED, "a flush from outside the mode");
 	check_flush(flush);
+	expect_marks_unlocked();
 	machine_step(false);
 	for (size_t i = 0; i < CPU_COUNT; i++)
 		cpu_flush(&machine.cpus[i], flush);

@@ -94,6 +94,9 @@ void machine_destroy_tree(void);
 /* @after_change: the thread has just written an entry or flushed. */
 void machine_step(bool after_change);
 
+/* The list of marked tables is never locked across a walk or a flush. */
+void expect_marks_unlocked(void);
+
 /* One access by the guest. False if it faults. */
 bool guest_access(unsigned int cpu, uint64_t gpa, unsigned int access, uint64_t *hpa);
 

@@ -103,6 +103,16 @@ void merge(uint64_t gpa, uint64_t bytes, enum slat_merge_verdict verdict)
 	assert_ok(SHARED(slat_merge(me->worker, SLAT_RANGE(gpa, bytes), fixed_verdict, 0)));
 }
 
+struct slat_recovery recover(unsigned int ratio, enum slat_merge_verdict verdict,
+			     unsigned int flags)
+{
+	struct slat_recovery done;
+
+	fixed_verdicts[me - threads] = verdict;
+	assert_ok(SHARED(slat_recover(me->worker, ratio, fixed_verdict, flags, &done)));
+	return done;
+}
+
 void write_protect(uint64_t gpa, uint64_t bytes)
 {
 	assert_ok(SHARED(slat_write_protect(me->worker, SLAT_RANGE(gpa, bytes), 0, 0)));
@@ -233,4 +243,15 @@ void expect_unmapped(uint64_t gpa, uint64_t bytes)
 {
 	require(!mapped_bytes(SLAT_RANGE(gpa, bytes)), "%#" PRIx64 "+%#" PRIx64 " has leaves", gpa,
 		bytes);
+}
+
+void enable_nx_rule(unsigned int host_level)
+{
+	machine_restart((struct machine_options){ .tree_flags = SLAT_TREE_NX_HUGE_PAGES });
+	machine.policy.max_level = host_level;
+}
+
+int64_t marked_tables(void)
+{
+	return slat_tree_count(machine.tree).marked_tables;
 }

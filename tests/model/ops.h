@@ -36,6 +36,9 @@ void set_permissions(uint64_t gpa, uint64_t bytes, unsigned int permissions);
 void unmap(uint64_t gpa, uint64_t bytes);
 void split(uint64_t gpa, uint64_t bytes, unsigned int level);
 void merge(uint64_t gpa, uint64_t bytes, enum slat_merge_verdict verdict);
+/* One pass of NX recovery, with @verdict on every table. */
+struct slat_recovery recover(unsigned int ratio, enum slat_merge_verdict verdict,
+			     unsigned int flags);
 void write_protect(uint64_t gpa, uint64_t bytes);
 void clear_dirty(uint64_t gpa, uint64_t bytes);
 /* Returns whether the range was young. */
@@ -58,5 +61,20 @@ unsigned int touch(uint64_t gpa, unsigned int access);
 /* The range is backing()'s, in leaves of @level that allow exactly @allowed. */
 void expect_leaves(uint64_t gpa, uint64_t bytes, unsigned int level, unsigned int allowed);
 void expect_unmapped(uint64_t gpa, uint64_t bytes);
+
+/* A new machine under the NX rule, whose host has pages of @host_level. */
+void enable_nx_rule(unsigned int host_level);
+int64_t marked_tables(void);
+
+/* Those of its counts that are not named must be 0. */
+#define assert_recovery(call, ...)                                                                 \
+	do {                                                                                       \
+		const struct slat_recovery got_ = (call), wanted_ = { __VA_ARGS__ };               \
+                                                                                                   \
+		assert_int_equal(got_.merged, wanted_.merged);                                     \
+		assert_int_equal(got_.dropped, wanted_.dropped);                                   \
+		assert_int_equal(got_.unmarked, wanted_.unmarked);                                 \
+		assert_int_equal(got_.postponed, wanted_.postponed);                               \
+	} while (0)
 
 #endif

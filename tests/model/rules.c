@@ -3,6 +3,7 @@
 #include "hardware/check.h"
 #include "machine.h"
 #include "pause.h"
+#include "tree/tree.h"
 
 /* Scenarios use the first few entries of a table, and its last. */
 #define FIRST_FEW 4U
@@ -134,6 +135,12 @@ static void count_read(void)
 		machine.count.most_reads_between_offers = me->reads_since_offer;
 }
 
+void expect_marks_unlocked(void)
+{
+	require(!machine.tree || !machine.tree->marks.lock.taken,
+		"the list of marked tables is locked");
+}
+
 void slat_pause_point(enum slat_pause when, const uint64_t *slot)
 {
 	const struct frame *frame = frame_holding(slot);
@@ -142,6 +149,7 @@ void slat_pause_point(enum slat_pause when, const uint64_t *slot)
 	if (machine.inspecting || frame->state == FRAME_SPARE)
 		return;
 	require(index < entries_at(frame->level), "an access past the end of a table");
+	expect_marks_unlocked();
 	if (when == SLAT_PAUSE_AFTER_READ)
 		count_read();
 	if (when == SLAT_PAUSE_AFTER_WRITE)

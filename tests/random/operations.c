@@ -138,6 +138,17 @@ static void random_merge(void)
 	follow_last_verdict();
 }
 
+/* Dropping is among the verdicts. */
+static void random_recovery(void)
+{
+	const unsigned int flags = coin() ? SLAT_RECOVER_NO_BACKOFF : 0;
+
+	judged.verdict = SLAT_MERGE_KEEP;
+	judged.block = block_at(WINDOW, 0);
+	assert_ok(SHARED(slat_recover(me->worker, 1 + roll(3), random_verdict, flags, NULL)));
+	follow_last_verdict();
+}
+
 static void random_protect(void)
 {
 	struct slat_range range = random_range();
@@ -293,6 +304,7 @@ static void play_operations(void)
 		guest_runs,
 		audit,
 		random_age_with_bitmaps,
+		random_recovery,
 	};
 	struct machine_options options = { 0 };
 

@@ -37,7 +37,7 @@ static void random_operation(void)
 	const unsigned int level = roll(3);
 	const uint64_t start = block_start(gpa, level), bytes = span(level);
 
-	switch (roll(14)) {
+	switch (roll(15)) {
 	case 0:
 		unmap(start, bytes);
 		break;
@@ -63,6 +63,9 @@ static void random_operation(void)
 		break;
 	case 9:
 		age(start, bytes, random_aging_flags());
+		break;
+	case 10:
+		recover(1 + coin(), 1 + roll(SLAT_MERGE_LATER), SLAT_RECOVER_NO_BACKOFF);
 		break;
 	default:
 		fault_and_access(gpa);

@@ -188,7 +188,7 @@ static enum slat_result shared_operation(uint64_t gpa, struct slat_range range)
 {
 	struct slat_range page = SLAT_RANGE(gpa, span(0));
 
-	switch (roll(8)) {
+	switch (roll(10)) {
 	case 0:
 	case 1:
 		return slat_split(self->worker, &page, roll(2), 0);
@@ -201,6 +201,10 @@ static enum slat_result shared_operation(uint64_t gpa, struct slat_range range)
 		return slat_clear_dirty(self->worker, range, 0);
 	case 6:
 		return slat_write_protect_mask(self->worker, SLAT_GPA(gpa), 5, 0);
+	case 7:
+	case 8:
+		return slat_recover(self->worker, 1 + roll(2), random_verdict,
+				    roll(2) ? SLAT_RECOVER_NO_BACKOFF : 0, NULL);
 	default:
 		return slat_clear_dirty_mask(self->worker, SLAT_GPA(gpa), 3, 0);
 	}

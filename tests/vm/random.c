@@ -189,6 +189,14 @@ static void random_age(void)
 	assert_int_equal(after & (only | ~before), 0);
 }
 
+static void random_recovery(void)
+{
+	unsigned int flags = coin() ? SLAT_RECOVER_NO_BACKOFF : 0;
+
+	flags |= roll(4) ? 0 : SLAT_RECOVER_BY_DROPPING;
+	assert_ok(slat_vm_recover(me->agent, 1 + roll(2), flags, NULL));
+}
+
 static void sometimes_use_a_page(void)
 {
 	uint64_t gpa, hpa;
@@ -204,8 +212,9 @@ static void sometimes_use_a_page(void)
 static void play_calls(void)
 {
 	static void (*const operations[])(void) = {
-		random_slot_change, random_slot_change, random_slot_change, random_host_change,
-		guest_runs,	    guest_runs,		guest_runs,	    random_age,
+		random_slot_change, random_slot_change, random_slot_change,
+		random_host_change, guest_runs,		guest_runs,
+		guest_runs,	    random_age,		random_recovery,
 	};
 
 	machine_restart((struct machine_options){
