@@ -28,6 +28,7 @@ model = files(
   'model/log.c',
   'model/machine.c',
   'model/memory.c',
+  'model/nodes.c',
   'model/ops.c',
   'model/race.c',
   'model/rules.c',
@@ -49,6 +50,7 @@ scenarios = files(
   'conformance/format.c',
   'conformance/map.c',
   'conformance/merge.c',
+  'conformance/nodes.c',
   'conformance/nx.c',
   'conformance/permissions.c',
   'conformance/recover.c',
@@ -76,10 +78,12 @@ scenarios = files(
   'vm/invalidation.c',
   'vm/log.c',
   'vm/memory.c',
+  'vm/nodes.c',
   'vm/races.c',
   'vm/random.c',
   'vm/recovery.c',
   'vm/refusals.c',
+  'vm/shrinker.c',
   'vm/slots.c',
 )
 stress = files(
@@ -88,6 +92,7 @@ stress = files(
   'stress/guest.c',
   'stress/host.c',
   'stress/main.c',
+  'stress/shrinker.c',
   'stress/tree.c',
 )
 

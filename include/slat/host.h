@@ -123,7 +123,8 @@ struct slat_host {
 	/*
 	 * A header whose entries are @bytes long and aligned to @bytes, or NULL. They should lie on
 	 * *@node, where SLAT_NO_NODE means the caller's. A host that takes them from elsewhere
-	 * stores that node there; after a NULL, slat asks once more, for SLAT_NO_NODE.
+	 * stores that node there; after a NULL, slat asks once more, for SLAT_NO_NODE, which any
+	 * node with room should then serve.
 	 */
 	struct slat_table *(*alloc_table)(void *context, size_t bytes, int *node);
 	void (*free_table)(void *context, struct slat_table *table, size_t bytes);

@@ -242,6 +242,15 @@ void slat_cache_trim(struct slat_cache *cache, size_t tables)
 		trim_shelf(cache, &cache->shelves[i], tables);
 }
 
+void slat_cache_start_over(struct slat_cache *cache)
+{
+	slat_cache_trim(cache, 0);
+	cache->asked = 0;
+	cache->stocked = 0;
+	cache->ran_out = false;
+	cache->missed = false;
+}
+
 size_t slat_cache_count(const struct slat_cache *cache)
 {
 	size_t tables = 0;

@@ -67,6 +67,9 @@ static inline void slat_cache_top_up(struct slat_cache *cache, size_t tables)
 /* After a fill that failed: whether the take that missed last would now succeed. */
 bool slat_cache_can_go_on(struct slat_cache *cache);
 
+/* Empties the cache, and forgets which nodes it was asked for, so that no fill stocks them. */
+void slat_cache_start_over(struct slat_cache *cache);
+
 static inline void slat_cache_hold(struct slat_cache *cache, bool held)
 {
 	__atomic_store_n(&cache->held, held, __ATOMIC_RELAXED);

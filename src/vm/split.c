@@ -14,5 +14,5 @@ void slat_split_eagerly(struct slat_agent *agent, struct slat_range range)
 	} while (result == SLAT_NO_TABLES && slat_agent_try_refill(agent));
 	slat_cache_hold(&agent->cache, false);
 	/* It went from node to node, and nothing says that it will come back. */
-	slat_cache_trim(&agent->cache, 0);
+	slat_cache_start_over(&agent->cache);
 }

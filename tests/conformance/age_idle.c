@@ -16,18 +16,6 @@ static bool marks_no_tables(void)
 	return !marks_tables();
 }
 
-/* The table of @level on the way to @gpa. */
-static const struct frame *table_at(uint64_t gpa, unsigned int level)
-{
-	const struct frame *frame = machine.root;
-
-	while (frame->level > level)
-		frame = frame_at(
-			arch->decode(frame->entries[index_at(gpa, frame->level)], frame->level)
-				.address);
-	return frame;
-}
-
 /* Scans have no pause point, so it is ASan that watches them. */
 static bool age_without_reading(const struct frame *table)
 {

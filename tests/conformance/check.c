@@ -5,18 +5,6 @@
 
 #define FORMAT arch_format()
 
-/* The table at @level on the way to @gpa. */
-static struct frame *table_at(uint64_t gpa, unsigned int level)
-{
-	struct frame *frame = machine.root;
-
-	while (frame->level > level)
-		frame = frame_at(
-			arch->decode(frame->entries[index_at(gpa, frame->level)], frame->level)
-				.address);
-	return frame;
-}
-
 static uint64_t *entry_at(uint64_t gpa, unsigned int level)
 {
 	return &table_at(gpa, level)->entries[index_at(gpa, level)];

@@ -140,6 +140,21 @@ unsigned int last_level(uint64_t gpa)
 	return level;
 }
 
+struct frame *table_at(uint64_t gpa, unsigned int level)
+{
+	struct frame *frame = machine.root;
+
+	while (frame->level > level) {
+		const struct decoded entry =
+			arch->decode(frame->entries[index_at(gpa, frame->level)], frame->level);
+
+		require(entry.kind == ENTRY_TABLE, "%#" PRIx64 " has no table of level %u", gpa,
+			level);
+		frame = frame_at(entry.address);
+	}
+	return frame;
+}
+
 static void hash_leaf(const struct leaf *leaf, void *context)
 {
 	const struct slat_leaf_state *state = &leaf->state;
@@ -213,7 +228,8 @@ void expect_exact_counts(void)
 	/* An agent does not say how many it holds. */
 	if (machine.vm) {
 		spare = spare_tables();
-		assert_true(spare <= agents * SLAT_AGENT_TABLES);
+		assert_true(spare <= agents * SLAT_AGENT_TABLES *
+					     (nodes.of_page ? SLAT_CACHE_NODES + 1 : 1));
 	}
 	assert_int_equal(memory.live_tables, (size_t)found.tables + spare);
 }

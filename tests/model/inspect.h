@@ -24,6 +24,8 @@ struct leaf leaf_at(uint64_t gpa);
 /* The entry that a walk to @gpa ends at, be it a leaf or a hole, and its level. */
 uint64_t *last_entry(uint64_t gpa, unsigned int *level);
 unsigned int last_level(uint64_t gpa);
+/* The table of @level on the way to @gpa. Fails the test if there is none. */
+struct frame *table_at(uint64_t gpa, unsigned int level);
 uint64_t mapped_bytes(struct slat_range range);
 /* A hash of every leaf and table, without the tables' addresses. */
 uint64_t tree_fingerprint(void);

@@ -80,6 +80,8 @@ static void build_host(struct slat_host *host)
 	host->flush = flush_cpus;
 	if (!machine.options.exclusive_only)
 		host->after_grace_period = grace_after;
+	if (machine.options.tells_nodes)
+		host->node_of = tell_node;
 	if (machine.options.vm)
 		vm_host_start(host);
 	if (machine.options.minimal_host)
@@ -122,6 +124,7 @@ void machine_start(struct machine_options options)
 	threads_reset();
 	grace_reset();
 	log_reset();
+	nodes_reset();
 	build_host(&machine.host);
 
 	if (options.vm) {

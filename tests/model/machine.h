@@ -6,6 +6,7 @@
 #include "hardware/cpu.h"
 #include "log.h"
 #include "memory.h"
+#include "nodes.h"
 #include "thread.h"
 
 #define CPU_COUNT 3U
@@ -23,6 +24,8 @@ struct machine_options {
 	bool vm;
 	/* The VM is not told that the vCPUs have PML. */
 	bool without_pml;
+	/* The host has node_of(). */
+	bool tells_nodes;
 };
 
 /* The little that the model knows of slots. It changes only in exclusive mode. */

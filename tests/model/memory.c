@@ -6,6 +6,7 @@
 
 #include "hardware/arch.h"
 #include "hardware/check.h"
+#include "nodes.h"
 #include "thread.h"
 
 /* Room for the largest root. ASan guards what a smaller table leaves over. */
@@ -74,8 +75,9 @@ static struct slat_table *alloc_table(void *context, size_t bytes, int *node)
 {
 	struct frame *frame;
 
-	*node = SLAT_NO_NODE;
-	if (!allocation_succeeds(context) ||
+	if (memory.before_table)
+		memory.before_table();
+	if (!allocation_succeeds(context) || !place_table(node) ||
 	    (memory.table_limit && memory.live_tables >= memory.table_limit))
 		return NULL;
 	require(bytes <= FRAME_BYTES, "a table of %zu bytes", bytes);
@@ -84,6 +86,7 @@ static struct slat_table *alloc_table(void *context, size_t bytes, int *node)
 		.header = malloc(sizeof(struct slat_table)),
 		.entries = (uint64_t *)(window + (frame - frames) * FRAME_BYTES),
 		.bytes = bytes,
+		.node = *node,
 		.state = FRAME_SPARE,
 	};
 	require(frame->header, "no memory");

@@ -17,6 +17,7 @@ struct frame {
 	struct slat_table *header;
 	uint64_t *entries;
 	size_t bytes;
+	int node;
 	enum frame_state state;
 	/* Once linked: the level of its entries, and where they start. */
 	unsigned int level;
@@ -38,6 +39,8 @@ struct memory {
 	/* A fixed pool of so many tables, the root included. 0 for no limit. */
 	size_t table_limit;
 	size_t most_live_tables;
+	/* Runs before each allocation of a table, as a host's reclaim would. */
+	void (*before_table)(void);
 };
 
 extern struct memory memory;

@@ -20,7 +20,8 @@ static void refill(size_t tables)
 	bool may_fail = memory.fail_in != 0;
 	enum slat_result result;
 
-	require(slat_cache_count(me->cache) == 0, "a cache that holds tables counted as dry");
+	require(nodes.of_page || !slat_cache_count(me->cache),
+		"a cache that holds tables counted as dry");
 	result = slat_cache_fill(me->cache, tables);
 	assert_result(result, may_fail && !memory.fail_in ? SLAT_NO_MEMORY : SLAT_OK);
 }

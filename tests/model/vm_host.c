@@ -75,6 +75,8 @@ static enum slat_result find_page(void *caller, struct slat_hva address, unsigne
 	if (vm_host.before_look_up)
 		vm_host.before_look_up(address.value, flags);
 	result = host_page_at(address.value, page);
+	if (!vm_host.hides_nodes)
+		page->node = node_of_page(page->hpa.value);
 	machine_step(true);
 	return result;
 }

@@ -27,6 +27,8 @@ struct vm_host {
 	void (*before_look_up)(uint64_t hva, unsigned int flags);
 	/* Runs after each leave(). */
 	void (*after_leave)(void);
+	/* find_page() leaves the node as it was preset. */
+	bool hides_nodes;
 };
 
 extern struct vm_host vm_host;

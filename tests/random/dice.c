@@ -58,6 +58,21 @@ unsigned int random_aging_flags(void)
 	return flags | (roll(4) ? 0 : SLAT_AGE_TEST_ONLY);
 }
 
+static int scattered_node(uint64_t hpa)
+{
+	return (int)((hpa / HUGE + hpa / PAGE) % (SLAT_CACHE_NODES + 7)) - 1;
+}
+
+void maybe_use_nodes(void)
+{
+	if (coin())
+		return;
+	nodes.of_page = scattered_node;
+	nodes.callers = 0;
+	nodes.full = (int)roll(SLAT_CACHE_NODES);
+	nodes.host_falls_back = coin();
+}
+
 /* Mostly the first two entries of a table, or its last. */
 static uint64_t random_offset(unsigned int level)
 {

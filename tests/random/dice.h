@@ -19,6 +19,8 @@ bool coin(void);
 uint64_t random_word(void);
 unsigned int random_access(void);
 unsigned int random_aging_flags(void);
+/* Half the time, spreads the host's pages over many nodes, of which one may be full. */
+void maybe_use_nodes(void);
 uint64_t random_page(void);
 struct slat_range random_range(void);
 /* The same, but short enough to hold base pages only. */

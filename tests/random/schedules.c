@@ -91,8 +91,9 @@ static void sometimes_use_a_contested_page(void)
 
 static void play_schedule(void)
 {
-	machine_restart(
-		(struct machine_options){ .tree_flags = coin() ? SLAT_TREE_NX_HUGE_PAGES : 0 });
+	machine_restart((struct machine_options){
+		.tells_nodes = true, .tree_flags = coin() ? SLAT_TREE_NX_HUGE_PAGES : 0 });
+	maybe_use_nodes();
 	contested = block_start(random_page(), 1);
 	machine.wants_yield = coin;
 	machine.at_each_step = sometimes_use_a_contested_page;

@@ -46,47 +46,13 @@ void tree_may_go_as_soon_as_its_last_worker_has_left(void **state)
 	}
 }
 
-static void enter_for_vm(void *caller, enum slat_mode mode)
-{
-	(void)caller;
-	assert_int_equal(mode, SLAT_EXCLUSIVE);
-	enter(EXCLUSIVE);
-}
-
-static void leave_for_vm(void *caller, enum slat_mode mode)
-{
-	(void)caller;
-	(void)mode;
-	leave();
-}
-
-/* No thread opens a critical section here, so there is nothing to wait for. */
-static void end_grace_period(void *caller)
-{
-	expire_batches(caller);
-}
-
-static enum slat_result find_no_page(void *caller, struct slat_hva address, unsigned int flags,
-				     struct slat_host_page *page)
-{
-	(void)caller;
-	(void)address;
-	(void)flags;
-	(void)page;
-	return SLAT_NO_HOST_PAGE;
-}
-
 void vm_may_go_as_soon_as_its_last_agent_has_left(void **state)
 {
-	struct slat_host host = threaded_host();
+	const struct slat_host host = threaded_host();
 	const struct slat_tree_config config = { sizeof(config), arch_format(), &host, 0, 0 };
 	const struct slat_agent_config agent_config = { .size = sizeof(agent_config) };
 
 	(void)state;
-	host.enter = enter_for_vm;
-	host.leave = leave_for_vm;
-	host.wait_for_grace_period = end_grace_period;
-	host.find_page = find_no_page;
 	for (unsigned int round = 0; round < ROUNDS; round++) {
 		struct slat_agent *agent;
 		struct slat_vm *vm;

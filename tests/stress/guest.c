@@ -247,6 +247,8 @@ void step_housekeeping(void)
 	struct slat_range range = SLAT_RANGE(block_start(gpa, level), span(level));
 
 	refill();
+	if (!roll(8))
+		slat_cache_shrink(actors[roll(ACTOR_COUNT)].cache);
 	if (choice == 0)
 		migrate();
 	else if (choice == 1)

@@ -70,7 +70,9 @@ static struct slat_table *alloc_table(void *context, size_t bytes, int *node)
 	uint64_t *entries = (uint64_t *)((char *)allocate(bytes, 2 * bytes) + bytes);
 	struct slat_table *table = (struct slat_table *)entries - 1;
 
-	*node = SLAT_NO_NODE;
+	/* Now and then, the node is full. */
+	if (!roll(8))
+		*node = 0;
 	(void)context;
 	table->entries = entries;
 	return table;
@@ -78,6 +80,9 @@ static struct slat_table *alloc_table(void *context, size_t bytes, int *node)
 
 static void free_table(void *context, struct slat_table *table, size_t bytes)
 {
+	/* A shrinker must cope with a VM that goes while it frees the VM's tables. */
+	if (!roll(16))
+		sched_yield();
 	free_block(context, (char *)table->entries - bytes, 2 * bytes);
 }
 
@@ -88,14 +93,19 @@ static struct slat_table *find_table(void *context, struct slat_hpa address)
 }
 
 /* A read-modify-write, so that a section that opens later is sure to see the unlink. */
+static void note_sections(struct waiting_batch *waiting)
+{
+	for (size_t i = 0; i < ACTOR_COUNT; i++)
+		waiting->sections[i] = __atomic_fetch_add(&actors[i].sections, 0, __ATOMIC_ACQ_REL);
+}
+
 static void after_grace_period(void *context, struct slat_table *batch)
 {
 	struct waiting_batch *waiting = malloc(sizeof(*waiting));
 
 	(void)context;
 	require(waiting, "out of memory");
-	for (size_t i = 0; i < ACTOR_COUNT; i++)
-		waiting->sections[i] = __atomic_fetch_add(&actors[i].sections, 0, __ATOMIC_ACQ_REL);
+	note_sections(waiting);
 	waiting->batch = batch;
 	waiting->next = self->waiting;
 	self->waiting = waiting;
@@ -175,6 +185,50 @@ static void yield(void *caller)
 	enter(self->mode);
 }
 
+static void enter_for_vm(void *caller, enum slat_mode mode)
+{
+	(void)caller;
+	enter(mode == SLAT_EXCLUSIVE ? EXCLUSIVE : mode == SLAT_SHARED ? SHARED : LOCKLESS);
+}
+
+static void leave_for_vm(void *caller, enum slat_mode mode)
+{
+	(void)caller;
+	(void)mode;
+	leave();
+}
+
+/* Other threads' batches are theirs to expire, so a VM must be destroyed after they have. */
+static void wait_for_grace_period(void *caller)
+{
+	struct waiting_batch now;
+
+	(void)caller;
+	note_sections(&now);
+	while (!has_expired(&now))
+		sched_yield();
+	expire_batches(self);
+}
+
+/* Blocks take turns on three nodes, and on none. */
+static int node_of(void *caller, struct slat_gpa gpa, struct slat_hpa hpa)
+{
+	(void)caller;
+	(void)gpa;
+	return (int)(hpa.value / span(1) % 4) - 1;
+}
+
+/* Base pages, at their own addresses. */
+static enum slat_result find_page(void *caller, struct slat_hva address, unsigned int flags,
+				  struct slat_host_page *page)
+{
+	(void)caller;
+	(void)flags;
+	page->hpa = SLAT_HPA(address.value);
+	page->writable = true;
+	return SLAT_OK;
+}
+
 struct slat_host threaded_host(void)
 {
 	return (struct slat_host){
@@ -190,5 +244,10 @@ struct slat_host threaded_host(void)
 		.flush = shoot_down,
 		.should_yield = should_yield,
 		.yield = yield,
+		.node_of = node_of,
+		.enter = enter_for_vm,
+		.leave = leave_for_vm,
+		.wait_for_grace_period = wait_for_grace_period,
+		.find_page = find_page,
 	};
 }

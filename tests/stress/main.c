@@ -5,6 +5,7 @@
 #include "aging.h"
 #include "destroy.h"
 #include "guest.h"
+#include "shrinker.h"
 #include "tree.h"
 #include "hardware/random.h"
 
@@ -92,10 +93,11 @@ static void every_operation_at_once_loses_nothing(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[ARCH_COUNT + 3] = {
+	struct CMUnitTest tests[ARCH_COUNT + 4] = {
 		[ARCH_COUNT] = cmocka_unit_test(tree_may_go_as_soon_as_its_last_worker_has_left),
 		cmocka_unit_test(vm_may_go_as_soon_as_its_last_agent_has_left),
 		cmocka_unit_test(aging_that_races_a_write_never_loses_a_dirty_bit),
+		cmocka_unit_test(shrinker_races_faults_agents_and_the_destruction_of_vms),
 	};
 
 	/* cmocka can unwind only the main thread. */

@@ -221,6 +221,7 @@ static void play_calls(void)
 		.vm = true, .tree_flags = coin() ? SLAT_TREE_NX_HUGE_PAGES : 0 });
 	way_to_log = arch->dirty_bit && coin() ? SLAT_LOG_DIRTY_BITS : 0;
 	held.bytes = 0;
+	maybe_use_nodes();
 	back(HOST, HOST_BYTES, 1);
 	machine.wants_yield = coin;
 	for (unsigned int i = 1; i <= OPERATIONS_PER_EPISODE; i++) {
