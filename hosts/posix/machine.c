@@ -9,9 +9,10 @@
 #include "format/format.h"
 #include "pages.h"
 #include "relax.h"
+#include "shrink.h"
 #include "thread_list.h"
 
-#define KNOWN_FLAGS (SLAT_POSIX_PML | SLAT_POSIX_FIND_NODES | SLAT_POSIX_NO_MEMBARRIER)
+#define KNOWN_FLAGS (SLAT_POSIX_PML | SLAT_POSIX_NO_PLACEMENT | SLAT_POSIX_NO_MEMBARRIER)
 
 void *slat_posix_alloc(size_t bytes)
 {
@@ -33,18 +34,6 @@ void slat_posix_free_handle(void *context, void *memory, size_t bytes)
 	(void)context;
 	(void)bytes;
 	free(memory);
-}
-
-static struct slat_table *alloc_table(void *context, size_t bytes, int *node)
-{
-	*node = SLAT_NO_NODE;
-	return slat_table_heap_take(&((struct slat_posix *)context)->tables, bytes);
-}
-
-static void free_table(void *context, struct slat_table *table, size_t bytes)
-{
-	(void)bytes;
-	slat_table_heap_give(&((struct slat_posix *)context)->tables, table);
 }
 
 static void after_grace_period(void *context, struct slat_table *batch)
@@ -71,8 +60,8 @@ static enum slat_result create_vm(struct slat_posix *posix)
 		.context = posix,
 		.alloc = slat_posix_alloc_handle,
 		.free = slat_posix_free_handle,
-		.alloc_table = alloc_table,
-		.free_table = free_table,
+		.alloc_table = slat_nodes_alloc_table,
+		.free_table = slat_nodes_free_table,
 		.find_table = slat_table_heap_find,
 		.after_grace_period = after_grace_period,
 		.relax = slat_relax_thread,
@@ -80,6 +69,7 @@ static enum slat_result create_vm(struct slat_posix *posix)
 		.report = posix->config.report ? pass_report_on : NULL,
 		.should_yield = slat_lock_should_yield,
 		.yield = slat_lock_yield,
+		.node_of = slat_nodes_find,
 		.enter = slat_lock_enter,
 		.leave = slat_lock_leave,
 		.wait_for_grace_period = wait_for_grace_period,
@@ -93,9 +83,15 @@ static enum slat_result create_vm(struct slat_posix *posix)
 			 (posix->config.flags & SLAT_POSIX_PML ? SLAT_TREE_PML : 0),
 		.leaf_sizes = posix->config.leaf_sizes,
 	};
+	enum slat_result result;
 
 	posix->destroyer = slat_threads_claim(posix);
-	return posix->destroyer ? slat_vm_create(&config, &posix->vm) : SLAT_NO_MEMORY;
+	result = posix->destroyer ? slat_shrink_enlist(posix, &host) : SLAT_NO_MEMORY;
+	if (result == SLAT_OK)
+		result = slat_vm_create(&config, &posix->vm);
+	if (result == SLAT_OK)
+		slat_shrink_watch(posix);
+	return result;
 }
 
 static enum slat_result read_config(struct slat_posix_config *copy,
@@ -119,6 +115,7 @@ static enum slat_result read_config(struct slat_posix_config *copy,
 
 static void free_machine(struct slat_posix *posix)
 {
+	slat_shrink_delist(posix);
 	slat_grace_stop(&posix->grace);
 	slat_table_heap_release(&posix->tables);
 	slat_threads_free_all(posix);
@@ -146,7 +143,7 @@ enum slat_result slat_posix_create(const struct slat_posix_config *config,
 	slat_lock_init(&made->lock);
 	slat_shootdowns_init(&made->shootdowns);
 	pthread_mutex_init(&made->tables.mutex, NULL);
-	slat_pages_probe_nodes(made);
+	slat_nodes_probe(made);
 
 	result = create_vm(made);
 	if (result == SLAT_OK)

@@ -7,6 +7,7 @@
 
 #include "grace.h"
 #include "lock.h"
+#include "nodes.h"
 #include "pml.h"
 #include "section.h"
 #include "shootdown.h"
@@ -39,8 +40,8 @@ struct slat_posix {
 	/* NULL unless it has joined a swap. */
 	struct slat_swap_vm *swap;
 	bool membarrier;
-	bool ask_for_nodes;
-	/* Of every page, unless ask_for_nodes. */
+	enum slat_topology topology;
+	/* Of every page, or SLAT_NO_NODE if they can differ. */
 	int node;
 	/*
 	 * The list only grows, and detached threads are used again, so it can be walked without a
@@ -49,6 +50,8 @@ struct slat_posix {
 	struct slat_posix_thread *threads;
 	/* One of them, with no agent: the caller of slat_vm_destroy(). */
 	struct slat_posix_thread *destroyer;
+	/* In the process, for shrink.c. */
+	struct slat_posix *next;
 
 	/* Every fault reads the start of the one, and every access that of the other. */
 	_Alignas(SLAT_CACHE_LINE) struct slat_lock lock;

@@ -16,6 +16,8 @@ enum slat_result slat_vcpu_create(struct slat_posix *posix, const struct slat_vc
 
 	if (result != SLAT_OK)
 		return result;
+	if (copy.flags & ~SLAT_VCPU_COUNT_REMOTE_WALKS)
+		return SLAT_BAD_FLAGS;
 	made = slat_posix_alloc(sizeof(*made));
 	if (!made)
 		return SLAT_NO_MEMORY;
@@ -69,6 +71,7 @@ enum slat_result slat_vcpu_stats(const struct slat_vcpu *vcpu, struct slat_vcpu_
 		.shootdowns = read_counter(&vcpu->stats.shootdowns),
 		.pml_entries = read_counter(&vcpu->stats.pml_entries),
 		.pml_full = read_counter(&vcpu->stats.pml_full),
+		.remote_walks = read_counter(&vcpu->stats.remote_walks),
 	};
 
 	if (!now.size || now.size % sizeof(uint64_t))

@@ -10,7 +10,7 @@ struct place {
 };
 
 /* Table entries are born accessed, so only the leaf will need marking. */
-static struct place descend(const struct slat_format *format, uint64_t *table, uint64_t gpa)
+SLAT_INLINE struct place descend(const struct slat_format *format, uint64_t *table, uint64_t gpa)
 {
 	for (unsigned int level = format->levels - 1;; level--) {
 		uint64_t *slot = &table[slat_index(format, gpa, level)];
@@ -35,6 +35,14 @@ static unsigned int cacheable_accesses(const struct slat_format *format, uint64_
 	return allowed;
 }
 
+/* Only the last table counts: hardware has the upper ones in its walk cache. */
+static SLAT_NOINLINE void count_if_remote(struct slat_vcpu *vcpu, uint64_t gpa)
+{
+	int node = slat_node_of_entry(descend(vcpu->tlb.format, vcpu->root, gpa).slot);
+
+	slat_vcpu_count(&vcpu->stats.remote_walks, node != slat_own_node(vcpu->thread->posix));
+}
+
 enum slat_walk_end slat_vcpu_walk(struct slat_vcpu *vcpu, uint64_t gpa, unsigned int access,
 				  const struct slat_tlb_entry **cached)
 {
@@ -46,6 +54,8 @@ enum slat_walk_end slat_vcpu_walk(struct slat_vcpu *vcpu, uint64_t gpa, unsigned
 
 	if (gpa >= slat_gpa_limit(format))
 		return SLAT_WALK_FAULT;
+	if (slat_unlikely(vcpu->config.flags & SLAT_VCPU_COUNT_REMOTE_WALKS))
+		count_if_remote(vcpu, gpa);
 	do {
 		leaf = descend(format, vcpu->root, gpa);
 		if (!slat_is_present(format, leaf.entry) ||

@@ -37,7 +37,7 @@ struct host_test {
 /* Each program defines this: its lists of tests, and then NULL. */
 extern const struct host_test *const test_lists[];
 extern const struct host_test softmmu_tests[], shootdown_tests[], posix_tests[], block_tests[],
-	posix_races[], block_races[];
+	node_tests[], posix_races[], shrink_races[], block_races[];
 
 /* Seeds this thread's dice, and lets the engine's pause points give its CPU away. */
 void start_racing(uint64_t seed);

@@ -15,7 +15,7 @@ foreach name, engine : engines
     dependencies: [engine, slat_posix_needs]) }
 
   program = executable('host-races-' + name,
-    'block_races.c', 'moving_memory.c', 'posix_races.c', 'races.c',
+    'block_races.c', 'moving_memory.c', 'posix_races.c', 'races.c', 'shrink_races.c',
     dependencies: hosts[name], override_options: none)
   test('races-' + name, program, suite: 'hosts', timeout: 300, priority: 1,
     env: ['TSAN_OPTIONS=halt_on_error=1 atexit_sleep_ms=0'])
@@ -24,9 +24,14 @@ foreach name, engine : engines
 endforeach
 
 test('scenarios', executable('host-scenarios',
-    'block.c', 'guest.c', 'posix.c', 'scenarios.c', 'shootdown.c', 'softmmu.c', 'waiter.c',
+    'block.c', 'guest.c', 'nodes.c', 'posix.c', 'scenarios.c', 'shootdown.c', 'softmmu.c',
+    'waiter.c',
     dependencies: hosts['asan'], override_options: none),
   suite: 'hosts', timeout: 120)
+
+# It needs real nodes, so 'make test-cli' runs it in the lab.
+executable('placement', 'placement.c', c_args: '-D_GNU_SOURCE',
+  dependencies: [slat_posix_static_dep, cmocka], build_by_default: false)
 
 test('host-symbols', find_program('symbols'),
   args: [slat_posix_lib.get_shared_lib(), meson.project_source_root() / 'hosts/posix/include/slat',

@@ -79,18 +79,11 @@ static void the_embedder_amends_look_ups_and_gets_reports(void)
 	struct seen seen = { 0 };
 	char byte;
 
-	start_guest((struct slat_posix_config){ .flags = SLAT_POSIX_FIND_NODES,
-						.context = &seen,
-						.find_page = find_odd_pages,
-						.report = count_dirty_leaves });
-	/* Only a page that is there has a node. */
-	guest.ram[0] = 1;
+	start_guest((struct slat_posix_config){
+		.context = &seen, .find_page = find_odd_pages, .report = count_dirty_leaves });
 	write_word(0, 9);
 	assert_int_equal(guest.ram[2 * span(0)], 9);
-	if (numa_available() < 0)
-		assert_int_equal(seen.node, SLAT_NO_NODE);
-	else
-		assert_in_range(seen.node, 0, numa_max_node());
+	assert_int_equal(seen.node, numa_available() < 0 || numa_max_node() ? SLAT_NO_NODE : 0);
 
 	assert_result(slat_vcpu_read(guest.vcpu, SLAT_GPA(span(0)), &byte, 1, NULL), SLAT_NOT_YET);
 	read_word(3 * span(0));
@@ -114,9 +107,9 @@ static void *run_guest_without_numa_calls(void *seen)
 
 	assert_int_equal(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
 	assert_int_equal(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
-	start_guest((struct slat_posix_config){
-		.flags = SLAT_POSIX_FIND_NODES, .context = seen, .find_page = find_odd_pages });
+	start_guest((struct slat_posix_config){ .context = seen, .find_page = find_odd_pages });
 	write_word(0, 1);
+	assert_int_equal(vm_stats(slat_posix_vm(guest.posix)).counts.remote_tables, 0);
 	stop_guest();
 	return NULL;
 }
@@ -208,7 +201,7 @@ static void tables_of_several_sizes_are_aligned_found_and_given_back(void)
 	for (size_t i = 0; i < COUNT_OF(tables); i++) {
 		size_t bytes = sizes[i < 2];
 
-		tables[i] = slat_table_heap_take(&heap, bytes);
+		tables[i] = slat_table_heap_take(&heap, bytes, (struct slat_table_home){ 0 });
 		assert_int_equal((uintptr_t)tables[i]->entries % bytes, 0);
 		memset(tables[i]->entries, 0xff, bytes);
 		tables[i]->entries[0] = i;

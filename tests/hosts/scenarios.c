@@ -3,4 +3,4 @@
 #include "hosts.h"
 
 const struct host_test *const test_lists[] = { softmmu_tests, shootdown_tests, posix_tests,
-					       block_tests, NULL };
+					       node_tests,    block_tests,     NULL };

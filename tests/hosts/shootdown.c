@@ -93,7 +93,8 @@ static enum slat_result unmap_and_fault(void *context, struct slat_posix_thread 
 
 static void a_faulting_vcpu_may_flush_its_own_tlb(void)
 {
-	const struct slat_vcpu_config config = { sizeof(config), NULL, unmap_and_fault };
+	const struct slat_vcpu_config config = { .size = sizeof(config),
+						 .handle_fault = unmap_and_fault };
 
 	start_guest((struct slat_posix_config){ 0 });
 	slat_vcpu_destroy(guest.vcpu);

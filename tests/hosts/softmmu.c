@@ -185,7 +185,9 @@ static enum slat_result fault_on_third_call(void *calls, struct slat_posix_threa
 static void the_emulator_sees_faults_first(void)
 {
 	size_t calls = 0;
-	const struct slat_vcpu_config config = { sizeof(config), &calls, fault_on_third_call };
+	const struct slat_vcpu_config config = { .size = sizeof(config),
+						 .context = &calls,
+						 .handle_fault = fault_on_third_call };
 	struct slat_vcpu *vcpu;
 	void *pointer;
 

@@ -14,8 +14,8 @@ struct slat_posix;
 
 /* vCPUs record each dirty bit that they set, which SLAT_LOG_DIRTY_BITS relies on. */
 #define SLAT_POSIX_PML 1U
-/* Ask the kernel for each page's node, at one system call a look-up, if there are several. */
-#define SLAT_POSIX_FIND_NODES 2U
+/* Leave tables on the node of the thread that makes them. Remote ones are still counted. */
+#define SLAT_POSIX_NO_PLACEMENT 2U
 /* Order the lock and shootdowns by locked instructions, as where membarrier(2) is missing. */
 #define SLAT_POSIX_NO_MEMBARRIER 4U
 
@@ -44,6 +44,13 @@ struct slat_posix_config {
 				      struct slat_host_page *page);
 	/* As in host.h. */
 	void (*report)(void *context, const struct slat_report *report);
+	/* As in host.h, for an embedder that knows. Without it the kernel is asked. */
+	int (*node_of)(void *context, struct slat_gpa gpa, struct slat_hpa hpa);
+	/*
+	 * The calling thread's node in a made-up topology. With this, tables are counted as if they
+	 * lay where they would on such a machine, and nothing is really placed.
+	 */
+	int (*own_node)(void *context);
 };
 
 /* Makes a VM, and one thread that frees its tables. Neither survives fork(). */
@@ -55,6 +62,12 @@ enum slat_result slat_posix_destroy(struct slat_posix *posix);
 
 /* For slat_vm_stats() and slat_vm_tree(). Its agents come from slat_posix_attach() alone. */
 struct slat_vm *slat_posix_vm(const struct slat_posix *posix);
+
+/*
+ * Any thread, unlocked. slat_shrinker_scan() over all VMs of the process that have no other
+ * shrinker; then the pages of all free tables go back to the kernel, which is all that 0 does.
+ */
+size_t slat_posix_shrink(size_t tables);
 
 /* Threads: an agent with its part of the lock. Any thread may use one, but only one at a time. */
 

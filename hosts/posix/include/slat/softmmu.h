@@ -13,6 +13,9 @@
 
 struct slat_vcpu;
 
+/* Keep slat_vcpu_stats.remote_walks, which slows each walk. */
+#define SLAT_VCPU_COUNT_REMOTE_WALKS 1U
+
 struct slat_vcpu_config {
 	/* sizeof(struct slat_vcpu_config) */
 	size_t size;
@@ -25,6 +28,7 @@ struct slat_vcpu_config {
 	 */
 	enum slat_result (*handle_fault)(void *context, struct slat_posix_thread *thread,
 					 struct slat_gpa gpa, unsigned int access);
+	unsigned int flags;
 };
 
 /* A NULL @config means the defaults. Only memory limits the number of vCPUs. */
@@ -83,6 +87,8 @@ struct slat_vcpu_stats {
 	/* Pages put in the PML buffer, and times that it was full. */
 	uint64_t pml_entries;
 	uint64_t pml_full;
+	/* Walks whose last table lay on another node than the vCPU's thread. */
+	uint64_t remote_walks;
 };
 
 /* Any thread, while the vCPU runs too. */
