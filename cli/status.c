@@ -26,11 +26,40 @@ struct host {
 	/* The MMU that slat replaces is the one in use. */
 	bool tdp_mmu;
 	bool nx_rule;
+	/* Unless a parameter has switched them off. */
+	bool recovers;
+	bool recovers_in_place;
+	bool places_tables;
+	unsigned long nodes;
 };
 
 static void row(const char *name, const char *state, const char *remark)
 {
 	printf("  %-12s%s%s%s\n", name, state, *remark ? "; " : "", remark);
+}
+
+/* A kernel without NUMA has no such list. Others spell it as in 0-3,8. */
+static unsigned long count_nodes(const char *sysfs)
+{
+	struct setting online = read_setting(sysfs, "devices/system/node/online");
+	unsigned long nodes = 0;
+	char *rest = online.text;
+
+	for (char *range; (range = strsep(&rest, ","));) {
+		unsigned long first = strtoul(range, &range, 10);
+		unsigned long last = *range == '-' ? strtoul(range + 1, NULL, 10) : first;
+
+		nodes += last > first ? last - first + 1 : 1;
+	}
+	return nodes;
+}
+
+/* Stock KVM lacks slat's own parameters, which are on by default. */
+static bool is_off(const char *sysfs, const char *parameter)
+{
+	struct setting value = kvm_parameter(sysfs, parameter);
+
+	return !strcmp(value.text, "N") || !strcmp(value.text, "0");
 }
 
 static struct host inspect(const char *sysfs)
@@ -41,6 +70,10 @@ static struct host inspect(const char *sysfs)
 		.amd = *kvm_parameter(sysfs, "kvm_amd.npt").text,
 		.tdp_mmu = setting_is_on(kvm_parameter(sysfs, "kvm.tdp_mmu")),
 		.nx_rule = setting_is_on(kvm_parameter(sysfs, "kvm.nx_huge_pages")),
+		.recovers = !is_off(sysfs, "kvm.nx_huge_pages_recovery_ratio"),
+		.recovers_in_place = !is_off(sysfs, "kvm.nx_huge_pages_recover_in_place"),
+		.places_tables = !is_off(sysfs, "kvm.numa_aware_pagetable"),
+		.nodes = count_nodes(sysfs),
 	};
 }
 
@@ -73,34 +106,17 @@ static void print_mglru(const char *sysfs)
 	struct setting enabled = read_setting(sysfs, "kernel/mm/lru_gen/enabled");
 
 	if (!*enabled.text)
-		row("MGLRU", "not in this kernel", AS_STOCK);
+		row("MGLRU", "not in this kernel", "");
 	else
-		row("MGLRU", strtoul(enabled.text, NULL, 16) & 1 ? "on" : "off", AS_STOCK);
+		row("MGLRU", strtoul(enabled.text, NULL, 16) & 1 ? "on" : "off", "");
 }
 
-/* A kernel without NUMA has no such list. Others spell it as in 0-3,8. */
-static unsigned long count_nodes(const char *sysfs)
+static void print_numa(const struct host *host)
 {
-	struct setting online = read_setting(sysfs, "devices/system/node/online");
-	unsigned long nodes = 0;
-	char *rest = online.text;
-
-	for (char *range; (range = strsep(&rest, ","));) {
-		unsigned long first = strtoul(range, &range, 10);
-		unsigned long last = *range == '-' ? strtoul(range + 1, NULL, 10) : first;
-
-		nodes += last > first ? last - first + 1 : 1;
-	}
-	return nodes;
-}
-
-static void print_numa(const char *sysfs)
-{
-	unsigned long nodes = count_nodes(sysfs);
 	char state[32];
 
-	snprintf(state, sizeof(state), "%lu node%s", nodes, nodes == 1 ? "" : "s");
-	row("NUMA", state, AS_STOCK);
+	snprintf(state, sizeof(state), "%lu node%s", host->nodes, host->nodes == 1 ? "" : "s");
+	row("NUMA", state, host->places_tables ? "" : "kvm.numa_aware_pagetable=N");
 }
 
 static void gain(bool applies, const char *what)
@@ -126,6 +142,12 @@ static void print_gains(const struct host *host)
 	gain(host->nx_rule, "a fetch under the NX rule fills a whole table");
 	gain(true, "splitting, protecting, unmapping and teardown are faster");
 	gain(true, "long operations yield to waiting faults");
+	gain(true, "the host ages a guest's pages without the MMU's lock");
+	gain(host->nx_rule && host->recovers, "NX recovery runs beside faults");
+	gain(host->nx_rule && host->recovers && host->recovers_in_place,
+	     "NX recovery merges in place, and backs off from hot code");
+	gain(host->nodes > 1 && host->places_tables, "tables lie on their memory's NUMA node");
+	gain(true, "memory pressure frees idle tables, and no live ones");
 }
 
 static void print_status(const char *sysfs)
@@ -142,7 +164,7 @@ static void print_status(const char *sysfs)
 	if (host.intel || host.amd)
 		print_kvm_features(sysfs, &host);
 	print_mglru(sysfs);
-	print_numa(sysfs);
+	print_numa(&host);
 	putchar('\n');
 	print_gains(&host);
 }
