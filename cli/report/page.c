@@ -160,9 +160,11 @@ static void write_conditions(FILE *page, const struct comparison *comparison, bo
 static void write_summary(FILE *page, const struct comparison *comparison)
 {
 	static const char *const shown[][2] = {
-		{ "host", "execution" },   { "host", "cpu" },
-		{ "host", "backend" },	   { "settings", "bytes_per_vcpu" },
-		{ "settings", "backing" }, { "settings", "format" },
+		{ "host", "execution" },    { "host", "cpu" },
+		{ "host", "backend" },	    { "settings", "bytes_per_vcpu" },
+		{ "settings", "backing" },  { "settings", "format" },
+		{ "settings", "accesses" }, { "settings", "tables" },
+		{ "settings", "nodes" },    { "settings", "made_up_nodes" },
 	};
 
 	html(page, "<p>%s", comparison->run_count == 1 ? "One run." : "Comparable runs.");

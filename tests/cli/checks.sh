@@ -73,3 +73,8 @@ row() {
 cell() {
 	row "$1" "$2" | cut -d' ' -f"$3"
 }
+
+# named_row NAME: the figures of the last row with this name, which may have spaces in it.
+named_row() {
+	sed -n "s/^  $1  //p" out | tail -n 1 | xargs
+}

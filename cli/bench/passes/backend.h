@@ -8,6 +8,13 @@
 #include "pass.h"
 #include "plan.h"
 
+/* Zero where the back end cannot know. */
+struct locality {
+	/* Below the root. */
+	uint64_t tables, remote_tables;
+	uint64_t walks, remote_walks;
+};
+
 struct backend {
 	/* Completes the plan, and refuses it if any trial could not run. */
 	void (*prepare)(struct plan *plan);
@@ -26,6 +33,7 @@ struct backend {
 
 	/* Second-stage faults so far, on all vCPUs. */
 	uint64_t (*faults)(void *guest);
+	struct locality (*locality)(void *guest);
 	/* The host takes back every mapping, and keeps the memory as it is. */
 	void (*invalidate)(void *guest);
 	void (*start_log)(void *guest);

@@ -17,17 +17,6 @@ static const struct phrase phrases[] = {
 	{},
 };
 
-static void describe_settings(const struct plan *plan)
-{
-	const struct request *request = plan->request;
-
-	request_set(request, "bytes_per_vcpu", json_integer((json_int_t)plan_region_bytes(plan)));
-	request_set(request, "overlap", json_boolean(plan->overlap));
-	request_set(request, "backing", json_string(source_names[plan->source]));
-	request_set(request, "host_page_bytes", json_integer((json_int_t)plan->host_page_bytes));
-	request_set(request, "iterations", json_integer(plan->iterations));
-}
-
 /* In the order of the table: row by row, and from left to right. */
 static void run_trials(const struct plan *plan)
 {
@@ -54,7 +43,7 @@ static void run(struct request *request, enum workload workload)
 	struct plan plan = plan_parse(request, workload);
 
 	plan.backend->prepare(&plan);
-	describe_settings(&plan);
+	plan_describe(&plan);
 	run_trials(&plan);
 	if (!request->json)
 		table_print(&plan, request->results);

@@ -8,6 +8,8 @@
 #include "backend.h"
 #include "bench/kvm_host.h"
 #include "bench/kvm_parameters.h"
+#include "bench/numa/kvm_tables.h"
+#include "bench/numa/topology.h"
 #include "fail.h"
 #include "harness/dirty_log.h"
 #include "harness/memory.h"
@@ -18,7 +20,14 @@
 #include "kvm_guest.h"
 #include "size.h"
 
+/* Indexed by whether tables are placed. */
+static const struct kvm_need placement_needs[] = {
+	{ NUMA_AWARE, "N", "--placement off" },
+	{ NUMA_AWARE, "Y", "--placement on" },
+};
+
 struct kvm_guest {
+	bool counts_tables;
 	struct vm *vm;
 	struct slot *slot;
 	void *memory;
@@ -71,7 +80,7 @@ static void check_memory(const struct plan *plan)
 
 static enum split present_split(const struct plan *plan)
 {
-	if (plan->workload == WORKLOAD_DIRTY && setting_is_on(kvm_parameter(SYSFS, EAGER_SPLIT)))
+	if (plan->workload != WORKLOAD_EXECUTE && setting_is_on(kvm_parameter(SYSFS, EAGER_SPLIT)))
 		return SPLIT_EAGER;
 	return SPLIT_FAULT;
 }
@@ -80,21 +89,29 @@ static struct kvm_need need_of(const struct plan *plan, enum split split)
 {
 	struct kvm_need need = { .name = NX_RULE, .value = "Y" };
 
-	if (plan->workload == WORKLOAD_DIRTY)
+	if (plan->workload != WORKLOAD_EXECUTE)
 		need = (struct kvm_need){ .name = EAGER_SPLIT,
 					  .value = split == SPLIT_EAGER ? "Y" : "N" };
 	snprintf(need.trial, sizeof(need.trial), "--split %s", split_names[split]);
 	return need;
 }
 
+static bool chooses_placement(const struct plan *plan)
+{
+	return plan->topology && kvm_module_loaded(SYSFS) == KVM_MODULE_SLAT;
+}
+
 static void prepare_parameters(const struct plan *plan)
 {
-	struct kvm_need needs[LIST_MAX];
+	struct kvm_need needs[MAX_NEEDS];
+	size_t count = 0;
 
 	for (size_t i = 0; i < plan->splits.count; i++)
-		needs[i] = need_of(plan, plan->splits.items[i]);
-	kvm_parameters_prepare(plan->request, needs, plan->splits.count);
-	if (plan->workload == WORKLOAD_DIRTY)
+		needs[count++] = need_of(plan, plan->splits.items[i]);
+	for (size_t i = 0; chooses_placement(plan) && i < plan->placements.count; i++)
+		needs[count++] = placement_needs[plan->placements.items[i]];
+	kvm_parameters_prepare(plan->request, needs, count);
+	if (plan->workload != WORKLOAD_EXECUTE)
 		kvm_parameters_record(plan->request, EAGER_SPLIT, "N for fault, Y for eager");
 }
 
@@ -113,6 +130,8 @@ static void prepare(struct plan *plan)
 
 	kvm_host_check(plan->request, list_max(&plan->vcpus));
 	check_memory(plan);
+	if (chooses_placement(plan))
+		kvm_tables_check();
 	prepare_parameters(plan);
 }
 
@@ -126,14 +145,27 @@ static void *map_memory(const struct plan *plan, uint64_t bytes)
 	return memory_map_pages(bytes, plan->host_page_bytes, shared ? MAP_SHARED : MAP_PRIVATE);
 }
 
+static void spread_over_nodes(const struct trial *trial, char *memory)
+{
+	uint64_t bytes = plan_region_bytes(trial->plan);
+
+	for (unsigned int vcpu = 0; vcpu < trial->vcpus; vcpu++)
+		topology_move(trial->plan->topology, vcpu, memory + vcpu * bytes, bytes);
+}
+
 static void *create(const struct trial *trial)
 {
 	struct kvm_guest *guest = must_calloc(1, sizeof(*guest));
 	struct kvm_need need = need_of(trial->plan, trial->split);
 
 	kvm_parameters_apply(trial->plan->request, &need);
+	guest->counts_tables = chooses_placement(trial->plan);
+	if (guest->counts_tables)
+		kvm_parameters_apply(trial->plan->request, &placement_needs[trial->placed]);
 	guest->bytes = plan_guest_bytes(trial->plan, trial->vcpus);
 	guest->memory = map_memory(trial->plan, guest->bytes);
+	if (trial->plan->topology)
+		spread_over_nodes(trial, guest->memory);
 	guest->vm = vm_create(trial->vcpus, LOG_BITMAP);
 	guest->slot = slot_add(guest->vm, GUEST_BASE, guest->memory, guest->bytes / SIZE_4K, 0);
 	return guest;
@@ -167,6 +199,16 @@ static uint64_t faults(void *guest)
 	return (uint64_t)vm_vcpu_stat(((struct kvm_guest *)guest)->vm, "pf_taken");
 }
 
+static struct locality locality(void *opaque)
+{
+	const struct kvm_guest *guest = opaque;
+
+	if (!guest->counts_tables)
+		return (struct locality){};
+	return (struct locality){ .tables = kvm_tables_linked(guest->vm->fd),
+				  .remote_tables = kvm_tables_remote(guest->vm->fd) };
+}
+
 static void invalidate(void *opaque)
 {
 	struct kvm_guest *guest = opaque;
@@ -196,6 +238,7 @@ const struct backend kvm_backend = {
 	.enter_vcpu = enter_vcpu,
 	.run = run,
 	.faults = faults,
+	.locality = locality,
 	.invalidate = invalidate,
 	.start_log = start_log,
 	.take_log = take_log,

@@ -11,6 +11,7 @@
 #include "backend.h"
 #include "harness/bitmap.h"
 #include "host/memory.h"
+#include "bench/numa/topology.h"
 #include "bench/soft.h"
 #include "bench/soft_format.h"
 
@@ -104,6 +105,15 @@ static bool drops(const struct trial *trial)
 	return trial->split == SPLIT_DROP && trial->plan->host_page_bytes > trial->plan->page_bytes;
 }
 
+/* No memory is there, so a region's node is only said. The tables are really placed. */
+static int node_of_region(void *context, struct slat_gpa gpa, struct slat_hpa hpa)
+{
+	const struct plan *plan = ((const struct soft_guest *)context)->trial->plan;
+
+	(void)gpa;
+	return topology_node(plan->topology, (hpa.value - GUEST_BASE) / plan_region_bytes(plan));
+}
+
 static void create_vm(struct soft_guest *guest)
 {
 	const struct plan *plan = guest->trial->plan;
@@ -121,6 +131,11 @@ static void create_vm(struct soft_guest *guest)
 		.hva = SLAT_HVA(GUEST_BASE),
 	};
 
+	if (plan->topology) {
+		config.flags = guest->trial->placed ? 0 : SLAT_POSIX_NO_PLACEMENT;
+		config.node_of = node_of_region;
+		config.own_node = plan->topology->made_up ? topology_own_node : NULL;
+	}
 	expect_ok(slat_posix_create(&config, &guest->posix), "the VM");
 	expect_ok(slat_posix_attach(guest->posix, &guest->host), "the VM");
 	guest->agent = slat_posix_agent(guest->host);
@@ -163,6 +178,7 @@ static void enter_vcpu(void *opaque, unsigned int vcpu)
 		.size = sizeof(config),
 		.context = guest,
 		.handle_fault = guest->dropped ? drop_then_fault : NULL,
+		.flags = guest->trial->counts_walks ? SLAT_VCPU_COUNT_REMOTE_WALKS : 0,
 	};
 
 	expect_ok(slat_vcpu_create(guest->posix, &config, &guest->vcpus[vcpu]), "a vCPU");
@@ -194,6 +210,26 @@ static uint64_t faults(void *opaque)
 	const struct soft_guest *guest = opaque;
 
 	return soft_faults(guest->vcpus, guest->trial->vcpus);
+}
+
+static struct locality locality(void *opaque)
+{
+	const struct soft_guest *guest = opaque;
+	struct slat_vm_stats vm = { .size = sizeof(vm) };
+	struct locality sum = {};
+
+	if (!guest->trial->counts_walks)
+		return sum;
+	expect_ok(slat_vm_stats(slat_posix_vm(guest->posix), &vm), "the VM's statistics");
+	sum.tables = (uint64_t)vm.counts.tables - 1;
+	sum.remote_tables = (uint64_t)vm.counts.remote_tables;
+	for (unsigned int vcpu = 0; vcpu < guest->trial->vcpus; vcpu++) {
+		struct slat_vcpu_stats stats = soft_vcpu_stats(guest->vcpus[vcpu]);
+
+		sum.walks += stats.walks;
+		sum.remote_walks += stats.remote_walks;
+	}
+	return sum;
 }
 
 static void invalidate(void *opaque)
@@ -240,6 +276,7 @@ const struct backend soft_backend = {
 	.run = run,
 	.leave_vcpu = leave_vcpu,
 	.faults = faults,
+	.locality = locality,
 	.invalidate = invalidate,
 	.start_log = start_log,
 	.take_log = take_log,

@@ -9,8 +9,6 @@
 #include "harness/paging.h"
 #include "size.h"
 
-#define OPTION_SPLIT FIRST_OWN_OPTION
-
 const struct option plan_options[] = {
 	{ "vcpus", required_argument, NULL, 'v' },
 	{ "bytes", required_argument, NULL, 'b' },
@@ -56,7 +54,7 @@ void plan_print_usage(void)
 	       LIST_MAX);
 }
 
-static void take_option(struct plan *plan, int option, const char *value)
+void plan_take_option(struct plan *plan, int option, const char *value)
 {
 	switch (option) {
 	case 'v':
@@ -83,10 +81,13 @@ static void take_option(struct plan *plan, int option, const char *value)
 	}
 }
 
-static void settle_workload(struct plan *plan)
+void plan_settle(struct plan *plan)
 {
 	bool execute = plan->workload == WORKLOAD_EXECUTE;
 
+	plan->backend = plan->request->on_kvm ? &kvm_backend : &soft_backend;
+	if (!plan->vcpus.count)
+		plan->vcpus = (struct list){ { 1 }, 1 };
 	if (plan->bytes_per_vcpu < SIZE_4K)
 		refuse("--bytes is %s, which is less than a page; give at least 4K, or add a unit",
 		       size_text(plan->bytes_per_vcpu));
@@ -99,20 +100,23 @@ static void settle_workload(struct plan *plan)
 			execute ? (struct list){ { 100 }, 1 } : (struct list){ { 5, 100 }, 2 };
 }
 
-struct plan plan_parse(struct request *request, enum workload workload)
+struct plan plan_begin(const struct request *request, enum workload workload)
 {
-	struct plan plan = {
+	return (struct plan){
 		.request = request,
 		.workload = workload,
 		.bytes_per_vcpu = SIZE_1G,
 		.source = SOURCE_THP,
 		.iterations = 1,
-		.vcpus = { { 1 }, 1 },
 	};
+}
+
+struct plan plan_parse(struct request *request, enum workload workload)
+{
+	struct plan plan = plan_begin(request, workload);
 
 	for (int option; (option = request_next_option(request)) != -1;)
-		take_option(&plan, option, optarg);
-	plan.backend = request->on_kvm ? &kvm_backend : &soft_backend;
-	settle_workload(&plan);
+		plan_take_option(&plan, option, optarg);
+	plan_settle(&plan);
 	return plan;
 }

@@ -34,7 +34,8 @@ uint64_t source_page_bytes(enum source source, uint64_t page_bytes, uint64_t hug
 
 uint64_t plan_region_bytes(const struct plan *plan)
 {
-	return round_up(plan->bytes_per_vcpu, plan->page_bytes);
+	return round_up(plan->bytes_per_vcpu,
+			plan->topology ? plan->host_page_bytes : plan->page_bytes);
 }
 
 uint64_t plan_guest_bytes(const struct plan *plan, unsigned int vcpus)
@@ -46,4 +47,15 @@ uint64_t plan_guest_bytes(const struct plan *plan, unsigned int vcpus)
 void plan_must_fit_addresses(const struct plan *plan, uint64_t address_space)
 {
 	guest_must_fit(plan_guest_bytes(plan, list_max(&plan->vcpus)), address_space, SHRINK);
+}
+
+void plan_describe(const struct plan *plan)
+{
+	const struct request *request = plan->request;
+
+	request_set(request, "bytes_per_vcpu", json_integer((json_int_t)plan_region_bytes(plan)));
+	request_set(request, "overlap", json_boolean(plan->overlap));
+	request_set(request, "backing", json_string(source_names[plan->source]));
+	request_set(request, "host_page_bytes", json_integer((json_int_t)plan->host_page_bytes));
+	request_set(request, "iterations", json_integer(plan->iterations));
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the user asked for, of the experiments that are made of passes: execute and dirty. */
+/* What the user asked for, of the experiments that are made of passes. */
 #ifndef CLI_BENCH_PASSES_PLAN_H
 #define CLI_BENCH_PASSES_PLAN_H
 
@@ -14,6 +14,7 @@
 enum workload {
 	WORKLOAD_EXECUTE,
 	WORKLOAD_DIRTY,
+	WORKLOAD_NUMA,
 };
 
 /* What becomes of a huge page when a small one is needed inside it. */
@@ -45,11 +46,14 @@ struct plan {
 	bool overlap;
 	enum source source;
 	unsigned int iterations;
+	/* WORKLOAD_NUMA only. */
+	const struct topology *topology;
 
 	/* Every combination of these is a trial, on a new guest. */
 	struct list vcpus;
 	struct list write_percents;
 	struct list splits;
+	struct list placements;
 
 	/* The back end settles these, and @splits if the user left it empty. */
 	uint64_t page_bytes;
@@ -61,18 +65,30 @@ struct trial {
 	unsigned int vcpus;
 	unsigned int write_percent;
 	enum split split;
+	/* WORKLOAD_NUMA only. A trial that counts remote walks is not timed. */
+	bool placed;
+	bool counts_walks;
 };
 
 extern const struct option plan_options[];
+#define OPTION_SPLIT FIRST_OWN_OPTION
 #define PLAN_LETTERS "v:b:os:w:i:"
 
 void plan_print_usage(void);
 struct plan plan_parse(struct request *request, enum workload workload);
 
+/* The steps of plan_parse(), for an experiment with more options. */
+struct plan plan_begin(const struct request *request, enum workload workload);
+void plan_take_option(struct plan *plan, int option, const char *value);
+void plan_settle(struct plan *plan);
+
+/* Records the settings, once the back end has completed them. */
+void plan_describe(const struct plan *plan);
+
 /* For a host whose default hugetlb page has @hugetlb_bytes. */
 uint64_t source_page_bytes(enum source source, uint64_t page_bytes, uint64_t hugetlb_bytes);
 
-/* One vCPU's region, in whole pages. */
+/* One vCPU's region, in whole pages; with a topology, in whole host pages. */
 uint64_t plan_region_bytes(const struct plan *plan);
 /* All regions, in whole host pages. */
 uint64_t plan_guest_bytes(const struct plan *plan, unsigned int vcpus);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "bench/crew.h"
+#include "bench/numa/topology.h"
 #include "harness/bitmap.h"
 #include "results/results.h"
 
@@ -162,6 +163,46 @@ static void run_dirty(const struct run *run)
 	record(run, "pass_after_logging", run_pass(run, &unlogged));
 }
 
+static void record_share(const struct run *run, const char *metric, uint64_t part, uint64_t whole)
+{
+	if (whole)
+		results_add(run->results, run->of_case, "pre_copy", metric, UNIT_PERCENT,
+			    100 * (double)part / (double)whole);
+}
+
+static void record_locality(const struct run *run, struct locality before, struct locality after)
+{
+	if (after.tables)
+		results_add(run->results, run->of_case, "pre_copy", "tables", UNIT_COUNT,
+			    (double)after.tables);
+	record_share(run, "local tables", after.tables - after.remote_tables, after.tables);
+	record_share(run, "remote table reads", after.remote_walks - before.remote_walks,
+		     after.walks - before.walks);
+}
+
+static void enter_node(void *topology, unsigned int vcpu)
+{
+	topology_enter(topology, vcpu);
+}
+
+/* The time is the guest's and the split's. The host's taking of the log is left out. */
+static void run_numa(const struct run *run)
+{
+	const struct backend *backend = run->plan->backend;
+	struct locality before;
+	double seconds;
+
+	crew_run(run->crew, enter_node, (void *)run->plan->topology);
+	populate(run);
+	before = backend->locality(run->guest);
+	seconds = time_call(backend->start_log, run->guest);
+	for (unsigned int iteration = 0; iteration < run->plan->iterations; iteration++)
+		seconds += logged_pass(run, iteration).seconds;
+	record_locality(run, before, backend->locality(run->guest));
+	if (!run->trial->counts_walks)
+		record_time(run, "pre_copy", seconds);
+}
+
 static json_t *describe_case(const struct trial *trial)
 {
 	json_t *of_case = must_have(json_object());
@@ -170,6 +211,8 @@ static json_t *describe_case(const struct trial *trial)
 	if (trial->plan->workload == WORKLOAD_DIRTY)
 		set_member(of_case, "write_percent", json_integer(trial->write_percent));
 	set_member(of_case, "split", json_string(split_names[trial->split]));
+	if (trial->plan->workload == WORKLOAD_NUMA)
+		set_member(of_case, "tables", json_string(trial->placed ? "placed" : "unplaced"));
 	return of_case;
 }
 
@@ -187,8 +230,10 @@ void trial_run(const struct trial *trial, json_t *results)
 	crew_run(run.crew, run.plan->backend->enter_vcpu, run.guest);
 	if (run.plan->workload == WORKLOAD_EXECUTE)
 		run_execute(&run);
-	else
+	else if (run.plan->workload == WORKLOAD_DIRTY)
 		run_dirty(&run);
+	else
+		run_numa(&run);
 	if (run.plan->backend->leave_vcpu)
 		crew_run(run.crew, run.plan->backend->leave_vcpu, run.guest);
 	crew_stop(run.crew);
