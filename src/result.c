@@ -81,7 +81,7 @@ const char *slat_result_text(enum slat_result result)
 	case SLAT_NOT_LOGGING:
 		return "the slot is not being logged";
 	case SLAT_NO_DIRTY_BIT:
-		return "logging by dirty bits needs a format that has them, and SLAT_TREE_PML";
+		return "hardware sets no dirty bit in this format, or draining lacks SLAT_TREE_PML";
 	case SLAT_AREAS_OVERLAP:
 		return "the host range overlaps another area of the VM";
 	case SLAT_OUTSIDE_AREA:

@@ -41,6 +41,6 @@ void slat_kvm_fill_around(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fa
 	slat_kvm_begin(&call, vcpu->kvm, true);
 	slat_kvm_enter_root(&call, slat_kvm_loaded_root(vcpu));
 	slat_fill_around(&call.worker, &place, slat_kvm_engine_level(level),
-			 kvm_slot_dirty_track_enabled(fault->slot));
+			 kvm_slot_dirty_track_enabled(fault->slot) ? SLAT_FAULT_LOGGED : 0);
 	slat_kvm_end(&call);
 }

@@ -111,6 +111,11 @@ SLAT_MUST_CHECK enum slat_result slat_lookup(const struct slat_tree *tree, struc
 
 /* The page is being logged: it gets a base page, which only a write fault makes writable. */
 #define SLAT_FAULT_LOGGED 1U
+/*
+ * With SLAT_FAULT_LOGGED, on a format whose hardware sets dirty bits: those bits are the log. Base
+ * pages are then born writable, the ones that a split makes too, and clean unless written.
+ */
+#define SLAT_FAULT_BY_DIRTY_BITS 2U
 
 struct slat_fault {
 	/* Any byte of the faulting page. */
@@ -195,9 +200,23 @@ SLAT_MUST_CHECK enum slat_result slat_teardown(struct slat_worker *worker, unsig
 
 /* Splitting and merging */
 
+/*
+ * The range is logged by dirty bits, for as long as the call runs: base pages do not inherit a huge
+ * leaf's write-protection.
+ */
+#define SLAT_SPLIT_BY_DIRTY_BITS 512U
+
 /* Shared. Splits until no leaf that overlaps the range is above @level. Translations stay put. */
 SLAT_MUST_CHECK enum slat_result slat_split(struct slat_worker *worker, struct slat_range *range,
 					    unsigned int level, unsigned int flags);
+
+/*
+ * Lockless. A write to @gpa has just split a huge leaf under logging. If the guest is sweeping
+ * memory, up or down, returns the part of @bounds that it will write next: four times what it has
+ * swept, and at most 64 last-level tables. Otherwise the range is empty.
+ */
+struct slat_range slat_ahead_of_sweep(const struct slat_tree *tree, struct slat_gpa gpa,
+				      struct slat_range bounds);
 
 /* What may become of one table. Its leaves must always be in order, and granted the same. */
 enum slat_merge_verdict {
@@ -281,8 +300,16 @@ SLAT_MUST_CHECK enum slat_result slat_clear_dirty(struct slat_worker *worker,
 						  struct slat_range range, unsigned int flags);
 
 /*
- * Shared. The same for the base page at @start + i pages, for each bit i of @mask. Huge leaves are
- * left alone. These never yield.
+ * Shared. Cleans and reports the dirty leaves that overlap the range, and changes no other. Unlike
+ * the rest it is made for ranges that are mostly clean, and flushes only what it cleans: so flush
+ * once when the log starts, by slat_clear_dirty(). SLAT_NO_DIRTY_BIT unless hardware sets that bit.
+ */
+SLAT_MUST_CHECK enum slat_result slat_harvest(struct slat_worker *worker, struct slat_range range,
+					      unsigned int flags);
+
+/*
+ * Shared. Write-protects or cleans the base page at @start + i pages, for each bit i of @mask. Huge
+ * leaves are left alone. These never yield.
  */
 SLAT_MUST_CHECK enum slat_result slat_write_protect_mask(struct slat_worker *worker,
 							 struct slat_gpa start, uint64_t mask,

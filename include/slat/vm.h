@@ -137,14 +137,26 @@ enum slat_result slat_vm_invalidate_end(struct slat_agent *agent, struct slat_hv
  * The dirty log. Bit i of word w stands for page 64 * w + i of a slot. To copy a running guest:
  * fetch, clear what was fetched, then copy those pages; if the copy fails, put the bits back.
  *
- * A write is in the log once the faults that were running at the time have returned and, with
- * SLAT_LOG_DIRTY_BITS, the PML buffers have been drained.
+ * A write is in the log once the faults that were running at the time have returned; with
+ * SLAT_LOG_DIRTY_BITS, once the PML buffers have been drained; with SLAT_LOG_SCAN, once the other
+ * fetches of its word have returned.
  */
 
-/* Leave small pages writable, and learn of writes by slat_log_drain(). Needs SLAT_TREE_PML. */
+/*
+ * By default the first write to each page faults. With one of these, base pages stay writable and
+ * hardware marks them dirty. That is learnt by slat_log_drain(), which needs SLAT_TREE_PML; or by
+ * slat_log_fetch(), which then reads every leaf of its range.
+ */
 #define SLAT_LOG_DIRTY_BITS 1U
-/* Split huge pages at the start, as far as memory lasts, instead of on their first write. */
+#define SLAT_LOG_SCAN 8U
+
+/*
+ * By default a huge page is split on its first write, and so are those ahead of a writer that
+ * sweeps memory. One of these splits all at the start, as far as memory lasts; or none ahead of
+ * time.
+ */
 #define SLAT_LOG_SPLIT_EAGERLY 2U
+#define SLAT_LOG_SPLIT_ON_FAULTS 4U
 
 /* Every write from the return on is logged. */
 SLAT_MUST_CHECK enum slat_result slat_log_start(struct slat_agent *agent, struct slat_slot *slot,
@@ -156,7 +168,10 @@ SLAT_MUST_CHECK enum slat_result slat_log_stop(struct slat_agent *agent, struct 
 /* The words in the slot's log. */
 size_t slat_log_words(const struct slat_slot *slot);
 
-/* Copies @words words, from word @first on, to @bitmap. Changes nothing. */
+/*
+ * Copies @words words, from word @first on, to @bitmap, and clears none. Threads can share a slot's
+ * words out among themselves.
+ */
 SLAT_MUST_CHECK enum slat_result slat_log_fetch(struct slat_agent *agent, struct slat_slot *slot,
 						size_t first, size_t words, uint64_t *bitmap);
 

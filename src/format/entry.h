@@ -114,6 +114,16 @@ static inline uint64_t slat_cleaning_flags(const struct slat_format *format)
 	return format->dirty | (format->hardware_sets_dirty ? 0 : format->write);
 }
 
+/* A young @leaf without its write-protection, unless writing was never granted or was revoked. */
+static inline uint64_t slat_unprotected(const struct slat_format *format, uint64_t leaf)
+{
+	const uint64_t grants = format->may_write | format->fast_write;
+
+	if (slat_flags_on(format, leaf, grants) != grants)
+		return leaf;
+	return slat_turn_on(format, leaf, slat_writable_flags(format));
+}
+
 /* Age. Without an accessed bit, an old leaf is hidden from hardware until a fault reveals it. */
 
 static inline uint64_t slat_youth_flags(const struct slat_format *format)

@@ -27,6 +27,12 @@ static enum slat_result judge_entry(const struct slat_format *format,
 	return slat_allows(format, place->entry, request->access) ? SLAT_SPURIOUS : SLAT_OK;
 }
 
+static unsigned int how_to_link(const struct slat_request *request, unsigned int level)
+{
+	return (level <= request->denied_level ? SLAT_LINK_FOR_FETCH : 0) |
+	       (request->by_dirty_bits ? SLAT_LINK_BY_DIRTY_BITS : 0);
+}
+
 enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct slat_request *request,
 				    struct slat_place *place)
 {
@@ -47,7 +53,7 @@ enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct sla
 
 		if (place->level > level) {
 			result = slat_try_link(worker, place, request->hpa,
-					       place->level <= request->denied_level);
+					       how_to_link(request, place->level));
 			if (!slat_link_can_go_on(result))
 				return result;
 		} else if (!slat_is_table(format, place->entry, level)) {
@@ -107,8 +113,11 @@ static enum slat_result check_fault(const struct slat_tree *tree, const struct s
 		result = slat_check_host_range(tree, fault->hpa, slat_span(&tree->format, 0));
 	if (result != SLAT_OK)
 		return result;
-	if (fault->flags & ~SLAT_FAULT_LOGGED)
+	if ((fault->flags & ~(SLAT_FAULT_LOGGED | SLAT_FAULT_BY_DIRTY_BITS)) ||
+	    fault->flags == SLAT_FAULT_BY_DIRTY_BITS)
 		return SLAT_BAD_FLAGS;
+	if ((fault->flags & SLAT_FAULT_BY_DIRTY_BITS) && !tree->format.hardware_sets_dirty)
+		return SLAT_NO_DIRTY_BIT;
 	return fault->access & ~fault->permissions ? SLAT_DENIED : SLAT_OK;
 }
 
@@ -136,6 +145,7 @@ static struct slat_request request_for(const struct slat_tree *tree, const struc
 		.level = nx_forbids ? 0 : level,
 		.denied_level = nx_forbids ? level : 0,
 		.type_bits = tree->format.type_bits[fault->type],
+		.by_dirty_bits = (fault->flags & SLAT_FAULT_BY_DIRTY_BITS) != 0,
 	};
 }
 
@@ -148,7 +158,7 @@ SLAT_INLINE uint64_t base_leaf_for(const struct slat_tree *tree, const struct sl
 
 	if (fault->access & SLAT_WRITE)
 		return slat_turn_on(format, leaf, format->dirty);
-	if (fault->flags & SLAT_FAULT_LOGGED)
+	if (fault->flags == SLAT_FAULT_LOGGED)
 		return slat_turn_off(format, leaf, format->write | format->dirty);
 	return leaf;
 }
@@ -169,7 +179,7 @@ static enum slat_result handle_valid_fault(struct slat_worker *worker,
 	do {
 		enum slat_result result = slat_clear_the_way(worker, &request, &place);
 
-		/* Under the NX rule, the split alone serves a fetch. */
+		/* The split alone can serve a fetch, or a write that a dirty bit logs. */
 		if (result == SLAT_SPURIOUS && worker->counts.tables != tables_before)
 			return SLAT_OK;
 		if (result != SLAT_OK)
@@ -188,8 +198,7 @@ static enum slat_result handle_valid_fault(struct slat_worker *worker,
 
 	if (place.level < host_level && !slat_is_present(format, place.entry)) {
 		place.entry = leaf;
-		slat_fill_around(worker, &place, host_level,
-				 (fault->flags & SLAT_FAULT_LOGGED) != 0);
+		slat_fill_around(worker, &place, host_level, fault->flags);
 	}
 	return SLAT_OK;
 }

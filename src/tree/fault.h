@@ -22,6 +22,8 @@ struct slat_request {
 	unsigned int denied_level;
 	/* A leaf that is there already must have these bits, within the format's type_mask. */
 	uint64_t type_bits;
+	/* As SLAT_FAULT_BY_DIRTY_BITS, for the splits on the way. */
+	bool by_dirty_bits;
 };
 
 /*
@@ -36,10 +38,10 @@ bool slat_try_install(struct slat_worker *worker, const struct slat_place *place
 
 /*
  * Maps the rest of the host page of @host_level around @leaf, which a fault has just installed in
- * an empty entry. No invalidation may overlap any of it. If @logged, the rest is clean and
- * protected.
+ * an empty entry. No invalidation may overlap any of it. @flags are slat_fault's: if it is logged,
+ * the rest is clean, and protected unless it is base pages that their dirty bits log.
  */
 void slat_fill_around(struct slat_worker *worker, const struct slat_place *leaf,
-		      unsigned int host_level, bool logged);
+		      unsigned int host_level, unsigned int flags);
 
 #endif

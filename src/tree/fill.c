@@ -30,14 +30,14 @@ static void fill_table(struct slat_worker *worker, struct slat_place place, uint
 }
 
 void slat_fill_around(struct slat_worker *worker, const struct slat_place *leaf,
-		      unsigned int host_level, bool logged)
+		      unsigned int host_level, unsigned int flags)
 {
 	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
 	uint64_t model = slat_made_young(format, leaf->entry) & ~format->address_mask;
 	uint64_t hpa = slat_translate(format, leaf);
 
-	if (logged)
+	if (flags & SLAT_FAULT_LOGGED)
 		model = slat_turn_off(format, model, format->write | format->dirty);
 
 	for (unsigned int level = leaf->level;
@@ -45,6 +45,8 @@ void slat_fill_around(struct slat_worker *worker, const struct slat_place *leaf,
 		struct slat_place place = slat_descend(tree, leaf->gpa, level);
 		uint64_t sibling = slat_sized(format, model, level, tree->nx_huge_pages);
 
+		if ((flags & SLAT_FAULT_BY_DIRTY_BITS) && !level)
+			sibling = slat_unprotected(format, sibling);
 		/* Unless the table has been merged away meanwhile. */
 		if (place.level == level)
 			fill_table(worker, place,

@@ -38,13 +38,15 @@ void slat_table_clear(const struct slat_tree *tree, struct slat_table *table)
 
 /* Children inherit everything, age included. Only execute returns, at the smallest size. */
 static void fill_with_children(const struct slat_worker *worker, struct slat_table *table,
-			       uint64_t huge_leaf)
+			       uint64_t huge_leaf, unsigned int how)
 {
 	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
 	uint64_t child = slat_sized(format, slat_made_young(format, huge_leaf), table->level,
 				    tree->nx_huge_pages);
 
+	if ((how & SLAT_LINK_BY_DIRTY_BITS) && !table->level)
+		child = slat_unprotected(format, child);
 	fill(tree, table, slat_as_old_as(format, child, huge_leaf),
 	     slat_address_bits(format, slat_span(format, table->level)), worker->cache->upcoming);
 }
@@ -80,7 +82,7 @@ static int node_for(const struct slat_worker *worker, uint64_t gpa, uint64_t hpa
 }
 
 enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_place *place,
-			       uint64_t hpa, bool for_fetch)
+			       uint64_t hpa, unsigned int how)
 {
 	struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
@@ -98,10 +100,10 @@ enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_pla
 
 	slat_table_init(tree, table, slat_round_down(format, place->gpa, place->level), level);
 	table->remote = node != SLAT_NO_NODE && table->node != node;
-	if (for_fetch)
+	if (how & SLAT_LINK_FOR_FETCH)
 		table->mark = SLAT_MARK_PENDING;
 	if (splits)
-		fill_with_children(worker, table, place->entry);
+		fill_with_children(worker, table, place->entry, how);
 	else
 		slat_table_clear(tree, table);
 
@@ -110,7 +112,7 @@ enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_pla
 		return SLAT_RETRY;
 	}
 
-	if (for_fetch)
+	if (how & SLAT_LINK_FOR_FETCH)
 		slat_list_marked(tree, table);
 	slat_count(&worker->counts.tables, 1);
 	slat_count(&worker->counts.remote_tables, table->remote);

@@ -8,6 +8,11 @@
 /* In place of a host address. */
 #define SLAT_NO_PAGE (~(uint64_t)0)
 
+/* How to link a table. */
+#define SLAT_LINK_FOR_FETCH 1U
+/* Base pages do not inherit write-protection, as their dirty bits log them. */
+#define SLAT_LINK_BY_DIRTY_BITS 2U
+
 void slat_table_init(struct slat_tree *tree, struct slat_table *table, uint64_t gpa,
 		     unsigned int level);
 
@@ -20,12 +25,12 @@ void slat_table_clear(const struct slat_tree *tree, struct slat_table *table);
  * entry changed, SLAT_NO_TABLES or SLAT_RETIRED.
  */
 enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_place *place,
-			       uint64_t hpa, bool for_fetch);
+			       uint64_t hpa, unsigned int how);
 
 static inline enum slat_result slat_try_split(struct slat_worker *worker,
-					      const struct slat_place *leaf)
+					      const struct slat_place *leaf, unsigned int how)
 {
-	return slat_try_link(worker, leaf, slat_translate(&worker->tree->format, leaf), false);
+	return slat_try_link(worker, leaf, slat_translate(&worker->tree->format, leaf), how);
 }
 
 /* Whether reading the entry again is the way on, after that result. */

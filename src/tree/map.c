@@ -88,7 +88,7 @@ enum slat_result slat_map(struct slat_worker *worker, struct slat_mapping *mappi
 		if (slat_is_retired(tree)) {
 			result = SLAT_RETIRED;
 		} else if (walk.place.level > walk.floor) {
-			result = slat_try_link(worker, &walk.place, mapping->hpa.value, false);
+			result = slat_try_link(worker, &walk.place, mapping->hpa.value, 0);
 		} else if ((result = vacate_step(&walk)) == SLAT_OK) {
 			fill_step(&walk,
 				  tree->new_leaf[mapping->type][mapping->permissions] |

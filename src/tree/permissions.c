@@ -45,7 +45,7 @@ static enum slat_result change_step(struct slat_walk *walk, unsigned int permiss
 			continue;
 
 		if (!slat_step_is_inside(walk)) {
-			enum slat_result result = slat_try_split(worker, &place);
+			enum slat_result result = slat_try_split(worker, &place, 0);
 
 			return slat_link_can_go_on(result) ? SLAT_RETRY : result;
 		}

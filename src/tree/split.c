@@ -8,13 +8,16 @@ enum slat_result slat_split(struct slat_worker *worker, struct slat_range *range
 			    unsigned int level, unsigned int flags)
 {
 	const struct slat_tree *tree = worker->tree;
-	enum slat_result result = slat_check_range(tree, *range, flags, 0);
+	enum slat_result result = slat_check_range(tree, *range, flags, SLAT_SPLIT_BY_DIRTY_BITS);
+	const unsigned int how = flags & SLAT_SPLIT_BY_DIRTY_BITS ? SLAT_LINK_BY_DIRTY_BITS : 0;
 	struct slat_walk walk;
 
 	if (result == SLAT_OK)
 		result = slat_check_level(tree, level);
 	if (result != SLAT_OK)
 		return result;
+	if (how && !tree->format.hardware_sets_dirty)
+		return SLAT_NO_DIRTY_BIT;
 
 	slat_walk_begin(&walk, worker, *range,
 			(unsigned int)slat_min(level + 1, slat_top_level(tree)), flags);
@@ -27,7 +30,7 @@ enum slat_result slat_split(struct slat_worker *worker, struct slat_range *range
 			continue;
 		}
 
-		result = slat_try_split(worker, place);
+		result = slat_try_split(worker, place, how);
 		if (result != SLAT_OK)
 			continue;
 		slat_walk_charge_table(&walk);

@@ -89,7 +89,7 @@ static enum slat_result unmap_step(struct slat_walk *walk)
 
 	if (slat_is_present(format, place->entry) && !slat_step_is_inside(walk) &&
 	    !(walk->flags & SLAT_UNMAP_WHOLE_LEAVES) && !slat_is_retired(worker->tree)) {
-		enum slat_result result = slat_try_split(worker, place);
+		enum slat_result result = slat_try_split(worker, place, 0);
 
 		return slat_link_can_go_on(result) ? SLAT_RETRY : result;
 	}

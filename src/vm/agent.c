@@ -18,7 +18,7 @@ static void report(void *caller, const struct slat_report *leaves)
 	struct slat_agent *agent = caller;
 
 	if (leaves->dirty && !agent->cleaning)
-		slat_log_removed_leaves(agent->vm, leaves);
+		slat_log_dirty_leaves(agent->vm, leaves);
 	if (agent->vm->host.report)
 		agent->vm->host.report(agent->caller, leaves);
 }

@@ -13,7 +13,7 @@ static const char *check_against_log(const struct slat_format *format, const str
 		return NULL;
 	if (place->level)
 		return "a huge leaf is writable in a logged slot";
-	if (!log->by_dirty_bits &&
+	if (!slat_logs_by_dirty_bits(log) &&
 	    !(__atomic_load_n(&log->bitmap[page / 64], __ATOMIC_RELAXED) & SLAT_BIT(page % 64)))
 		return "a page is writable, but not in the log";
 	return NULL;

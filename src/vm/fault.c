@@ -20,6 +20,8 @@ struct attempt {
 	uint64_t hva;
 	uint64_t sequence;
 	struct slat_host_page page;
+	/* It was the first write to its block, in a log that splits adaptively. */
+	bool may_be_sweeping;
 };
 
 /*
@@ -103,7 +105,8 @@ static struct slat_fault model_for(const struct slat_slot *slot)
 	return (struct slat_fault){
 		.permissions = slat_slot_permissions(slot->flags),
 		.type = slat_slot_type(slot->flags),
-		.flags = slot->log ? SLAT_FAULT_LOGGED : 0,
+		.flags = (slot->log ? SLAT_FAULT_LOGGED : 0) |
+			 (slat_logs_by_dirty_bits(slot->log) ? SLAT_FAULT_BY_DIRTY_BITS : 0),
 	};
 }
 
@@ -151,6 +154,7 @@ static enum slat_result fault_shared(struct slat_agent *agent, struct attempt *a
 	struct slat_vm *vm = agent->vm;
 	const struct slat_extent *extent = slat_index_find(vm->index, attempt->gpa);
 	const struct slat_slot *slot = extent ? extent->slot : NULL;
+	const int64_t tables = agent->worker.counts.tables;
 	struct slat_fault fault;
 	enum slat_result result;
 
@@ -171,8 +175,11 @@ static enum slat_result fault_shared(struct slat_agent *agent, struct attempt *a
 		return SLAT_NOT_MAPPED;
 
 	result = slat_fault(&agent->worker, &fault);
-	if (result == SLAT_OK && (attempt->access & SLAT_WRITE))
+	if (result == SLAT_OK && (attempt->access & SLAT_WRITE)) {
 		slat_log_page(vm, extent, attempt->gpa);
+		attempt->may_be_sweeping =
+			agent->worker.counts.tables > tables && slat_splits_adaptively(slot->log);
+	}
 	return result;
 }
 
@@ -199,6 +206,7 @@ static enum slat_result handle(struct slat_agent *agent, uint64_t gpa, unsigned 
 
 	attempt.gpa = slat_round_down(slat_vm_format(vm), gpa, 0);
 	attempt.access = access;
+	attempt.may_be_sweeping = false;
 	for (unsigned int look_ups = 1;; look_ups++) {
 		enum slat_result result;
 
@@ -221,6 +229,8 @@ static enum slat_result handle(struct slat_agent *agent, uint64_t gpa, unsigned 
 			return SLAT_RETRY;
 
 		result = fault_with_tables(agent, &attempt);
+		if (slat_unlikely(attempt.may_be_sweeping))
+			slat_split_ahead(agent, attempt.gpa);
 		if (slat_likely(result != SLAT_NOT_MAPPED))
 			return result;
 		if (look_ups == MAX_LOOK_UPS)

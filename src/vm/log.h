@@ -13,11 +13,24 @@
 /* Published and withdrawn in exclusive mode, and freed after a grace period. */
 struct slat_log {
 	size_t words;
-	bool by_dirty_bits;
+	/* Those of slat_log_start(). */
+	unsigned int flags;
 	/* Every leaf has been protected or cleaned. */
 	bool started;
 	uint64_t bitmap[];
 };
+
+/* Whether base pages stay writable. @log may be NULL. */
+static inline bool slat_logs_by_dirty_bits(const struct slat_log *log)
+{
+	return log && (log->flags & (SLAT_LOG_DIRTY_BITS | SLAT_LOG_SCAN));
+}
+
+/* @log may be NULL. */
+static inline bool slat_splits_adaptively(const struct slat_log *log)
+{
+	return log && !(log->flags & (SLAT_LOG_SPLIT_EAGERLY | SLAT_LOG_SPLIT_ON_FAULTS));
+}
 
 static inline size_t slat_log_bytes(size_t words)
 {
@@ -52,8 +65,11 @@ static inline void slat_log_page(const struct slat_vm *vm, const struct slat_ext
 	}
 }
 
-/* Shared. Logs dirty leaves on their way out: a PML buffer could be drained too late for them. */
-void slat_log_removed_leaves(const struct slat_vm *vm, const struct slat_report *leaves);
+/*
+ * Shared. Logs dirty state that leaves the tree: by a harvest, or with its leaf, for which a scan
+ * or a PML buffer would come too late.
+ */
+void slat_log_dirty_leaves(const struct slat_vm *vm, const struct slat_report *leaves);
 
 /* NULL is ignored. */
 void slat_log_free(const struct slat_vm *vm, struct slat_log *log);

@@ -3,7 +3,7 @@
 #include "tree/walk.h"
 #include "vm/log.h"
 
-/* Fetching is lockless, so this only keeps it from holding a grace period up. */
+/* Copying is lockless, so this only keeps it from holding a grace period up. */
 #define WORDS_IN_A_SECTION 4096U
 
 size_t slat_log_words(const struct slat_slot *slot)
@@ -53,9 +53,39 @@ static enum slat_result transfer(struct slat_agent *agent, const struct slat_slo
 	return result;
 }
 
+static bool is_scanned(struct slat_agent *agent, const struct slat_slot *slot)
+{
+	const struct slat_log *log;
+	bool scanned;
+
+	slat_enter(agent, SLAT_LOCKLESS);
+	log = slat_log_of(slot);
+	scanned = log && (log->flags & SLAT_LOG_SCAN);
+	slat_leave(agent);
+	return scanned;
+}
+
+/*
+ * The bits reach the log as reports, which look their slot up afresh. So nothing is lost if the
+ * slot moves or its log ends meanwhile: the walk then merely cleans, and reports, another's leaves.
+ */
+static void harvest(struct slat_agent *agent, const struct slat_slot *slot, size_t first,
+		    size_t words)
+{
+	const uint64_t word_bytes = 64 * slat_span(slat_vm_format(agent->vm), 0);
+	const uint64_t offset = first * word_bytes;
+	const uint64_t bytes = slat_min(words * word_bytes, slot->bytes - offset);
+
+	slat_enter(agent, SLAT_SHARED);
+	slat_cannot_fail(slat_harvest(&agent->worker, SLAT_RANGE(slot->gpa + offset, bytes), 0));
+	slat_leave(agent);
+}
+
 enum slat_result slat_log_fetch(struct slat_agent *agent, struct slat_slot *slot, size_t first,
 				size_t words, uint64_t *bitmap)
 {
+	if (check_words(slot, first, words, NULL) == SLAT_OK && is_scanned(agent, slot))
+		harvest(agent, slot, first, words);
 	return transfer(agent, slot, first, words, NULL, bitmap);
 }
 
@@ -74,7 +104,7 @@ static void clear_word(struct slat_agent *agent, const struct slat_slot *slot, s
 
 	__atomic_fetch_and(&slot->log->bitmap[word], ~mask, __ATOMIC_SEQ_CST);
 	agent->cleaning = true;
-	if (slot->log->by_dirty_bits)
+	if (slat_logs_by_dirty_bits(slot->log))
 		slat_cannot_fail(
 			slat_clear_dirty_mask(&agent->worker, start, mask, SLAT_DEFER_FLUSH));
 	else

@@ -52,23 +52,43 @@ void slat_log_drain(struct slat_agent *agent, const struct slat_gpa *buffer, siz
 	slat_leave(agent);
 }
 
-void slat_log_removed_leaves(const struct slat_vm *vm, const struct slat_report *leaves)
+/* Logs the leaves in @mask, the first of which starts at @page of the slot. */
+static void set_leaves(struct slat_log *log, uint64_t page, uint64_t leaf_pages, uint64_t mask)
+{
+	if (leaf_pages == 1) {
+		uint64_t spill = mask >> 1 >> (63 - page % 64);
+
+		slat_log_set(log, page / 64, mask << page % 64);
+		if (spill)
+			slat_log_set(log, page / 64 + 1, spill);
+		return;
+	}
+	for (; mask; mask &= mask - 1) {
+		uint64_t first = page + slat_first_bit(mask) * leaf_pages;
+
+		set_pages(log, first, first + leaf_pages);
+	}
+}
+
+void slat_log_dirty_leaves(const struct slat_vm *vm, const struct slat_report *leaves)
 {
 	const struct slat_index *index = slat_vm_index(vm);
+	const unsigned int page_shift = slat_vm_format(vm)->shift[0];
+	const unsigned int leaf_shift = slat_first_bit(leaves->leaf_bytes);
 
+	/* Once for each slot that the leaves lie in. None crosses a slot's edge. */
 	for (uint64_t left = leaves->dirty; left;) {
-		uint64_t gpa = leaves->start.value + slat_first_bit(left) * leaves->leaf_bytes;
+		unsigned int first = slat_first_bit(left);
+		uint64_t gpa = leaves->start.value + ((uint64_t)first << leaf_shift);
 		const struct slat_extent *extent = slat_index_find(index, gpa);
-		const struct slat_log *log = extent ? slat_log_of(extent->slot) : NULL;
+		struct slat_log *log = extent ? slat_log_of(extent->slot) : NULL;
+		uint64_t in_slot = extent ? (extent->end - gpa) >> leaf_shift : 0;
+		uint64_t part = left >> first & slat_low_bits(in_slot);
 
-		/* Under write-protection a leaf stays dirty after its page is cleared from the log.
-		 */
-		if (log && log->by_dirty_bits)
-			log_bytes(vm, gpa, gpa + leaves->leaf_bytes - 1);
-		else if (extent)
-			left &= ~slat_low_bits((extent->end - leaves->start.value) /
-					       leaves->leaf_bytes) |
-				(left & -left);
-		left &= left - 1;
+		/* Under write-protection a leaf stays dirty after its page is cleared. */
+		if (part && slat_logs_by_dirty_bits(log))
+			set_leaves(log, (gpa - extent->start) >> page_shift,
+				   leaves->leaf_bytes >> page_shift, part);
+		left &= ~((part | 1) << first);
 	}
 }

@@ -23,11 +23,12 @@ static void publish_log(struct slat_agent *agent, struct slat_slot *slot, struct
 static void arm_leaves(struct slat_agent *agent, struct slat_range range, struct slat_log *log)
 {
 	struct slat_worker *worker = &agent->worker;
+	const bool by_dirty_bits = slat_logs_by_dirty_bits(log);
 
 	slat_enter(agent, SLAT_SHARED);
 	/* Dirty bits cannot tell which part of a huge leaf was written, so those are protected. */
-	slat_cannot_fail(slat_write_protect(worker, range, log->by_dirty_bits, SLAT_DEFER_FLUSH));
-	if (log->by_dirty_bits) {
+	slat_cannot_fail(slat_write_protect(worker, range, by_dirty_bits, SLAT_DEFER_FLUSH));
+	if (by_dirty_bits) {
 		/* Flushed first, or a cached huge leaf could make itself dirty again unlogged. */
 		slat_flush(worker);
 		agent->cleaning = true;
@@ -51,26 +52,36 @@ static enum slat_result start(struct slat_agent *agent, struct slat_slot *slot, 
 		return SLAT_NO_MEMORY;
 	__builtin_memset(log, 0, slat_log_bytes(words));
 	log->words = words;
-	log->by_dirty_bits = (flags & SLAT_LOG_DIRTY_BITS) != 0;
+	log->flags = flags;
 
 	publish_log(agent, slot, log);
 	/* First, so that the guest goes on writing without faults for as long as this takes. */
 	if (flags & SLAT_LOG_SPLIT_EAGERLY)
-		slat_split_eagerly(agent, slat_slot_range(slot));
+		slat_split_eagerly(agent, slot);
 	arm_leaves(agent, slat_slot_range(slot), log);
+	return SLAT_OK;
+}
+
+static enum slat_result check_flags(const struct slat_vm *vm, unsigned int flags)
+{
+	const unsigned int ways = SLAT_LOG_DIRTY_BITS | SLAT_LOG_SCAN;
+	const unsigned int splits = SLAT_LOG_SPLIT_EAGERLY | SLAT_LOG_SPLIT_ON_FAULTS;
+
+	if ((flags & ~(ways | splits)) || (flags & ways) == ways || (flags & splits) == splits)
+		return SLAT_BAD_FLAGS;
+	if (((flags & ways) && !slat_vm_format(vm)->hardware_sets_dirty) ||
+	    ((flags & SLAT_LOG_DIRTY_BITS) && !vm->has_pml))
+		return SLAT_NO_DIRTY_BIT;
 	return SLAT_OK;
 }
 
 enum slat_result slat_log_start(struct slat_agent *agent, struct slat_slot *slot,
 				unsigned int flags)
 {
-	enum slat_result result;
+	enum slat_result result = check_flags(agent->vm, flags);
 
-	if (flags & ~(SLAT_LOG_DIRTY_BITS | SLAT_LOG_SPLIT_EAGERLY))
-		return SLAT_BAD_FLAGS;
-	if ((flags & SLAT_LOG_DIRTY_BITS) &&
-	    !(agent->vm->has_pml && slat_vm_format(agent->vm)->hardware_sets_dirty))
-		return SLAT_NO_DIRTY_BIT;
+	if (result != SLAT_OK)
+		return result;
 	if (!slat_slot_try_claim(slot))
 		return SLAT_SLOT_BUSY;
 	result = start(agent, slot, flags);

@@ -177,7 +177,10 @@ void slat_merge_slot(struct slat_agent *agent, const struct slat_slot *slot);
  */
 bool slat_agent_try_refill(struct slat_agent *agent);
 
-/* Unlocked. Splits down to base pages. If memory runs out, faults split the rest. */
-void slat_split_eagerly(struct slat_agent *agent, struct slat_range range);
+/* Unlocked, with the logged slot claimed. If memory runs out, faults split the rest. */
+void slat_split_eagerly(struct slat_agent *agent, const struct slat_slot *slot);
+
+/* Unlocked, after a write to @gpa has linked a table. Splits what a sweep will write next. */
+void slat_split_ahead(struct slat_agent *agent, uint64_t gpa);
 
 #endif

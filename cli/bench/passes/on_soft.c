@@ -242,7 +242,8 @@ static void invalidate(void *opaque)
 static void start_log(void *opaque)
 {
 	struct soft_guest *guest = opaque;
-	unsigned int flags = guest->trial->split == SPLIT_EAGER ? SLAT_LOG_SPLIT_EAGERLY : 0;
+	unsigned int flags = guest->trial->split == SPLIT_EAGER ? SLAT_LOG_SPLIT_EAGERLY
+								: SLAT_LOG_SPLIT_ON_FAULTS;
 
 	guest->dropping_access = SLAT_WRITE;
 	expect_ok(slat_log_start(guest->agent, guest->slot, flags), "the log");

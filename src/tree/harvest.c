@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Logging without faults: the dirty bits that hardware has set are the log.
+ *
+ * A bit is taken by a compare-and-swap, and reported before the lock can be dropped. A CPU that has
+ * the leaf cached as dirty goes on writing without setting it again, but only until the flush, and
+ * that page has been reported. A clean leaf cannot be cached as dirty, once whoever cleaned it has
+ * flushed. Whoever unmaps a leaf reports it, and a split hands its bit down.
+ */
+#include "tree/arguments.h"
+#include "tree/flush.h"
+#include "tree/group.h"
+#include "tree/walk.h"
+
+/* One operation an entry. It may err towards true. */
+SLAT_INLINE bool may_hold_dirty_leaf(const struct slat_format *format, const uint64_t *slots,
+				     unsigned int count)
+{
+	uint64_t in_any = 0;
+
+	if (count < SLAT_GROUP || (format->inverted & format->dirty))
+		return true;
+#pragma GCC unroll 64
+	for (unsigned int i = 0; i < SLAT_GROUP; i++)
+		in_any |= slat_peek(&slots[i]);
+	return (in_any & format->dirty) != 0;
+}
+
+/* Returns the leaves among @candidates that were dirty. */
+static SLAT_NOINLINE uint64_t take_bits(struct slat_worker *worker, uint64_t *slots, uint64_t gpa,
+					uint64_t candidates)
+{
+	const struct slat_format *format = &worker->tree->format;
+	uint64_t taken = slat_turn_off_in_group(worker, slots, gpa, candidates, format->dirty,
+						format->dirty);
+
+	if (taken) {
+		slat_gather(worker, gpa + slat_first_bit(taken) * slat_span(format, 0),
+			    gpa + (slat_last_bit(taken) + 1) * slat_span(format, 0), 0);
+		slat_report_cleaned(worker, slots, gpa, taken);
+	}
+	return taken;
+}
+
+/* @taken is what the group before yielded: after a full one, looking first would not pay. */
+static uint64_t harvest_base_pages(const struct slat_walk *walk, uint64_t taken)
+{
+	const struct slat_tree *tree = walk->worker->tree;
+	const struct slat_format *format = &tree->format;
+
+	for (unsigned int done = 0; done < walk->count; done += SLAT_GROUP) {
+		unsigned int count = slat_group_size(walk->count, done);
+		uint64_t gpa = walk->place.gpa + done * slat_span(format, 0);
+		uint64_t *slots = walk->place.slot + done;
+
+		slat_prefetch_ahead(tree, slots, gpa);
+		if (!~taken)
+			taken = take_bits(walk->worker, slots, gpa, slat_low_bits(count));
+		else if (may_hold_dirty_leaf(format, slots, count))
+			taken = take_bits(walk->worker, slots, gpa,
+					  slat_scan_group(format, slots, count, format->dirty));
+	}
+	return taken;
+}
+
+/* Returns false if the entry changed first. */
+static bool try_harvest_huge_leaf(struct slat_worker *worker, const struct slat_place *place)
+{
+	const struct slat_format *format = &worker->tree->format;
+	struct slat_group group = slat_group_of_one(place);
+
+	if (!slat_is_present(format, place->entry) || !slat_is_dirty(format, place->entry))
+		return true;
+	if (!slat_try_change(worker, place, slat_turn_off(format, place->entry, format->dirty)))
+		return false;
+	slat_gather_entry(worker, place->gpa, place->level, place->entry);
+	slat_report(worker, &group, 0, 1);
+	return true;
+}
+
+enum slat_result slat_harvest(struct slat_worker *worker, struct slat_range range,
+			      unsigned int flags)
+{
+	enum slat_result result = slat_check_range(worker->tree, range, flags, 0);
+	struct slat_walk walk;
+	uint64_t taken = 0;
+
+	if (result != SLAT_OK)
+		return result;
+	if (!worker->tree->format.hardware_sets_dirty)
+		return SLAT_NO_DIRTY_BIT;
+
+	slat_walk_begin(&walk, worker, range, 0, flags);
+	while (slat_walk_next(&walk)) {
+		if (!walk.place.level)
+			taken = harvest_base_pages(&walk, taken);
+		else if (!try_harvest_huge_leaf(worker, &walk.place))
+			continue;
+		slat_walk_advance(&walk);
+	}
+	slat_walk_end(&walk);
+	return SLAT_OK;
+}
