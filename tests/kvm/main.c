@@ -25,10 +25,10 @@ static const char *only = "*";
 
 /* Those that reload KVM come last. */
 static const struct test_case *const case_lists[] = {
-	fault_cases,	  fill_cases,	    mmio_cases,		dirty_log_cases,
-	nx_rule_cases,	  merge_cases,	    nested_cases,	accounting_cases,
-	tracepoint_cases, aging_cases,	    reclaim_cases,	race_cases,
-	aging_cost_cases, aging_race_cases, shadow_aging_cases, shadow_mmu_cases,
+	fault_cases,	   fill_cases,	       mmio_cases,	dirty_log_cases,  nx_rule_cases,
+	nx_recovery_cases, merge_cases,	       nested_cases,	accounting_cases, tracepoint_cases,
+	aging_cases,	   reclaim_cases,      race_cases,	aging_cost_cases, aging_race_cases,
+	nx_race_cases,	   shadow_aging_cases, shadow_nx_cases, shadow_mmu_cases,
 };
 
 static uint64_t parse_number(const char *text)
@@ -115,6 +115,8 @@ static bool run_case(const struct test_case *test)
 	alarm(CASE_TIMEOUT_SECONDS + options.race_seconds);
 	host_stop_nx_recovery();
 	sysfs_write(KVM_PARAMETER("nx_huge_pages"), "%d", test->nx_rule);
+	if (options.slat)
+		sysfs_write(KVM_PARAMETER("nx_huge_pages_recover_in_place"), "%d", !test->nx_drops);
 	sysfs_write(KVM_PARAMETER("eager_page_split"), "%d", !test->lazy_split);
 	test->run(test);
 	exit(0);

@@ -3,52 +3,21 @@
  * What aging costs in locks and in notifier calls, and that batching changes no answer. The debug
  * kernel has the lock statistics, and the patch that batches.
  */
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "fail.h"
 #include "harness/bitmap.h"
 #include "harness/sysfs.h"
+#include "support/locks.h"
 #include "support/mglru.h"
 
 #define BLOCKS 4
 #define PAGES (BLOCKS * PAGES_IN_2M)
 
-#define LOCK_STAT "/proc/lock_stat"
-/* Columns after the lock's name: 2 of contention, 4 of waiting times, 1 of bounces. */
-#define COLUMNS_BEFORE_ACQUISITIONS 7
 #define AGE_EVENT(file) "/sys/kernel/tracing/events/kvm/kvm_age_hva/" file
 #define HISTOGRAM "hist:keys=common_pid"
 #define KHUGEPAGED(file) "/sys/kernel/mm/transparent_hugepage/khugepaged/" file
-
-static void start_counting_locks(void)
-{
-	sysfs_write(LOCK_STAT, "0");
-}
-
-/* Of every VM's mmu_lock, for reading or for writing. */
-static uint64_t locks_taken(void)
-{
-	FILE *file = fopen(LOCK_STAT, "r");
-	uint64_t taken = 0;
-	char line[512];
-
-	if (!file)
-		fail(LOCK_STAT ": %m");
-	while (fgets(line, sizeof(line), file)) {
-		char *name = strstr(line, "->mmu_lock"), *column = name ? strchr(name, ':') : NULL;
-
-		if (!column)
-			continue;
-		column++;
-		for (int skipped = 0; skipped < COLUMNS_BEFORE_ACQUISITIONS; skipped++)
-			strtod(column, &column);
-		taken += strtoull(column, NULL, 10);
-	}
-	fclose(file);
-	return taken;
-}
 
 /* Stock KVM takes the lock for each question. Then a control shows that a lock would be seen. */
 static void expect_no_locks(struct ram *ram, uint64_t questions)

@@ -6,7 +6,7 @@
 #include "harness/dirty_log.h"
 #include "support/mglru.h"
 #include "support/nested.h"
-#include "support/ram.h"
+#include "support/nx.h"
 #include "support/routines.h"
 
 #define BLOCKS 4
@@ -191,6 +191,21 @@ static void tracking_starts_in_mid_log(const struct test_case *test)
 	expect_equal(vm_stat(ram->vm, "pages_2m"), BLOCKS - 1);
 }
 
+/* L1 ran code in the block that then gets its nested tables. Recovery must leave that one small. */
+static void tracking_outlasts_nx_recovery(const struct test_case *test)
+{
+	struct ram *ram = nx_create_code(test, PAGES);
+	struct guests guests = { ram, nested_create(ram->vm, ram_gpa(ram, PML4)) };
+
+	expect_equal(nx_execute_blocks(ram, 0, BLOCKS), BLOCKS);
+	build_tables(ram);
+	expect_edits_to_show(&guests);
+	nx_recover_all(ram);
+	expect_equal(vm_stat(ram->vm, "pages_2m"), slat_or_stock(BLOCKS - 1, 0));
+	expect_edits_to_show(&guests);
+	ram_read_all(ram);
+}
+
 /* L2's accesses mark only KVM's shadow entries. It uses both targets, and then only one. */
 static void pages_age(const struct test_case *test)
 {
@@ -225,6 +240,7 @@ const struct test_case nested_cases[] = {
 	{ "nested/tracking-outlasts-a-log", tracking_outlasts_a_log, BITMAP },
 	{ "nested/tracking-outlasts-a-log-lazy", tracking_outlasts_a_log, BITMAP, LAZY },
 	{ "nested/tracking-starts-in-mid-log", tracking_starts_in_mid_log, BITMAP },
+	{ "nested/tracking-outlasts-nx-recovery", tracking_outlasts_nx_recovery, NX_RULE },
 	{ "nested/pages-age", pages_age, SMALL },
 	{},
 };

@@ -22,6 +22,7 @@ struct test_case {
 	const char *load_parameter; /* One that takes loading KVM afresh. */
 	bool lazy_split;
 	bool nx_rule;
+	bool nx_drops; /* Not in place. Stock KVM always drops. */
 
 	/* Needs CPUs that run at once. */
 	bool races;
@@ -40,6 +41,7 @@ struct test_case {
 #define RING .log_mode = LOG_RING
 #define LAZY .lazy_split = true
 #define NX_RULE .nx_rule = true
+#define NX_DROPS .nx_drops = true
 #define RACES .races = true
 #define DEBUG_KERNEL .debug_kernel = true
 
@@ -58,7 +60,8 @@ extern struct test_options options;
 /* Each list ends with a case that has no name. */
 extern const struct test_case accounting_cases[], aging_cases[], aging_cost_cases[],
 	aging_race_cases[], shadow_aging_cases[], dirty_log_cases[], fault_cases[], fill_cases[],
-	merge_cases[], mmio_cases[], nested_cases[], nx_rule_cases[], race_cases[], reclaim_cases[],
-	shadow_mmu_cases[], tracepoint_cases[];
+	merge_cases[], mmio_cases[], nested_cases[], nx_rule_cases[], nx_recovery_cases[],
+	nx_race_cases[], shadow_nx_cases[], race_cases[], reclaim_cases[], shadow_mmu_cases[],
+	tracepoint_cases[];
 
 #endif
