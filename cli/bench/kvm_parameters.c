@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "kvm_parameters.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "arguments.h"
 #include "harness/sysfs.h"
 #include "host/kvm_module.h"
 #include "results/words.h"
+#include "supervisor.h"
 
 /* Those that can change what a run measures. */
 static const char *const recorded[] = {
@@ -42,47 +40,15 @@ bool kvm_has_parameter(const char *name)
 	return !holds(name, "");
 }
 
-/* Passes signals on to @child until it ends, and returns its status. */
-static int supervise(pid_t child, const sigset_t *signals)
+static void restore(void *context)
 {
-	int status;
+	const struct originals *originals = context;
 
-	while (!must(waitpid(child, &status, WNOHANG))) {
-		int received = sigwaitinfo(signals, NULL);
-
-		if (received > 0 && received != SIGCHLD)
-			kill(child, received);
-	}
-	return status;
-}
-
-/*
- * The experiment goes on in a child, and this process stays behind to put the parameters back.
- * That also covers what no handler could: the child is the one that the OOM killer would pick.
- */
-static void restore_afterwards(const struct originals *originals)
-{
-	sigset_t signals, before;
-	pid_t child;
-	int status;
-
-	sigfillset(&signals);
-	sigdelset(&signals, SIGTSTP);
-	sigprocmask(SIG_BLOCK, &signals, &before);
-	signal(SIGCHLD, SIG_DFL);
-	child = must(fork());
-	if (!child) {
-		must(prctl(PR_SET_PDEATHSIG, SIGKILL));
-		sigprocmask(SIG_SETMASK, &before, NULL);
-		return;
-	}
-	status = supervise(child, &signals);
 	for (size_t i = originals->count; i--;) {
 		set(originals->names[i], originals->values[i].text);
 		fprintf(stderr, "slat: %s is %s again\n", originals->names[i],
 			originals->values[i].text);
 	}
-	_exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 }
 
 static void prepare_change(const struct request *request, const struct kvm_need *need,
@@ -132,7 +98,7 @@ void kvm_parameters_prepare(const struct request *request, const struct kvm_need
 			kvm_parameters_record(request, needs[i].name, needs[i].value);
 	}
 	if (originals.count)
-		restore_afterwards(&originals);
+		continue_in_child(restore, &originals);
 }
 
 void kvm_parameters_apply(const struct request *request, const struct kvm_need *need)

@@ -4,8 +4,7 @@
 #define CLI_BENCH_JITTER_STREAM_H
 
 #include "bench/latency.h"
-
-#define STREAM_SCALE_SHIFT 16
+#include "bench/ticks.h"
 
 /* The vCPU and the host share it. */
 struct stream {
@@ -18,7 +17,7 @@ struct stream {
 	uint64_t page_bytes;
 	uint64_t accesses;
 	uint64_t seed;
-	/* The nanoseconds of a tick of the TSC, shifted up by STREAM_SCALE_SHIFT. */
+	/* From measure_tick_scale(). */
 	uint64_t tick_scale;
 
 	/* Set by the vCPU, on a cache line that it does not use otherwise. */
@@ -27,15 +26,6 @@ struct stream {
 
 	_Alignas(64) struct latency latency;
 };
-
-/* Once all that came before has finished. */
-GUEST_INLINE uint64_t read_ticks(void)
-{
-	uint32_t low, high;
-
-	__asm__ volatile("lfence; rdtsc" : "=a"(low), "=d"(high)::"memory");
-	return (uint64_t)high << 32 | low;
-}
 
 /* One access's end is the next one's start, so no stall can fall between two. */
 GUEST_INLINE void stream_run(struct stream *stream,
@@ -59,11 +49,8 @@ GUEST_INLINE void stream_run(struct stream *stream,
 			until_fault = stream->fault_every;
 		}
 		after = read_ticks();
-		/* A thread that has moved may find the other CPU's counter behind. */
 		latency_add(&stream->latency,
-			    after > before
-				    ? (after - before) * stream->tick_scale >> STREAM_SCALE_SHIFT
-				    : 0);
+			    nanoseconds_between(before, after, stream->tick_scale));
 		before = after;
 	}
 	stream->ended = true;

@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "trial.h"
 
-#include <math.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "harness/memory.h"
-
-#define CALIBRATION_US 20000
-#define CLOCK_TRIES 8
 
 struct trial {
 	const struct jitter_plan *plan;
@@ -19,40 +15,6 @@ struct trial {
 	struct stream *streams;
 	struct jitter_outcome *outcome;
 };
-
-struct moment {
-	double seconds;
-	uint64_t ticks;
-};
-
-/* The tightest of several readings, since the thread may be descheduled between the two clocks. */
-static struct moment read_both_clocks(void)
-{
-	uint64_t tightest = UINT64_MAX;
-	struct moment best = {};
-
-	for (int i = 0; i < CLOCK_TRIES; i++) {
-		uint64_t before = read_ticks();
-		struct moment now = { .seconds = seconds_now() };
-
-		now.ticks = read_ticks();
-		if (now.ticks - before < tightest) {
-			tightest = now.ticks - before;
-			best = now;
-		}
-	}
-	return best;
-}
-
-static uint64_t measure_tick_scale(void)
-{
-	struct moment start = read_both_clocks(), end;
-
-	usleep(CALIBRATION_US);
-	end = read_both_clocks();
-	return (uint64_t)llround((end.seconds - start.seconds) * 1e9 * (1 << STREAM_SCALE_SHIFT) /
-				 (double)(end.ticks - start.ticks));
-}
 
 static void describe_streams(const struct jitter_plan *plan, struct stream *streams)
 {
