@@ -14,6 +14,7 @@
 
 #define BLOCKS 4
 #define PAGES (BLOCKS * PAGES_IN_2M)
+#define MIN_CALL_RATIO 30
 
 #define AGE_EVENT(file) "/sys/kernel/tracing/events/kvm/kvm_age_hva/" file
 #define HISTOGRAM "hist:keys=common_pid"
@@ -181,7 +182,7 @@ static uint64_t calls_of_look_around(const struct test_case *test)
 
 /* Stock KVM has no bitmap notifier, and must still be asked about every page. */
 static void expect_fewer_calls(const struct test_case *test,
-			       uint64_t (*count_calls)(const struct test_case *), uint64_t factor)
+			       uint64_t (*count_calls)(const struct test_case *))
 {
 	uint64_t single, batched;
 
@@ -193,18 +194,18 @@ static void expect_fewer_calls(const struct test_case *test,
 
 	note("%lu calls, %lu with bitmaps", single, batched);
 	expect(single >= PAGES && batched > 0);
-	expect(options.slat ? batched * factor <= single : batched >= PAGES);
+	expect(options.slat ? batched * MIN_CALL_RATIO <= single : batched >= PAGES);
 }
 
 static void walk_is_batched(const struct test_case *test)
 {
-	expect_fewer_calls(test, calls_of_walk, 30);
+	expect_fewer_calls(test, calls_of_walk);
 }
 
 /* At best 2 calls in place of 65: the page that is being evicted is still asked about alone. */
 static void look_around_is_batched(const struct test_case *test)
 {
-	expect_fewer_calls(test, calls_of_look_around, 15);
+	expect_fewer_calls(test, calls_of_look_around);
 }
 
 /* Slots that start and end inside a batch: one in the same VM, and one in another. */
