@@ -42,7 +42,7 @@ soak-engine: build/check/build.ninja
 
 test: check test-bench test-lab test-kvm test-cli test-run
 
-soak: soak-engine soak-lab soak-kvm soak-run
+soak: soak-engine soak-lab soak-kvm soak-run soak-overcommit
 
 lint: lint-engine lint-lab lint-bench lint-kvm-tests
 

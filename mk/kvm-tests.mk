@@ -11,7 +11,7 @@ KVM_TEST_OBJECTS := $(patsubst %.c,build/tests/kvm/objects/%.o,$(KVM_TEST_SOURCE
 	$(KVM_HARNESS_SOURCES))
 KVM_TEST_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Itests/kvm -Icli -O2 -Wall -Wextra -Wconversion -Werror
 
-.PHONY: test-kvm soak-kvm lint-kvm-tests
+.PHONY: test-kvm soak-kvm soak-overcommit lint-kvm-tests
 
 # Its code is copied into a guest that has no libc, no thread-local storage and no SSE.
 build/tests/kvm/objects/tests/kvm/support/routines.o: KVM_TEST_CFLAGS += -ffreestanding \
@@ -30,6 +30,12 @@ test-kvm: lab $(KVM_TESTS)
 
 soak-kvm: lab-debug $(KVM_TESTS)
 	tests/kvm/run --kvm $(KVM) --kernel debug --race-seconds 45 --timeout 3600
+
+soak-overcommit: soak-memcached selftests
+	for kvm in stock slat; do \
+		lab/selftests/run lab/selftests/overcommit.cases --kvm $$kvm --module zram \
+			--timeout 7200 || exit; \
+	done
 
 # One file at a time: given several, clang-tidy 14 loses track of va_start after the first.
 lint-kvm-tests:
