@@ -32,7 +32,7 @@ static const char head[] =
 	"  print-color-adjust: exact }\n"
 	".wide { grid-column: 1 / -1 }\n"
 	"section { min-width: 0 }\n"
-	".charts { display: grid; gap: 0 36px;\n"
+	".charts { display: grid; gap: 12px 36px;\n"
 	"  grid-template-columns: repeat(auto-fill, minmax(min(460px, 100%), 1fr)) }\n"
 	"figure { margin: 0; min-width: 0; break-inside: avoid }\n"
 	"figcaption { font-size: 13px; font-weight: 600; margin-bottom: 4px;\n"
@@ -207,7 +207,9 @@ static void write_chart(FILE *page, const struct comparison *comparison, const s
 	json_t *values;
 
 	html(page, plotter ? "<figure class=\"wide\">" : "<figure>");
-	html(page, "<figcaption>%s%s</figcaption>\n", metric_words(chart->metric, chart->unit).text,
+	html(page, "<figcaption>%s%s%s</figcaption>\n",
+	     metric_words(chart->metric, chart->unit).text,
+	     is_logarithmic(chart) || is_histogram(chart) ? ", logarithmic" : "",
 	     doubtful ? " (emulated: indicative only)" : "");
 	if (plotter)
 		plotter->draw(page, comparison, chart);
@@ -286,7 +288,7 @@ void page_write(FILE *page, const struct comparison *comparisons, size_t count)
 {
 	fputs(head, page);
 	html(page,
-	     "<p>For times and faults, a shorter bar is better. Each plot has its own scale.</p>\n");
+	     "<p>For times and faults, a shorter bar is better. Each linear plot has its own scale.</p>\n");
 	for (size_t i = 0; i < count; i++)
 		write_comparison(page, &comparisons[i], count > 1);
 	html(page, "</body>\n</html>\n");

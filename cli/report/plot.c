@@ -17,6 +17,9 @@
 
 #define MAX_NAME_CHARACTERS 44
 
+#define SHORTEST_US 0.01
+#define LONGEST_US 1e5
+
 /* Okabe and Ito's colours, which colour-blind readers can tell apart. */
 const char *const run_colours[MAX_RUNS] = {
 	"#e69f00", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#333333",
@@ -45,7 +48,21 @@ static struct extent measure(const struct chart *chart)
 	return extent;
 }
 
-/* Every bar carries its value, so the axis needs no ticks. It is linear, and starts at zero. */
+bool is_logarithmic(const struct chart *chart)
+{
+	return !strcmp(chart->unit, UNIT_MICROSECONDS);
+}
+
+/* From 0 to 1. Latencies share one scale, so that percentiles can be compared with each other. */
+static double length_of(const struct chart *chart, struct extent extent, double value)
+{
+	if (!is_logarithmic(chart))
+		return value > 0 ? value / extent.largest_value : 0;
+	return log(fmax(value / SHORTEST_US, 1)) /
+	       log(fmax(extent.largest_value, LONGEST_US) / SHORTEST_US);
+}
+
+/* Every bar carries its value, so the axis needs no ticks. */
 static void set_up(FILE *script, struct extent extent, size_t height)
 {
 	double names_width = (double)extent.longest_name * CHARACTER_WIDTH + 2 * NAME_GAP;
@@ -82,7 +99,7 @@ void plot_chart(FILE *page, const struct chart *chart, size_t run_count)
 				(double)(top + run * BAR_PITCH) + (CASE_GAP + BAR_PITCH) / 2.0;
 			const json_t *value = json_array_get(values, run);
 			double number = json_number_value(value);
-			double length = number > 0 ? number / extent.largest_value : 0;
+			double length = length_of(chart, extent, number);
 
 			if (length > 0)
 				draw_bar(script, middle, length, run_colours[run]);

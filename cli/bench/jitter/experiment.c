@@ -73,6 +73,7 @@ static struct jitter_outcome add_up(const struct jitter_outcome *trials, size_t 
 		sum.faults += trial->faults;
 		sum.passes_covered += trial->passes_covered;
 		sum.recovery_seconds += trial->recovery_seconds;
+		sum.timed_seconds += trial->timed_seconds;
 		if (trial->tables < sum.tables)
 			sum.tables = trial->tables;
 	}
@@ -92,11 +93,12 @@ static void record(const struct jitter_plan *plan, enum recovery recovery,
 	latency_record_percentiles(&sum.latency, results, of_case, "latency");
 	results_add(results, of_case, "work", "faults", UNIT_COUNT,
 		    (double)sum.faults / plan->repeats);
-	results_add(results, of_case, "work", "fewest tables in a pass", UNIT_COUNT,
-		    (double)sum.tables);
+	results_add(results, of_case, "work", "timed", UNIT_SECONDS,
+		    sum.timed_seconds / plan->repeats);
+	results_add(results, of_case, "work", "tables a pass", UNIT_COUNT, (double)sum.tables);
 	results_add(results, of_case, "work", "mean pass", UNIT_SECONDS,
 		    sum.recovery_seconds / passes);
-	results_add(results, of_case, "work", "passes timed whole", UNIT_PERCENT,
+	results_add(results, of_case, "work", "passes covered", UNIT_PERCENT,
 		    100 * sum.passes_covered / passes);
 	json_decref(of_case);
 }

@@ -6,12 +6,18 @@
 #include "bench/latency.h"
 #include "bench/ticks.h"
 
+/*
+ * Recovery makes reads of its memory faster. Were they all the accesses, the control would run
+ * several times as long, and collect as many times the stalls that the machine has anyway.
+ */
+#define READS_FOR_EACH_OF_CODE 8
+
 /* The vCPU and the host share it. */
 struct stream {
-	/* Most accesses read a random page of the memory that is being recovered. */
+	/* Some accesses read a random page of the memory that is being recovered. */
 	_Alignas(SIZE_4K) uint64_t code_gpa;
 	uint64_t code_pages;
-	/* Every so many, one writes the next of the vCPU's own pages, which are not mapped. */
+	/* Every so many, one writes the next of the vCPU's unmapped pages. The rest read those. */
 	uint64_t fresh_gpa;
 	uint64_t fault_every;
 	uint64_t page_bytes;
@@ -27,11 +33,20 @@ struct stream {
 	_Alignas(64) struct latency latency;
 };
 
+GUEST_INLINE uint64_t page_to_read(const struct stream *stream, uint64_t access, uint64_t written)
+{
+	uint64_t word = pattern_word(access, stream->seed), share = word >> 32;
+
+	if (word % READS_FOR_EACH_OF_CODE)
+		return stream->fresh_gpa + (share * written >> 32) * stream->page_bytes;
+	return stream->code_gpa + (share * stream->code_pages >> 32) * stream->page_bytes;
+}
+
 /* One access's end is the next one's start, so no stall can fall between two. */
 GUEST_INLINE void stream_run(struct stream *stream,
 			     void (*touch)(void *context, uint64_t gpa, bool write), void *context)
 {
-	uint64_t fresh = stream->fresh_gpa, until_fault = stream->fault_every;
+	uint64_t written = 0, until_fault = 1;
 	uint64_t before = read_ticks();
 
 	stream->begun = true;
@@ -39,13 +54,9 @@ GUEST_INLINE void stream_run(struct stream *stream,
 		uint64_t after;
 
 		if (--until_fault) {
-			uint64_t page =
-				(pattern_word(i, stream->seed) >> 32) * stream->code_pages >> 32;
-
-			touch(context, stream->code_gpa + page * stream->page_bytes, false);
+			touch(context, page_to_read(stream, i, written), false);
 		} else {
-			touch(context, fresh, true);
-			fresh += stream->page_bytes;
+			touch(context, stream->fresh_gpa + written++ * stream->page_bytes, true);
 			until_fault = stream->fault_every;
 		}
 		after = read_ticks();

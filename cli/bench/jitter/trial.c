@@ -78,7 +78,7 @@ static void run_pass(const struct trial *trial)
 	begin_streams(trial);
 	if (trial->recovery != RECOVERY_NONE)
 		recover_meanwhile(trial);
-	crew_wait(trial->crew);
+	trial->outcome->timed_seconds += crew_wait(trial->crew);
 	trial->outcome->faults += backend->faults(trial->guest) - faults;
 	if (trial->recovery == RECOVERY_NONE)
 		backend->recover(trial->guest);

@@ -14,6 +14,7 @@ struct jitter_outcome {
 	/* Passes that had ended while every vCPU was still timing. */
 	unsigned int passes_covered;
 	double recovery_seconds;
+	double timed_seconds;
 };
 
 void jitter_trial(const struct jitter_plan *plan, struct pinning *pinning, enum recovery recovery,
