@@ -13,8 +13,10 @@ static uint64_t only[MAX_AGED_WORDS];
 /* Dense enough for runs of neighbours, which are changed in pairs. The spare bits are set too. */
 static const uint64_t *random_only(void)
 {
-	for (size_t word = 0; word < MAX_AGED_WORDS; word++)
-		only[word] = random_word() | random_word();
+	for (size_t word = 0; word < MAX_AGED_WORDS; word++) {
+		only[word] = random_word();
+		only[word] |= random_word();
+	}
 	return only;
 }
 

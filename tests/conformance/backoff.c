@@ -93,14 +93,15 @@ static bool is_quick_or_usual(void)
 
 static void backoff_spares_hot_code_nine_fetch_faults_in_ten(void)
 {
-	for (unsigned int ratio = 1; ratio <= 2; ratio++) {
+	for (unsigned int ratio = 1; ratio <= 4; ratio *= 2) {
 		const unsigned int plain = count_fetch_faults(ratio, SLAT_RECOVER_NO_BACKOFF);
 		const unsigned int with_backoff = count_fetch_faults(ratio, 0);
 
 		print_message("fetch faults of %u hot blocks in %u passes at ratio %u: "
 			      "%u oldest-first, %u with back-off\n",
 			      HOT_BLOCKS, PASSES, ratio, plain, with_backoff);
-		assert_true(with_backoff && plain >= 10 * with_backoff);
+		/* At 4, a table has only 25 turns, and three of them are recoveries. */
+		assert_true(with_backoff && plain >= (ratio < 4 ? 10 : 8) * with_backoff);
 	}
 }
 

@@ -8,6 +8,13 @@ static unsigned int host_level;
 static unsigned int flags;
 static struct slat_recovery totals;
 
+/* A step at each of 512 entries, in two tables and on two threads, would take too long. */
+static void prepare_to_race(void)
+{
+	machine_restart((struct machine_options){ .tree_flags = SLAT_TREE_NX_HUGE_PAGES,
+						  .few_steps = is_built_in() });
+}
+
 static void start_empty(void)
 {
 	machine.policy.max_level = host_level;
@@ -53,7 +60,7 @@ static void host_page_comes_back(void)
 	expect_leaves(BASE, span(host_level), host_level, SLAT_RW);
 }
 
-/* Filling and freezing 512 entries at each of its steps is left to the exhaustive run. */
+/* Real giant pages are slow to split and to merge. */
 static unsigned int largest_host_level(void)
 {
 	return exhaustive || !is_built_in() ? 2 : 1;
@@ -61,7 +68,7 @@ static unsigned int largest_host_level(void)
 
 static void for_each_host_page(struct race race)
 {
-	enable_nx_rule(0);
+	prepare_to_race();
 	for (host_level = 1; host_level <= largest_host_level(); host_level++)
 		explore_sparingly(race);
 }
@@ -97,7 +104,7 @@ static void recovery_lists_no_table_that_was_removed_before_its_fault_listed_it(
 static void recovery_keeps_the_mark_of_a_table_that_its_fault_has_yet_to_fill(void)
 {
 	flags = 0;
-	enable_nx_rule(0);
+	prepare_to_race();
 	for (host_level = 1; host_level <= largest_host_level(); host_level++)
 		explore((struct race){ start_empty, fetch, recover_all, host_page_comes_back });
 }
@@ -144,7 +151,7 @@ static void recovery_keeps_the_mark_of_a_table_whose_child_another_thread_recove
 {
 	flags = 0;
 	host_level = 2;
-	enable_nx_rule(0);
+	prepare_to_race();
 	explore_sparingly((struct race){ put_the_parent_first, recover_one_table, recover_one_table,
 					 host_page_comes_back });
 }
@@ -205,7 +212,7 @@ static void nothing_is_left(void)
 
 static void recovery_stops_when_its_tree_is_retired_during_a_yield(void)
 {
-	enable_nx_rule(0);
+	prepare_to_race();
 	host_level = 1;
 	explore((struct race){ start_with_two_splits, recover_until_retired, retire_and_tear_down,
 			       nothing_is_left });

@@ -26,6 +26,8 @@ struct machine_options {
 	bool without_pml;
 	/* The host has node_of(). */
 	bool tells_nodes;
+	/* Even in the exhaustive run, only a few entries of each table make a step. */
+	bool few_steps;
 };
 
 /* The little that the model knows of slots. It changes only in exclusive mode. */

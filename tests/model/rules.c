@@ -156,7 +156,7 @@ void slat_pause_point(enum slat_pause when, const uint64_t *slot)
 		check_writes(frame, slot);
 	if (index < FIRST_FEW || index == entries_at(frame->level) - 1)
 		machine_step(when == SLAT_PAUSE_AFTER_WRITE);
-	else if (exhaustive)
+	else if (exhaustive && !machine.options.few_steps)
 		machine_step(false);
 	/* Nothing else runs between here and the write. */
 	if (when == SLAT_PAUSE_BEFORE_WRITE) {

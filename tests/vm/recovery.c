@@ -138,9 +138,15 @@ static void recover_all(void)
 	recover_vm(1, PLAINLY);
 }
 
-static void race_recovery(void (*other)(void), void (*verify)(void))
+static void prepare_to_race(void)
 {
 	use_nx_rule();
+	machine.options.few_steps = is_built_in();
+}
+
+static void race_recovery(void (*other)(void), void (*verify)(void))
+{
+	prepare_to_race();
 	explore_sparingly((struct race){ split_two_blocks, recover_all, other, verify });
 }
 
@@ -215,6 +221,36 @@ static void recovery_races_changes_to_its_slot(void)
 	race_recovery(make_read_only, all_ends_up_huge_and_read_only);
 }
 
+static uint64_t postponed_meanwhile;
+
+static void recover_during_the_yield(void)
+{
+	struct slat_agent *const changer = me->agent;
+	const uint64_t marked = (uint64_t)marked_tables();
+
+	vm_host.after_leave = NULL;
+	me->agent = threads[1].agent;
+	assert_recovery(recover_vm(1, PLAINLY), .postponed = marked);
+	me->agent = changer;
+	postponed_meanwhile = marked;
+}
+
+/* Filling holes would map again what the change has already removed. */
+static void recovery_waits_for_a_slot_that_is_being_unmapped(void)
+{
+	const struct slat_agent_config second = { sizeof(second), me };
+
+	use_nx_rule();
+	split_by_fetching(BLOCKS + 8);
+	assert_ok(slat_agent_create(machine.vm, &second, &threads[1].agent));
+	postponed_meanwhile = 0;
+	machine.wants_yield = always;
+	vm_host.after_leave = recover_during_the_yield;
+	delete_slot(RAM);
+	assert_true(postponed_meanwhile > 0);
+	nothing_is_mapped_or_marked();
+}
+
 static void add_a_giant_page(void)
 {
 	add_ram(GIANT, 2);
@@ -235,7 +271,7 @@ static void giant_page_comes_back(void)
 
 static void recovery_races_the_first_fetch_from_a_giant_page(void)
 {
-	use_nx_rule();
+	prepare_to_race();
 	explore((struct race){ add_a_giant_page, fetch, recover_all, giant_page_comes_back });
 }
 
@@ -250,6 +286,7 @@ const struct test vm_recovery_tests[] = {
 	TEST(recovery_races_the_start_of_a_log),
 	TEST(recovery_races_an_invalidation),
 	TEST(recovery_races_changes_to_its_slot),
+	TEST(recovery_waits_for_a_slot_that_is_being_unmapped),
 	TEST(recovery_races_the_first_fetch_from_a_giant_page),
 	END_OF_TESTS,
 };
