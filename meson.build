@@ -10,8 +10,12 @@ slat_private_include = include_directories('src')
 # The module's build takes every file under src/ but those of vm and reclaim.
 slat_sources = files(
   'src/config.c',
+  'src/format/arm64.c',
   'src/format/entry.c',
   'src/format/geometry.c',
+  'src/format/make.c',
+  'src/format/radix.c',
+  'src/format/riscv.c',
   'src/format/x86.c',
   'src/pool/cache.c',
   'src/pool/shrinker.c',
@@ -37,6 +41,7 @@ slat_sources = files(
   'src/tree/harvest.c',
   'src/tree/link.c',
   'src/tree/lookup.c',
+  'src/tree/maintain.c',
   'src/tree/map.c',
   'src/tree/marks.c',
   'src/tree/merge.c',

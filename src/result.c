@@ -51,7 +51,7 @@ const char *slat_result_text(enum slat_result result)
 	case SLAT_BAD_ACCESS:
 		return "the access is not a combination of read, write and execute";
 	case SLAT_BAD_MEMORY_TYPE:
-		return "unknown memory type";
+		return "the memory type is unknown, or the format cannot encode it";
 	case SLAT_BAD_LEVEL:
 		return "the format has no leaves at this level";
 	case SLAT_BAD_FLAGS:
@@ -59,7 +59,7 @@ const char *slat_result_text(enum slat_result result)
 	case SLAT_BAD_STRUCT_SIZE:
 		return "a struct is missing, its size field is wrong, or it sets unknown fields";
 	case SLAT_BAD_FORMAT:
-		return "no format was given";
+		return "no format was given, or its kind is unknown";
 	case SLAT_BAD_HOST:
 		return "the host lacks a required callback";
 	case SLAT_BAD_TABLE_SIZE:
@@ -98,6 +98,12 @@ const char *slat_result_text(enum slat_result result)
 		return "the page is not pinned";
 	case SLAT_BAD_RATIO:
 		return "the recovery ratio is 0";
+	case SLAT_BAD_PAGE_SIZE:
+		return "the format has no base pages of this size";
+	case SLAT_BAD_ADDRESS_WIDTH:
+		return "the format has no such width of guest or host addresses";
+	case SLAT_BAD_VMID:
+		return "the VMID is too wide or is the host's, or the format has no VMIDs of this width";
 	case SLAT_NOT_INVALIDATING:
 		return "no invalidation of exactly this range is open";
 	}

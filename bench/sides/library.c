@@ -205,12 +205,12 @@ static struct vm *create(uint64_t pages, bool name_pages)
 		.should_yield = host_should_yield,
 		.yield = host_yield,
 	};
-	const struct slat_tree_config config = {
-		.size = sizeof(config),
-		.format = slat_format_find(SLAT_FORMAT_EPT, LEVELS),
-		.host = &host,
-	};
+	struct slat_tree_config config = { .size = sizeof(config), .host = &host };
+	struct slat_format_storage format;
 
+	if (slat_format_make(&SLAT_FORMAT_CONFIG(SLAT_FORMAT_EPT, .guest_bits = 12 + 9 * LEVELS),
+			     &format, &config.format) != SLAT_OK)
+		fail("no such format");
 	if (!vm)
 		fail("no memory for a VM");
 	*vm = (struct vm){

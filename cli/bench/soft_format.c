@@ -4,21 +4,23 @@
 #include <strings.h>
 
 #include "arguments.h"
+#include "soft.h"
 
 /* The first is the default. */
 static const struct {
 	const char *name;
 	/* Optional: the name without the usual number of levels. */
 	const char *short_name;
-	enum slat_format_kind kind;
-	unsigned int levels;
+	struct slat_format_config config;
 } formats[] = {
-	{ "ept4", "ept", SLAT_FORMAT_EPT, 4 },
-	{ "ept5", NULL, SLAT_FORMAT_EPT, 5 },
-	{ "ept_no_ad4", "ept_no_ad", SLAT_FORMAT_EPT_NO_AD, 4 },
-	{ "ept_no_ad5", NULL, SLAT_FORMAT_EPT_NO_AD, 5 },
-	{ "npt4", "npt", SLAT_FORMAT_NPT, 4 },
-	{ "npt5", NULL, SLAT_FORMAT_NPT, 5 },
+	{ "ept4", "ept", { .kind = SLAT_FORMAT_EPT } },
+	{ "ept5", NULL, { .kind = SLAT_FORMAT_EPT, .guest_bits = 57 } },
+	{ "ept_no_ad4", "ept_no_ad", { .kind = SLAT_FORMAT_EPT, .flags = SLAT_FORMAT_NO_AD } },
+	{ "ept_no_ad5",
+	  NULL,
+	  { .kind = SLAT_FORMAT_EPT, .flags = SLAT_FORMAT_NO_AD, .guest_bits = 57 } },
+	{ "npt4", "npt", { .kind = SLAT_FORMAT_NPT } },
+	{ "npt5", NULL, { .kind = SLAT_FORMAT_NPT, .guest_bits = 57 } },
 };
 
 static size_t find(const char *text)
@@ -35,8 +37,12 @@ static size_t find(const char *text)
 
 struct soft_format soft_format_parse(const char *text)
 {
+	static struct slat_format_storage storage[COUNT_OF(formats)];
 	size_t i = text ? find(text) : 0;
+	struct slat_format_config config = formats[i].config;
+	struct soft_format parsed = { .name = formats[i].name };
 
-	return (struct soft_format){ formats[i].name,
-				     slat_format_find(formats[i].kind, formats[i].levels) };
+	config.size = sizeof(config);
+	expect_ok(slat_format_make(&config, &storage[i], &parsed.format), "making the format");
+	return parsed;
 }

@@ -68,6 +68,21 @@ static void flush(void *caller, const struct slat_flush *stale)
 	cpu->block->config.flush(cpu->block->config.context, cpu->number, stale);
 }
 
+static void flush_local(void *caller, const struct slat_flush *stale)
+{
+	const struct slat_block_cpu *cpu = caller;
+
+	cpu->block->config.flush_local(cpu->block->config.context, cpu->number, stale);
+}
+
+static void maintain_caches(void *caller, struct slat_hpa start, uint64_t bytes, unsigned int work)
+{
+	const struct slat_block_cpu *cpu = caller;
+	const struct slat_block_config *config = &cpu->block->config;
+
+	config->maintain_caches(config->context, cpu->number, start, bytes, work);
+}
+
 static void report(void *caller, const struct slat_report *leaves)
 {
 	const struct slat_block_cpu *cpu = caller;
@@ -98,6 +113,8 @@ void slat_block_init_host(struct slat_block *block, uintptr_t table_offset)
 		.after_grace_period = slat_block_after_grace_period,
 		.relax = relax,
 		.flush = flush,
+		.flush_local = block->config.flush_local ? flush_local : NULL,
+		.maintain_caches = block->config.maintain_caches ? maintain_caches : NULL,
 		.report = block->config.report ? report : NULL,
 		.should_yield = slat_block_should_yield,
 		.yield = slat_block_yield,

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "config.h"
-#include "format/format.h"
 #include "pages.h"
 #include "relax.h"
 #include "shrink.h"
@@ -53,6 +52,13 @@ static void pass_report_on(void *caller, const struct slat_report *report)
 	posix->config.report(posix->config.context, report);
 }
 
+/* A software TLB never keeps what made it fault: it walks again. */
+static void flush_local(void *caller, const struct slat_flush *flush)
+{
+	(void)caller;
+	(void)flush;
+}
+
 static enum slat_result create_vm(struct slat_posix *posix)
 {
 	const struct slat_host host = {
@@ -66,6 +72,7 @@ static enum slat_result create_vm(struct slat_posix *posix)
 		.after_grace_period = after_grace_period,
 		.relax = slat_relax_thread,
 		.flush = slat_shoot_down,
+		.flush_local = flush_local,
 		.report = posix->config.report ? pass_report_on : NULL,
 		.should_yield = slat_lock_should_yield,
 		.yield = slat_lock_yield,
@@ -95,14 +102,16 @@ static enum slat_result create_vm(struct slat_posix *posix)
 }
 
 static enum slat_result read_config(struct slat_posix_config *copy,
-				    const struct slat_posix_config *config)
+				    const struct slat_posix_config *config,
+				    struct slat_format_storage *default_format)
 {
 	enum slat_result result = slat_config_copy(copy, sizeof(*copy), config);
 
+	if (result == SLAT_OK && !copy->format)
+		result = slat_format_make(&SLAT_FORMAT_CONFIG(SLAT_FORMAT_EPT), default_format,
+					  &copy->format);
 	if (result != SLAT_OK)
 		return result;
-	if (!copy->format)
-		copy->format = slat_format_find(SLAT_FORMAT_EPT, 0);
 	if (copy->flags & ~KNOWN_FLAGS)
 		return SLAT_BAD_FLAGS;
 	if ((copy->flags & SLAT_POSIX_PML) && !copy->format->hardware_sets_dirty)
@@ -126,7 +135,8 @@ enum slat_result slat_posix_create(const struct slat_posix_config *config,
 				   struct slat_posix **posix)
 {
 	struct slat_posix_config copy;
-	enum slat_result result = read_config(&copy, config);
+	struct slat_format_storage default_format;
+	enum slat_result result = read_config(&copy, config, &default_format);
 	struct slat_posix *made;
 
 	if (result != SLAT_OK)
@@ -137,7 +147,9 @@ enum slat_result slat_posix_create(const struct slat_posix_config *config,
 		return SLAT_NO_MEMORY;
 	}
 
+	made->format = *copy.format;
 	made->config = copy;
+	made->config.format = &made->format;
 	made->membarrier =
 		!(copy.flags & SLAT_POSIX_NO_MEMBARRIER) && slat_section_try_membarrier();
 	slat_lock_init(&made->lock);

@@ -5,6 +5,7 @@
 
 #include <slat/posix.h>
 
+#include "format/format.h"
 #include "grace.h"
 #include "lock.h"
 #include "nodes.h"
@@ -58,6 +59,8 @@ struct slat_posix {
 	_Alignas(SLAT_CACHE_LINE) struct slat_shootdowns shootdowns;
 	struct slat_grace grace;
 	struct slat_table_heap tables;
+	/* What config.format points at. */
+	struct slat_format format;
 };
 
 /* A thread that this misses is added later, and so sees every flag that the caller has set. */

@@ -68,6 +68,7 @@ struct slat_report {
 	const uint64_t *entries;
 	uint64_t address_mask;
 	unsigned int address_shift;
+	bool swapped;
 };
 
 /* The host page of leaf @index, whose bit is set in either mask. */
@@ -75,8 +76,14 @@ static inline struct slat_hpa slat_report_page(const struct slat_report *report,
 {
 	uint64_t entry = __atomic_load_n(&report->entries[index], __ATOMIC_RELAXED);
 
-	return SLAT_HPA((entry & report->address_mask) << report->address_shift);
+	entry &= report->address_mask;
+	return SLAT_HPA((report->swapped ? slat_swap_bytes(entry) : entry)
+			<< report->address_shift);
 }
+
+/* What maintain_caches() is to do: write data back to memory, and drop cached instructions. */
+#define SLAT_CLEAN_DATA 1U
+#define SLAT_INVALIDATE_CODE 2U
 
 enum slat_mode {
 	SLAT_LOCKLESS,
@@ -147,6 +154,20 @@ struct slat_host {
 	void (*flush)(void *caller, const struct slat_flush *flush);
 
 	/*
+	 * Optional. As flush(), for the calling CPU alone. On arm64 and RISC-V, a fault ends with
+	 * it if that CPU may have cached what made it fault. Without it, flush() is called.
+	 */
+	void (*flush_local)(void *caller, const struct slat_flush *flush);
+
+	/*
+	 * Optional, for CPUs whose caches a guest can bypass. Comes before a leaf that maps host
+	 * pages as SLAT_MEMORY_NORMAL, or first grants them SLAT_EXECUTE. Some of the pages may be
+	 * in the guest's use already, so discard no data.
+	 */
+	void (*maintain_caches)(void *caller, struct slat_hpa start, uint64_t bytes,
+				unsigned int work);
+
+	/*
 	 * Optional. Gets the state of leaves that are removed, and dirty state that is cleared. The
 	 * pages are still the guest's: an invalidation of them cannot have returned yet.
 	 */
@@ -168,8 +189,7 @@ struct slat_host {
 
 	/*
 	 * Only vm.h uses the rest, and needs all of them. They get slat_agent_config.caller, as do
-	 * flush(), report(), should_yield() and node_of(). A VM yields by leave() and enter(), not
-	 * by yield().
+	 * those from flush() on. A VM yields by leave() and enter(), not by yield().
 	 */
 
 	/* Modes never nest. A thread that waits to enter must get its turn after a leave(). */

@@ -18,7 +18,7 @@
 
 /* The NX huge page rule: no huge leaf is executable, and a fetch splits it. */
 #define SLAT_TREE_NX_HUGE_PAGES 1U
-/* The CPU supports execute-only leaves, if the format has them. */
+/* The CPU supports execute-only leaves, if the format has them. RISC-V has none under that rule. */
 #define SLAT_TREE_EXECUTE_ONLY 2U
 /* The CPU logs each dirty bit that it sets, and the embedder drains that log. */
 #define SLAT_TREE_PML 4U
@@ -69,7 +69,7 @@ struct slat_worker_config {
 	size_t size;
 	/* Where new tables come from. NULL for a worker that needs none. */
 	struct slat_cache *cache;
-	/* Passed to the host's flush(), report(), should_yield() and yield(). */
+	/* Passed to the host's flush(), and the callbacks that follow it. */
 	void *caller;
 };
 
@@ -152,7 +152,7 @@ SLAT_MUST_CHECK enum slat_result slat_fault(struct slat_worker *worker,
  * The lock does not keep a log from starting meanwhile. So pass 0, and after SLAT_OK for a write
  * ask whether the page is logged; or let a grace period pass between starting a log and protecting.
  */
-SLAT_MUST_CHECK enum slat_result slat_fast_fault(struct slat_tree *tree, struct slat_gpa gpa,
+SLAT_MUST_CHECK enum slat_result slat_fast_fault(struct slat_worker *worker, struct slat_gpa gpa,
 						 unsigned int access, unsigned int max_write_level);
 
 /* Mapping and unmapping */

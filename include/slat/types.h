@@ -46,6 +46,16 @@ enum slat_memory_type {
 	SLAT_MEMORY_DEVICE,
 };
 
+/* Spelled out, as the built-in is a library call on some CPUs. Compilers recognise it. */
+static inline uint64_t slat_swap_bytes(uint64_t word)
+{
+	const uint64_t bytes = 0x00ff00ff00ff00ffU, pairs = 0x0000ffff0000ffffU;
+
+	word = (word & bytes) << 8 | (word >> 8 & bytes);
+	word = (word & pairs) << 16 | (word >> 16 & pairs);
+	return word << 32 | word >> 32;
+}
+
 enum slat_result {
 	SLAT_OK,
 	/* The tree already allowed the access, and nothing changed. */
@@ -109,6 +119,9 @@ enum slat_result {
 	SLAT_NO_SWAP,
 	SLAT_NOT_PINNED,
 	SLAT_BAD_RATIO,
+	SLAT_BAD_PAGE_SIZE,
+	SLAT_BAD_ADDRESS_WIDTH,
+	SLAT_BAD_VMID,
 };
 
 /* One line of English that names the cause. Never NULL. */

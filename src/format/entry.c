@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "format/entry.h"
 
-bool slat_can_encode(const struct slat_format *format, unsigned int permissions, bool execute_only)
+bool slat_can_encode(const struct slat_format *format, unsigned int permissions,
+		     enum slat_memory_type type, bool execute_only)
 {
-	if (permissions & ~SLAT_RWX)
+	if ((permissions & ~SLAT_RWX) || (type != SLAT_MEMORY_NORMAL && !format->type_mask))
 		return false;
 	if (permissions == SLAT_EXECUTE)
 		return execute_only && format->has_execute_only;

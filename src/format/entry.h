@@ -3,6 +3,7 @@
 #ifndef SLAT_SRC_FORMAT_ENTRY_H
 #define SLAT_SRC_FORMAT_ENTRY_H
 
+#include "compiler.h"
 #include "format/geometry.h"
 
 /* Kinds */
@@ -24,22 +25,71 @@ static inline bool slat_is_leaf(const struct slat_format *format, uint64_t entry
 	return slat_is_present(format, entry) && !slat_is_table(format, entry, level);
 }
 
+static inline bool slat_is_empty(const struct slat_format *format, uint64_t entry)
+{
+	return (entry & ~format->late_bits) == format->empty;
+}
+
+static inline bool slat_is_frozen(const struct slat_format *format, uint64_t entry)
+{
+	return (entry & ~format->late_bits) == format->frozen;
+}
+
 /* Addresses */
+
+/* Turns an entry into the number that its manual describes, or that number into the entry. */
+static inline uint64_t slat_reorder(bool swapped, uint64_t entry)
+{
+	return slat_unlikely(swapped) ? slat_swap_bytes(entry) : entry;
+}
+
+/* What adding @bytes to an entry's address adds to that number. */
+static inline uint64_t slat_address_step(const struct slat_format *format, uint64_t bytes)
+{
+	return bytes >> format->address_shift;
+}
 
 static inline uint64_t slat_address_of(const struct slat_format *format, uint64_t entry)
 {
-	return (entry & format->address_mask) << format->address_shift;
+	return slat_reorder(format->swapped, entry & format->address_mask) << format->address_shift;
 }
 
 static inline uint64_t slat_address_bits(const struct slat_format *format, uint64_t hpa)
 {
-	return hpa >> format->address_shift;
+	return slat_reorder(format->swapped, slat_address_step(format, hpa));
+}
+
+static inline uint64_t slat_with_address(const struct slat_format *format, uint64_t entry,
+					 uint64_t hpa)
+{
+	return (entry & ~format->address_mask) | slat_address_bits(format, hpa);
+}
+
+/* The leaf like @leaf whose address lies @bytes further on. */
+static inline uint64_t slat_advanced(const struct slat_format *format, uint64_t leaf,
+				     uint64_t bytes)
+{
+	return slat_reorder(format->swapped,
+			    slat_reorder(format->swapped, leaf) + slat_address_step(format, bytes));
+}
+
+/* The entry at @level that points at the table at @hpa. */
+static inline uint64_t slat_table_entry(const struct slat_format *format, unsigned int level,
+					uint64_t hpa)
+{
+	return format->table_bits | format->size_bits[level] | slat_address_bits(format, hpa);
+}
+
+/* The least that two addresses in entries can differ by. At most a base page. */
+static inline uint64_t slat_address_unit(const struct slat_format *format)
+{
+	return SLAT_BIT(slat_first_bit(slat_address_of(format, format->address_mask)));
 }
 
 /* The first host address that an entry cannot hold. */
 static inline uint64_t slat_hpa_limit(const struct slat_format *format)
 {
-	return slat_address_of(format, format->address_mask) + slat_span(format, 0);
+	return slat_address_of(format, format->address_mask) + slat_address_unit(format);
 }
 
 /* Flags, whatever their polarity */
@@ -70,7 +120,7 @@ static inline uint64_t slat_access_flags(const struct slat_format *format, unsig
 
 static inline bool slat_allows(const struct slat_format *format, uint64_t leaf, unsigned int access)
 {
-	uint64_t needed = slat_access_flags(format, access);
+	uint64_t needed = slat_access_flags(format, access) | format->accessed_by_fault;
 
 	return slat_flags_on(format, leaf, needed) == needed;
 }
@@ -88,6 +138,20 @@ static inline bool slat_may_execute(const struct slat_format *format, uint64_t l
 static inline bool slat_is_dirty(const struct slat_format *format, uint64_t leaf)
 {
 	return slat_flags_on(format, leaf, format->dirty) != 0;
+}
+
+/* The one bit that a write leaves set. */
+static inline uint64_t slat_hardware_dirty(const struct slat_format *format)
+{
+	return format->dirty & ~format->parked_dirty;
+}
+
+/* @leaf, from which write may just have been taken, with no other bit that allows writing. */
+static inline uint64_t slat_parked(const struct slat_format *format, uint64_t leaf)
+{
+	if (!format->parked_dirty || (leaf & format->write) || !slat_is_dirty(format, leaf))
+		return leaf;
+	return (leaf & ~format->dirty) | format->parked_dirty;
 }
 
 /* Any of these makes a removed leaf dirty in the host's eyes. */
@@ -125,6 +189,11 @@ static inline uint64_t slat_unprotected(const struct slat_format *format, uint64
 }
 
 /* Age. Without an accessed bit, an old leaf is hidden from hardware until a fault reveals it. */
+
+static inline bool slat_ages_by_faults(const struct slat_format *format)
+{
+	return !format->accessed || format->accessed_by_fault;
+}
 
 static inline uint64_t slat_youth_flags(const struct slat_format *format)
 {
@@ -175,7 +244,8 @@ static inline uint64_t slat_sized(const struct slat_format *format, uint64_t lea
 	return slat_turn_off(format, leaf, format->execute);
 }
 
-bool slat_can_encode(const struct slat_format *format, unsigned int permissions, bool execute_only);
+bool slat_can_encode(const struct slat_format *format, unsigned int permissions,
+		     enum slat_memory_type type, bool execute_only);
 
 /* A young base page with no address, which allows all that it is granted. */
 uint64_t slat_new_leaf(const struct slat_format *format, unsigned int permissions,

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A format as data. entry.h reads and builds entries from it. */
+/*
+ * A format as data. entry.h reads and builds entries from it. Entries and masks are both as they
+ * lie in memory, so that only arithmetic on addresses need mind the byte order.
+ */
 #ifndef SLAT_SRC_FORMAT_FORMAT_H
 #define SLAT_SRC_FORMAT_FORMAT_H
 
@@ -28,11 +31,12 @@ struct slat_format {
 	uint64_t empty;
 	uint64_t frozen;
 
-	/* Host address = (entry & address_mask) << address_shift. */
+	/* Host address = (entry & address_mask, with its bytes swapped or not) << address_shift. */
 	uint64_t address_mask;
 	unsigned int address_shift;
+	bool swapped;
 
-	/* A table entry, less its address. */
+	/* A table entry, less its address and size_bits. */
 	uint64_t table_bits;
 	/* The one of those that hardware sets when it walks through the entry, or 0. */
 	uint64_t table_accessed;
@@ -40,6 +44,7 @@ struct slat_format {
 	uint64_t leaf_bits;
 	uint64_t small_bits;
 	uint64_t huge_bits;
+	/* 0 if entries carry no memory type. */
 	uint64_t type_mask;
 	uint64_t type_bits[SLAT_MEMORY_TYPES];
 
@@ -54,7 +59,8 @@ struct slat_format {
 	uint64_t accessed;
 	/*
 	 * Hardware's bit, or one that software sets along with write. It may be write itself if
-	 * there is an accessed bit or ever_dirty: lockless aging must have nothing to report.
+	 * there is an accessed bit or ever_dirty: lockless aging must have nothing to report. It
+	 * includes parked_dirty, and either bit makes a leaf dirty.
 	 */
 	uint64_t dirty;
 	/* Software bits: what the embedder granted. Without may_execute, every leaf may. */
@@ -76,6 +82,27 @@ struct slat_format {
 	bool has_execute_only;
 	/* A leaf and a table replace each other only through an invalid entry and a flush. */
 	bool break_before_make;
+	/* A CPU that has cached a leaf goes on faulting after the leaf gains a permission. */
+	bool caches_denials;
+	/* Likewise after an invalid entry, at any level, becomes valid. */
+	bool caches_absence;
+	/* The accessed bit, if hardware faults instead of setting it. */
+	uint64_t accessed_by_fault;
+	/*
+	 * Where hardware's dirty bit allows writing by itself, write-protection must clear that
+	 * too. This software bit then keeps the leaf dirty.
+	 */
+	uint64_t parked_dirty;
+	/* Until the flush, hardware may set these in an entry that has stopped being a leaf. */
+	uint64_t late_bits;
+	/* For a table entry of each level: how it gives the size of the table below. */
+	uint64_t size_bits[SLAT_MAX_LEVELS];
+
+	/* Registers. The kind is 0 in a format that slat_format_make() did not make. */
+
+	enum slat_format_kind kind;
+	unsigned int vmid_bits;
+	unsigned int first_vmid;
 };
 
 #endif

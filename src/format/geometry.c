@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "format/geometry.h"
+#include "format/entry.h"
 
 unsigned int slat_format_levels(const struct slat_format *format)
 {
@@ -16,10 +16,11 @@ uint64_t slat_format_span(const struct slat_format *format, unsigned int level)
 	return level <= format->levels ? slat_span(format, level) : 0;
 }
 
-/* At least a base page, because an entry's address field cannot point inside one. */
+/* No less than what an entry's address field can tell apart. */
 static size_t bytes_at(const struct slat_format *format, unsigned int level)
 {
-	return slat_max(slat_entries_in(format, level) * sizeof(uint64_t), slat_span(format, 0));
+	return slat_max(slat_entries_in(format, level) * sizeof(uint64_t),
+			slat_address_unit(format));
 }
 
 size_t slat_format_table_bytes(const struct slat_format *format)
@@ -41,5 +42,5 @@ bool slat_format_is_plain(const struct slat_format *format)
 	for (unsigned int level = 0; level <= format->levels; level++)
 		if (format->shift[level] != SLAT_PLAIN_SHIFT(level))
 			return false;
-	return format->levels >= 4 && !format->address_shift;
+	return format->levels >= 4 && !format->address_shift && !format->swapped;
 }

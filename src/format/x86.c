@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Intel's EPT and AMD's NPT. */
-#include "format/geometry.h"
+#include "format/kinds.h"
 
 #define X86_HUGE SLAT_BIT(7)
-#define X86_ADDRESS (SLAT_BIT(52) - SLAT_BIT(12))
 
 /*
  * No hardware bit is set in a frozen entry, and no address bit: a CPU with L1TF would load through
@@ -37,75 +36,85 @@
 #define NPT_MAY_WRITE SLAT_BIT(9)
 #define NPT_MAY_EXECUTE SLAT_BIT(10)
 
-/* clang-format off */
-#define X86(count, present_bit)									\
-	SLAT_PLAIN_GEOMETRY(count),								\
-	.present = (present_bit),								\
-	.table_mask = (present_bit) | X86_HUGE,							\
-	.table_value = (present_bit),								\
-	.frozen = X86_FROZEN,									\
-	.address_mask = X86_ADDRESS,								\
-	.huge_bits = X86_HUGE
+#define EPTP_WRITE_BACK 6U
+#define EPTP_LEVELS_SHIFT 3
+#define EPTP_AD SLAT_BIT(6)
 
-#define EPT(count, accessed_bit, dirty_bit) {							\
-	X86(count, EPT_SOFT_PRESENT),								\
-	.table_bits = EPT_SOFT_PRESENT | EPT_READ | EPT_WRITE | EPT_EXECUTE | (accessed_bit),	\
-	.table_accessed = (accessed_bit),							\
-	.leaf_bits = EPT_SOFT_PRESENT,								\
-	.type_mask = EPT_TYPE(7),								\
-	/* Write-back, write-combining, uncacheable. */						\
-	.type_bits = { EPT_TYPE(6), EPT_TYPE(1), EPT_TYPE(0) },					\
-	.read = EPT_READ,									\
-	.write = EPT_WRITE,									\
-	.execute = EPT_EXECUTE,									\
-	.accessed = (accessed_bit),								\
-	.dirty = (dirty_bit),									\
-	.may_write = EPT_MAY_WRITE,								\
-	.may_execute = EPT_MAY_EXECUTE,								\
-	.hidden_shift = EPT_HIDDEN_SHIFT,							\
-	.hardware_sets_dirty = (accessed_bit) != 0,						\
-	.has_execute_only = true,								\
-}
-
-#define NPT(count) {										\
-	X86(count, NPT_PRESENT),								\
-	.table_bits = NPT_PRESENT | NPT_WRITE | NPT_USER | NPT_ACCESSED,			\
-	.table_accessed = NPT_ACCESSED,								\
-	.leaf_bits = NPT_PRESENT | NPT_USER,							\
-	.type_mask = NPT_CACHE_DISABLE | NPT_WRITE_THROUGH,					\
-	/* Write-back, UC- (which the guest may make write-combining), uncacheable. */		\
-	.type_bits = { 0, NPT_CACHE_DISABLE, NPT_CACHE_DISABLE | NPT_WRITE_THROUGH },		\
-	.inverted = NPT_NO_EXECUTE,								\
-	.read = NPT_PRESENT,									\
-	.write = NPT_WRITE,									\
-	.execute = NPT_NO_EXECUTE,								\
-	.accessed = NPT_ACCESSED,								\
-	.dirty = NPT_DIRTY,									\
-	.may_write = NPT_MAY_WRITE,								\
-	.may_execute = NPT_MAY_EXECUTE,								\
-	.hardware_sets_dirty = true,								\
-}
-/* clang-format on */
-
-static const struct slat_format ept[] = { EPT(4, EPT_ACCESSED, EPT_DIRTY),
-					  EPT(5, EPT_ACCESSED, EPT_DIRTY) };
-static const struct slat_format ept_no_ad[] = { EPT(4, 0, EPT_SOFT_DIRTY),
-						EPT(5, 0, EPT_SOFT_DIRTY) };
-static const struct slat_format npt[] = { NPT(4), NPT(5) };
-
-const struct slat_format *slat_format_find(enum slat_format_kind kind, unsigned int levels)
+static void set_ept_entries(struct slat_format *format, bool has_ad)
 {
-	unsigned int variant = levels ? levels - 4 : 0;
+	format->accessed = has_ad ? EPT_ACCESSED : 0;
+	format->dirty = has_ad ? EPT_DIRTY : EPT_SOFT_DIRTY;
+	format->hidden_shift = EPT_HIDDEN_SHIFT;
+	format->hardware_sets_dirty = has_ad;
 
-	if (variant > 1)
-		return NULL;
-	switch (kind) {
-	case SLAT_FORMAT_EPT:
-		return &ept[variant];
-	case SLAT_FORMAT_EPT_NO_AD:
-		return &ept_no_ad[variant];
-	case SLAT_FORMAT_NPT:
-		return &npt[variant];
-	}
-	return NULL;
+	format->present = EPT_SOFT_PRESENT;
+	format->table_bits =
+		EPT_SOFT_PRESENT | EPT_READ | EPT_WRITE | EPT_EXECUTE | format->accessed;
+	format->leaf_bits = EPT_SOFT_PRESENT;
+	format->type_mask = EPT_TYPE(7);
+	/* Write-back, write-combining, uncacheable. */
+	format->type_bits[SLAT_MEMORY_NORMAL] = EPT_TYPE(6);
+	format->type_bits[SLAT_MEMORY_NON_CACHEABLE] = EPT_TYPE(1);
+	format->type_bits[SLAT_MEMORY_DEVICE] = EPT_TYPE(0);
+
+	format->read = EPT_READ;
+	format->write = EPT_WRITE;
+	format->execute = EPT_EXECUTE;
+	format->may_write = EPT_MAY_WRITE;
+	format->may_execute = EPT_MAY_EXECUTE;
+	format->has_execute_only = true;
+}
+
+static void set_npt_entries(struct slat_format *format)
+{
+	format->present = NPT_PRESENT;
+	format->table_bits = NPT_PRESENT | NPT_WRITE | NPT_USER | NPT_ACCESSED;
+	format->leaf_bits = NPT_PRESENT | NPT_USER;
+	format->type_mask = NPT_CACHE_DISABLE | NPT_WRITE_THROUGH;
+	/* UC-, which the guest may make write-combining; and uncacheable. */
+	format->type_bits[SLAT_MEMORY_NON_CACHEABLE] = NPT_CACHE_DISABLE;
+	format->type_bits[SLAT_MEMORY_DEVICE] = NPT_CACHE_DISABLE | NPT_WRITE_THROUGH;
+
+	format->inverted = NPT_NO_EXECUTE;
+	format->read = NPT_PRESENT;
+	format->write = NPT_WRITE;
+	format->execute = NPT_NO_EXECUTE;
+	format->accessed = NPT_ACCESSED;
+	format->dirty = NPT_DIRTY;
+	format->may_write = NPT_MAY_WRITE;
+	format->may_execute = NPT_MAY_EXECUTE;
+	format->hardware_sets_dirty = true;
+}
+
+enum slat_result slat_describe_x86(const struct slat_format_config *config,
+				   struct slat_format *format)
+{
+	const bool is_ept = config->kind == SLAT_FORMAT_EPT;
+	const unsigned int levels = config->guest_bits == SLAT_PLAIN_SHIFT(5) ? 5 : 4;
+
+	if (config->flags & ~(is_ept ? SLAT_FORMAT_NO_AD : 0))
+		return SLAT_BAD_FLAGS;
+	if (config->page_bytes != SLAT_4K)
+		return SLAT_BAD_PAGE_SIZE;
+	if (config->guest_bits && config->guest_bits != SLAT_PLAIN_SHIFT(levels))
+		return SLAT_BAD_ADDRESS_WIDTH;
+
+	*format = (struct slat_format){ SLAT_PLAIN_GEOMETRY(levels), .frozen = X86_FROZEN,
+					.huge_bits = X86_HUGE, .first_vmid = 1 };
+	if (is_ept)
+		set_ept_entries(format, !(config->flags & SLAT_FORMAT_NO_AD));
+	else
+		set_npt_entries(format);
+	format->table_mask = format->present | X86_HUGE;
+	format->table_value = format->present;
+	format->table_accessed = format->accessed;
+	return slat_set_widths(config, format, 12, 52, is_ept ? 16 : 32);
+}
+
+struct slat_registers slat_x86_registers(const struct slat_format *format, uint64_t root)
+{
+	if (format->kind == SLAT_FORMAT_EPT)
+		root |= EPTP_WRITE_BACK | (format->levels - 1) << EPTP_LEVELS_SHIFT |
+			(format->hardware_sets_dirty ? EPTP_AD : 0);
+	return (struct slat_registers){ .root = root };
 }

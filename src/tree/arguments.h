@@ -44,7 +44,8 @@ static inline enum slat_result slat_check_leaf(const struct slat_tree *tree,
 	if ((unsigned int)type >= SLAT_MEMORY_TYPES)
 		return SLAT_BAD_MEMORY_TYPE;
 	if (permissions > SLAT_RWX || !tree->new_leaf[type][permissions])
-		return SLAT_BAD_PERMISSIONS;
+		return tree->new_leaf[type][SLAT_READ] ? SLAT_BAD_PERMISSIONS
+						       : SLAT_BAD_MEMORY_TYPE;
 	return SLAT_OK;
 }
 

@@ -18,7 +18,8 @@ static const char *check_table_entry(const struct slat_tree *tree, const struct 
 	const struct slat_format *format = &tree->format;
 	const struct slat_table *table = slat_table_below(tree, place->entry);
 
-	if (((place->entry & ~format->address_mask) ^ format->table_bits) & ~format->table_accessed)
+	if ((place->entry ^ slat_table_entry(format, place->level, 0)) &
+	    ~(format->address_mask | format->table_accessed))
 		return "a table entry has stray bits";
 	if (!table || table->entries != slat_entries_below(tree, place->entry))
 		return "the host knows no table at a table entry's address";
@@ -39,6 +40,7 @@ static const char *check_leaf(const struct slat_tree *tree, const struct slat_pl
 	const struct slat_format *format = &tree->format;
 	struct slat_leaf_state leaf = slat_format_decode(format, place->entry);
 	uint64_t young = slat_made_young(format, place->entry);
+	unsigned int allowed = slat_format_decode(format, young).allowed;
 
 	if (place->level > tree->max_leaf_level)
 		return "a leaf is larger than the tree allows";
@@ -46,11 +48,13 @@ static const char *check_leaf(const struct slat_tree *tree, const struct slat_pl
 		return "a huge leaf's host address is not aligned";
 	if (!tree->new_leaf[leaf.type][leaf.granted] || !has_known_type(format, place->entry))
 		return "a leaf has permissions or a type that the format cannot encode";
-	if (leaf.allowed & ~leaf.granted)
+	if (allowed & ~leaf.granted)
 		return "a leaf allows more than it was granted";
+	if (young != slat_parked(format, young))
+		return "a leaf is write-protected, but its dirty bit allows writing";
 	if (young != slat_sized(format, young, place->level, tree->nx_huge_pages))
 		return "a leaf's size or execute bit is wrong for its level";
-	if (!format->hardware_sets_dirty && (leaf.allowed & SLAT_WRITE) && !leaf.dirty)
+	if (!format->hardware_sets_dirty && (allowed & SLAT_WRITE) && !leaf.dirty)
 		return "a leaf is writable and clean, and hardware would not make it dirty";
 	return NULL;
 }
@@ -68,7 +72,7 @@ static bool check_entry(void *context, const struct slat_place *place)
 	const struct slat_format *format = &check->tree->format;
 	const char *what = NULL;
 
-	if (place->entry == format->frozen) {
+	if (slat_is_frozen(format, place->entry)) {
 		what = "an entry is frozen, though nobody is changing it";
 	} else if (slat_is_table(format, place->entry, place->level)) {
 		what = check_table_entry(check->tree, place);

@@ -95,7 +95,7 @@ static bool continues_run(const struct dump *dump, const struct slat_place *plac
 	uint64_t offset = dump->leaves * slat_span(format, place->level);
 
 	return place->level == dump->first.level && place->gpa == dump->first.gpa + offset &&
-	       place->entry == dump->first.entry + slat_address_bits(format, offset);
+	       place->entry == slat_advanced(format, dump->first.entry, offset);
 }
 
 static bool dump_entry(void *context, const struct slat_place *place)
@@ -119,7 +119,8 @@ static bool dump_entry(void *context, const struct slat_place *place)
 		if (slat_mark_of(slat_table_below(dump->tree, place->entry)) != SLAT_UNMARKED)
 			add_text(&line, ", made for a fetch");
 	} else {
-		add_number(&line, place->entry == format->frozen ? " frozen 0x" : " absent 0x",
+		add_number(&line,
+			   slat_is_frozen(format, place->entry) ? " frozen 0x" : " absent 0x",
 			   place->entry, 16);
 	}
 	dump->print(dump->context, line.text);

@@ -6,10 +6,12 @@
  */
 #include "tree/arguments.h"
 #include "tree/descend.h"
+#include "tree/flush.h"
 
-enum slat_result slat_fast_fault(struct slat_tree *tree, struct slat_gpa gpa, unsigned int access,
-				 unsigned int max_write_level)
+enum slat_result slat_fast_fault(struct slat_worker *worker, struct slat_gpa gpa,
+				 unsigned int access, unsigned int max_write_level)
 {
+	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
 	enum slat_result result = slat_check_access(tree, gpa, access, max_write_level);
 	struct slat_place place;
@@ -21,9 +23,9 @@ enum slat_result slat_fast_fault(struct slat_tree *tree, struct slat_gpa gpa, un
 	do {
 		place = slat_descend(tree, gpa.value, 0);
 		if (!slat_is_present(format, place.entry))
-			return place.entry == format->frozen ? SLAT_RETRY : SLAT_NOT_MAPPED;
+			return slat_is_frozen(format, place.entry) ? SLAT_RETRY : SLAT_NOT_MAPPED;
 		if (slat_allows(format, place.entry, access))
-			return SLAT_SPURIOUS;
+			return slat_end_spurious_fault(worker, gpa.value);
 
 		leaf = slat_made_young(format, place.entry);
 		if ((access & SLAT_WRITE) && slat_may_write(format, leaf) &&
@@ -32,5 +34,6 @@ enum slat_result slat_fast_fault(struct slat_tree *tree, struct slat_gpa gpa, un
 		if (!slat_allows(format, leaf, access))
 			return SLAT_DENIED;
 	} while (!slat_try_swap(place.slot, &place.entry, leaf));
+	slat_end_fault(worker, &place, false);
 	return SLAT_OK;
 }

@@ -8,6 +8,7 @@
 #include "tree/arguments.h"
 #include "tree/detach.h"
 #include "tree/flush.h"
+#include "tree/maintain.h"
 #include "tree/marks.h"
 #include "tree/recent.h"
 #include "tree/report.h"
@@ -17,7 +18,7 @@ static enum slat_result judge_entry(const struct slat_format *format,
 				    const struct slat_request *request,
 				    const struct slat_place *place)
 {
-	if (place->entry == format->frozen)
+	if (slat_is_frozen(format, place->entry))
 		return SLAT_RETRY;
 	if (!slat_is_leaf(format, place->entry, place->level))
 		return SLAT_OK;
@@ -149,12 +150,11 @@ static struct slat_request request_for(const struct slat_tree *tree, const struc
 	};
 }
 
-/* The base page that the fault asks for. */
+/* The base page that the fault asks for, less its address. */
 SLAT_INLINE uint64_t base_leaf_for(const struct slat_tree *tree, const struct slat_fault *fault)
 {
 	const struct slat_format *format = &tree->format;
-	uint64_t leaf = tree->new_leaf[fault->type][fault->permissions] |
-			slat_address_bits(format, fault->hpa.value);
+	uint64_t leaf = tree->new_leaf[fault->type][fault->permissions];
 
 	if (fault->access & SLAT_WRITE)
 		return slat_turn_on(format, leaf, format->dirty);
@@ -179,14 +179,16 @@ static enum slat_result handle_valid_fault(struct slat_worker *worker,
 	do {
 		enum slat_result result = slat_clear_the_way(worker, &request, &place);
 
+		if (result == SLAT_SPURIOUS)
+			slat_end_spurious_fault(worker, request.gpa);
 		/* The split alone can serve a fetch, or a write that a dirty bit logs. */
 		if (result == SLAT_SPURIOUS && worker->counts.tables != tables_before)
 			return SLAT_OK;
 		if (result != SLAT_OK)
 			return result;
 
-		leaf = base_leaf_for(tree, fault) -
-		       slat_address_bits(format, slat_offset_in(format, request.hpa, place.level));
+		leaf = base_leaf_for(tree, fault) |
+		       slat_address_bits(format, slat_round_down(format, request.hpa, place.level));
 		if (slat_is_leaf(format, place.entry, place.level)) {
 			/* The old leaf may stem from a later host look-up than this fault's. */
 			uint64_t old = slat_made_young(format, place.entry);
@@ -194,12 +196,15 @@ static enum slat_result handle_valid_fault(struct slat_worker *worker,
 			leaf = slat_turn_on(format, leaf, slat_flags_on(format, old, kept));
 		}
 		leaf = slat_sized(format, leaf, place.level, tree->nx_huge_pages);
+		slat_maintain_for(worker, &place, leaf);
 	} while (!slat_try_install(worker, &place, leaf));
 
 	if (place.level < host_level && !slat_is_present(format, place.entry)) {
-		place.entry = leaf;
-		slat_fill_around(worker, &place, host_level, fault->flags);
+		struct slat_place installed = { place.slot, leaf, place.gpa, place.level };
+
+		slat_fill_around(worker, &installed, host_level, fault->flags);
 	}
+	slat_end_fault(worker, &place, worker->counts.tables != tables_before);
 	return SLAT_OK;
 }
 
@@ -214,7 +219,7 @@ static SLAT_NOINLINE enum slat_result handle_any_fault(struct slat_worker *worke
 /* Whether check_fault() would pass a fault on a base page of the plain geometry, in fewer steps. */
 SLAT_INLINE bool is_plain_and_valid(const struct slat_tree *tree, const struct slat_fault *fault)
 {
-	return fault->gpa.value < tree->plain_gpa_limit &&
+	return fault->gpa.value < tree->plain_fault_limit &&
 	       !(fault->hpa.value & tree->bad_hpa_bits) &&
 	       !(fault->max_level | (fault->flags & ~SLAT_FAULT_LOGGED) |
 		 (fault->access & ~fault->permissions)) &&
@@ -235,8 +240,9 @@ enum slat_result slat_fault(struct slat_worker *worker, const struct slat_fault 
 	entries = slat_remembered_table(worker, gpa);
 	if (slat_unlikely(!entries))
 		entries = slat_find_and_remember_table(worker, gpa);
-	if (slat_unlikely(!entries || !slat_try_swap(&entries[slat_plain_index(gpa, 0)], &empty,
-						     base_leaf_for(tree, fault))))
+	if (slat_unlikely(!entries ||
+			  !slat_try_swap(&entries[slat_plain_index(gpa, 0)], &empty,
+					 base_leaf_for(tree, fault) | fault->hpa.value)))
 		return handle_any_fault(worker, fault);
 	slat_count_leaves(worker, 0, 1);
 	return SLAT_OK;

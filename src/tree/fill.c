@@ -7,6 +7,7 @@
  * threads as so many faults would be.
  */
 #include "tree/fault.h"
+#include "tree/maintain.h"
 
 /* @first is what entry 0 of the table that holds @place should be. */
 static void fill_table(struct slat_worker *worker, struct slat_place place, uint64_t first)
@@ -17,14 +18,15 @@ static void fill_table(struct slat_worker *worker, struct slat_place place, uint
 
 	place.slot -= slat_index(format, place.gpa, place.level);
 	place.gpa = slat_round_down(format, place.gpa, place.level + 1);
-	place.entry = format->empty;
+	slat_maintain_for_new(worker, first, slat_span(format, place.level + 1));
 
 	for (unsigned int left = slat_entries_in(format, place.level); left; left--) {
-		if (slat_peek(place.slot) == place.entry)
+		place.entry = slat_peek(place.slot);
+		if (slat_is_empty(format, place.entry))
 			filled += slat_try_change(worker, &place, first);
 		place.slot++;
 		place.gpa += span;
-		first += slat_address_bits(format, span);
+		first = slat_advanced(format, first, span);
 	}
 	slat_count_leaves(worker, place.level, filled);
 }

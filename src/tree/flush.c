@@ -28,3 +28,16 @@ void slat_flush(struct slat_worker *worker)
 	flush.leaf_level = tree->format.break_before_make ? pending->leaf_level : SLAT_ANY_LEVEL;
 	tree->host.flush(worker->caller, &flush);
 }
+
+void slat_flush_locally(struct slat_worker *worker, uint64_t gpa, bool tables)
+{
+	const struct slat_tree *tree = worker->tree;
+	const struct slat_host *host = &tree->host;
+	const struct slat_flush flush = {
+		SLAT_RANGE(slat_round_down(&tree->format, gpa, 0), slat_span(&tree->format, 0)),
+		tables,
+		SLAT_ANY_LEVEL,
+	};
+
+	(host->flush_local ? host->flush_local : host->flush)(worker->caller, &flush);
+}

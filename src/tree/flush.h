@@ -3,7 +3,7 @@
 #ifndef SLAT_SRC_TREE_FLUSH_H
 #define SLAT_SRC_TREE_FLUSH_H
 
-#include "tree/worker.h"
+#include "tree/change.h"
 
 static inline bool slat_flush_is_pending(const struct slat_worker *worker)
 {
@@ -41,5 +41,33 @@ static inline bool slat_hand_over_flush(struct slat_worker *worker)
 /* All that was cached through @entry, which stood at @level and covered @gpa, is stale. */
 void slat_gather_entry(struct slat_worker *worker, uint64_t gpa, unsigned int level,
 		       uint64_t entry);
+
+/* Flushes the page at @gpa from the calling CPU, at once. */
+void slat_flush_locally(struct slat_worker *worker, uint64_t gpa, bool tables);
+
+/* A fault has replaced the entry at @place, which its CPU may have cached. */
+static inline void slat_end_fault(struct slat_worker *worker, const struct slat_place *place,
+				  bool linked_tables)
+{
+	const struct slat_format *format = &worker->tree->format;
+
+	if (slat_likely(!format->caches_denials))
+		return;
+	if (format->caches_absence)
+		slat_flush_locally(worker, place->gpa, linked_tables);
+	else if (slat_is_leaf(format, place->entry, place->level) &&
+		 (place->entry & format->accessed_by_fault) == format->accessed_by_fault)
+		slat_flush_locally(worker, place->gpa, false);
+}
+
+/* The tree allows the access, so the CPU may hold an older entry, and would fault for good. */
+static inline enum slat_result slat_end_spurious_fault(struct slat_worker *worker, uint64_t gpa)
+{
+	const struct slat_format *format = &worker->tree->format;
+
+	if (format->caches_denials)
+		slat_flush_locally(worker, gpa, format->caches_absence);
+	return SLAT_SPURIOUS;
+}
 
 #endif

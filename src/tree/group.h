@@ -16,7 +16,8 @@ SLAT_INLINE uint64_t slat_scan_group(const struct slat_format *format, const uin
 	const unsigned int position = slat_first_bit(flag);
 	uint64_t found = 0;
 
-	if (count == SLAT_GROUP && position + SLAT_LINE_ENTRIES <= 64) {
+	if (count == SLAT_GROUP && flag == SLAT_BIT(position) &&
+	    position + SLAT_LINE_ENTRIES <= 64) {
 		for (unsigned int first = SLAT_GROUP; first; first -= SLAT_LINE_ENTRIES) {
 			uint64_t line = 0;
 

@@ -36,6 +36,12 @@ void slat_table_clear(const struct slat_tree *tree, struct slat_table *table)
 	fill(tree, table, tree->format.empty, 0, table->entries);
 }
 
+static void swap_entries(const struct slat_format *format, struct slat_table *table)
+{
+	for (unsigned int i = 0; i < slat_entries_in(format, table->level); i++)
+		table->entries[i] = slat_swap_bytes(table->entries[i]);
+}
+
 /* Children inherit everything, age included. Only execute returns, at the smallest size. */
 static void fill_with_children(const struct slat_worker *worker, struct slat_table *table,
 			       uint64_t huge_leaf, unsigned int how)
@@ -47,8 +53,10 @@ static void fill_with_children(const struct slat_worker *worker, struct slat_tab
 
 	if ((how & SLAT_LINK_BY_DIRTY_BITS) && !table->level)
 		child = slat_unprotected(format, child);
-	fill(tree, table, slat_as_old_as(format, child, huge_leaf),
-	     slat_address_bits(format, slat_span(format, table->level)), worker->cache->upcoming);
+	fill(tree, table, slat_reorder(format->swapped, slat_as_old_as(format, child, huge_leaf)),
+	     slat_address_step(format, slat_span(format, table->level)), worker->cache->upcoming);
+	if (slat_unlikely(format->swapped))
+		swap_entries(format, table);
 }
 
 static bool try_publish(struct slat_worker *worker, const struct slat_place *place,
@@ -56,8 +64,7 @@ static bool try_publish(struct slat_worker *worker, const struct slat_place *pla
 {
 	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
-	uint64_t entry =
-		format->table_bits | slat_address_bits(format, slat_table_hpa(tree, table));
+	uint64_t entry = slat_table_entry(format, place->level, slat_table_hpa(tree, table));
 	bool linked;
 
 	if (tree->observer)

@@ -12,7 +12,7 @@ static SLAT_NOINLINE enum slat_result look_up_any(const struct slat_tree *tree, 
 
 	place = slat_descend_any(tree, gpa, 0);
 	if (!slat_is_present(format, place.entry))
-		return place.entry == format->frozen ? SLAT_RETRY : SLAT_NOT_MAPPED;
+		return slat_is_frozen(format, place.entry) ? SLAT_RETRY : SLAT_NOT_MAPPED;
 	*translation = (struct slat_translation){ SLAT_HPA(slat_translate(format, &place)),
 						  place.entry, place.level };
 	return SLAT_OK;

@@ -3,6 +3,7 @@
 #include "tree/arguments.h"
 #include "tree/flush.h"
 #include "tree/link.h"
+#include "tree/maintain.h"
 #include "tree/unmap.h"
 #include "tree/walk.h"
 
@@ -44,13 +45,14 @@ static void fill_step(struct slat_walk *walk, uint64_t base_leaf)
 	const struct slat_tree *tree = worker->tree;
 	const struct slat_place *place = &walk->place;
 	uint64_t span = slat_span(&tree->format, place->level);
-	uint64_t step = slat_address_bits(&tree->format, span);
 	uint64_t leaf = slat_sized(&tree->format, base_leaf, place->level, tree->nx_huge_pages);
 
-	for (unsigned int i = 0; i < walk->count; i++, leaf += step) {
+	slat_maintain_for_new(worker, leaf, walk->count * span);
+	for (unsigned int i = 0; i < walk->count; i++) {
 		slat_store_over_absent(place->slot + i, leaf);
 		slat_tell_watcher(worker, place->gpa + i * span, place->level, tree->format.empty,
 				  leaf);
+		leaf = slat_advanced(&tree->format, leaf, span);
 	}
 	slat_count_leaves(worker, place->level, walk->count);
 }

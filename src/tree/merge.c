@@ -10,6 +10,7 @@
 
 #include "tree/arguments.h"
 #include "tree/detach.h"
+#include "tree/maintain.h"
 #include "tree/walk.h"
 
 enum table_shape {
@@ -35,31 +36,28 @@ static uint64_t passing_flags(const struct slat_format *format)
 	return format->accessed | format->dirty | format->write | format->fast_write;
 }
 
-static uint64_t address_step(const struct survey *survey)
-{
-	return slat_address_bits(survey->format, slat_span(survey->format, survey->level));
-}
-
 /* The usual table, as a split left it, takes three operations an entry to recognise. */
-static bool is_evenly_full(struct survey *survey)
+SLAT_INLINE bool is_evenly_full(struct survey *survey, bool swapped)
 {
 	const struct slat_format *format = survey->format;
 	const unsigned int count = slat_entries_in(format, survey->level);
 	const uint64_t *entries = survey->entries;
 	const uint64_t *upcoming = survey->upcoming;
-	const uint64_t step = address_step(survey);
+	const uint64_t step = slat_address_step(format, slat_span(format, survey->level));
 	uint64_t expected = slat_read(entries);
 	uint64_t differences = 0;
 
 	if (!slat_is_leaf(format, expected, survey->level))
 		return false;
 	survey->first = expected;
+	expected = slat_reorder(swapped, expected);
 
 	for (size_t line = 0; line < count; line += SLAT_LINE_ENTRIES) {
 		__builtin_prefetch(&upcoming[line], 0, 2);
 #pragma GCC unroll 8
 		for (size_t i = 0; i < SLAT_LINE_ENTRIES; i++, expected += step)
-			differences |= slat_peek(&entries[line + i]) ^ expected;
+			differences |=
+				slat_peek(&entries[line + i]) ^ slat_reorder(swapped, expected);
 	}
 	return !(differences & ~passing_flags(format));
 }
@@ -70,21 +68,22 @@ static enum table_shape survey_table(struct survey *survey)
 	const unsigned int count = slat_entries_in(format, survey->level);
 	unsigned int leaves = 0;
 
-	if (is_evenly_full(survey))
+	if (format->swapped ? is_evenly_full(survey, true) : is_evenly_full(survey, false))
 		return SHAPE_FULL;
 
 	for (unsigned int i = 0; i < count; i++) {
 		uint64_t entry = slat_peek(&survey->entries[i]);
-		uint64_t offset = i * address_step(survey);
+		uint64_t offset = i * slat_span(format, survey->level);
+		uint64_t hpa = slat_address_of(format, entry);
 
-		if (entry == format->frozen || slat_is_table(format, entry, survey->level))
+		if (slat_is_frozen(format, entry) || slat_is_table(format, entry, survey->level))
 			return SHAPE_UNMERGEABLE;
 		if (!slat_is_present(format, entry))
 			continue;
-		if ((entry & format->address_mask) < offset)
+		if (hpa < offset)
 			return SHAPE_UNMERGEABLE;
 
-		entry = slat_made_young(format, entry) - offset;
+		entry = slat_with_address(format, slat_made_young(format, entry), hpa - offset);
 		if (!leaves++)
 			survey->first = entry;
 		else if ((entry ^ survey->first) & ~passing_flags(format))
@@ -123,8 +122,11 @@ enum slat_table_fate slat_merge_table(struct slat_worker *worker, const struct s
 	if (shape >= (verdict == SLAT_MERGE_IF_FULL ? SHAPE_FULL : SHAPE_WITH_HOLES) &&
 	    !slat_offset_in(format, slat_address_of(format, survey.first), place->level)) {
 		uint64_t leaf = merged_leaf(tree, survey.first, place->level);
-		bool done = slat_try_collapse(worker, place, leaf, shape == SHAPE_FULL);
+		bool done;
 
+		if (shape != SHAPE_FULL)
+			slat_maintain_for(worker, place, leaf);
+		done = slat_try_collapse(worker, place, leaf, shape == SHAPE_FULL);
 		fate = done ? SLAT_TABLE_MERGED : SLAT_TABLE_CHANGED;
 	} else if (verdict == SLAT_MERGE_DROP || verdict == SLAT_MERGE_FILL_OR_DROP) {
 		fate = slat_try_drop(worker, place) ? SLAT_TABLE_DROPPED : SLAT_TABLE_CHANGED;
@@ -135,7 +137,7 @@ enum slat_table_fate slat_merge_table(struct slat_worker *worker, const struct s
 	return fate;
 }
 
-/* A hidden leaf is left to the fault that reveals it. */
+/* A leaf that aging keeps from hardware is left to its next fault. */
 static bool is_write_protected(const struct slat_format *format, uint64_t leaf)
 {
 	return slat_may_write(format, leaf) && !slat_allows(format, leaf, SLAT_WRITE) &&

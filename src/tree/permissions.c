@@ -3,6 +3,7 @@
 #include "tree/arguments.h"
 #include "tree/flush.h"
 #include "tree/link.h"
+#include "tree/maintain.h"
 #include "tree/walk.h"
 
 /* The leaf at @place, granted @permissions. Its age, dirty state and write-protection stay. */
@@ -26,7 +27,7 @@ static uint64_t with_permissions(const struct slat_tree *tree, const struct slat
 	else if (!slat_may_write(format, leaf))
 		leaf = slat_turn_on(format, leaf, format->may_write | slat_writable_flags(format));
 
-	leaf = slat_sized(format, leaf, place->level, tree->nx_huge_pages);
+	leaf = slat_sized(format, slat_parked(format, leaf), place->level, tree->nx_huge_pages);
 	return slat_as_old_as(format, leaf, place->entry);
 }
 
@@ -49,6 +50,7 @@ static enum slat_result change_step(struct slat_walk *walk, unsigned int permiss
 
 			return slat_link_can_go_on(result) ? SLAT_RETRY : result;
 		}
+		slat_maintain_for(worker, &place, leaf);
 		if (!slat_try_change(worker, &place, leaf))
 			return SLAT_RETRY;
 		slat_gather_entry(worker, place.gpa, place.level, place.entry);

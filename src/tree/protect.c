@@ -15,7 +15,8 @@
 
 static bool try_turn_off(struct slat_worker *worker, const struct slat_place *place, uint64_t flags)
 {
-	uint64_t leaf = slat_turn_off(&worker->tree->format, place->entry, flags);
+	const struct slat_format *format = &worker->tree->format;
+	uint64_t leaf = slat_parked(format, slat_turn_off(format, place->entry, flags));
 
 	if (leaf == place->entry)
 		return true;
@@ -23,6 +24,23 @@ static bool try_turn_off(struct slat_worker *worker, const struct slat_place *pl
 		return false;
 	slat_report_if_cleaned(worker, place, leaf);
 	return true;
+}
+
+/* Where write-protection moves the dirty bit, it is more than turning flags off. */
+static SLAT_NOINLINE void protect_one_by_one(struct slat_worker *worker, uint64_t *slots,
+					     uint64_t gpa, uint64_t mask)
+{
+	const struct slat_format *format = &worker->tree->format;
+
+	for (; mask; mask &= mask - 1) {
+		unsigned int i = slat_first_bit(mask);
+		struct slat_place place = { &slots[i], 0, gpa + i * slat_span(format, 0), 0 };
+
+		do
+			place.entry = slat_read(place.slot);
+		while (slat_is_present(format, place.entry) &&
+		       !try_turn_off(worker, &place, format->write));
+	}
 }
 
 SLAT_INLINE void turn_off_in_group(struct slat_worker *worker, uint64_t *slots, uint64_t gpa,
@@ -33,8 +51,11 @@ SLAT_INLINE void turn_off_in_group(struct slat_worker *worker, uint64_t *slots, 
 	const uint64_t dirty = format->ever_dirty ? 0 : flags & format->dirty;
 
 	slat_prefetch_ahead(worker->tree, slots, gpa);
-	slat_report_cleaned(worker, slots, gpa,
-			    slat_turn_off_in_group(worker, slots, gpa, mask, flags, dirty));
+	if (slat_unlikely(format->parked_dirty) && flags == format->write)
+		protect_one_by_one(worker, slots, gpa, mask);
+	else
+		slat_report_cleaned(worker, slots, gpa,
+				    slat_turn_off_in_group(worker, slots, gpa, mask, flags, dirty));
 }
 
 static enum slat_result turn_off_in_range(struct slat_worker *worker, struct slat_range range,
@@ -94,7 +115,7 @@ static enum slat_result turn_off_by_mask(struct slat_worker *worker, struct slat
 		unsigned int in_table = slat_entries_in(format, 0) - slat_index(format, gpa, 0);
 		uint64_t part = (mask >> first) & slat_low_bits(in_table);
 
-		if (slat_unlikely(place.entry == format->frozen)) {
+		if (slat_unlikely(slat_is_frozen(format, place.entry))) {
 			slat_relax(tree);
 			continue;
 		}

@@ -25,7 +25,7 @@ static enum slat_merge_verdict mind_children(const struct slat_tree *tree,
 	for (unsigned int i = 0; table->level && i < slat_entries_in(format, table->level); i++) {
 		uint64_t entry = slat_read(&table->entries[i]);
 
-		if (entry == format->frozen)
+		if (slat_is_frozen(format, entry))
 			return SLAT_MERGE_LATER;
 		if (!slat_is_table(format, entry, table->level))
 			continue;
@@ -44,7 +44,7 @@ static bool is_empty(const struct slat_format *format, const struct slat_table *
 	for (unsigned int i = 0; i < slat_entries_in(format, table->level); i++) {
 		uint64_t entry = slat_peek(&table->entries[i]);
 
-		if (slat_is_present(format, entry) || entry == format->frozen)
+		if (slat_is_present(format, entry) || slat_is_frozen(format, entry))
 			return false;
 	}
 	return true;

@@ -69,6 +69,7 @@ void slat_report(struct slat_worker *worker, const struct slat_group *group, uin
 		.entries = group->entries,
 		.address_mask = format->address_mask,
 		.address_shift = format->address_shift,
+		.swapped = format->swapped,
 	};
 	tree->host.report(worker->caller, &report);
 }

@@ -13,8 +13,9 @@
 static bool has_written_page(const struct slat_tree *tree, uint64_t gpa)
 {
 	const struct slat_format *format = &tree->format;
-	const uint64_t tested = format->present | format->write | format->dirty;
-	const uint64_t on = slat_turn_on(format, format->present, format->write | format->dirty);
+	const uint64_t written = format->write | slat_hardware_dirty(format);
+	const uint64_t tested = format->present | written;
+	const uint64_t on = slat_turn_on(format, format->present, written);
 	struct slat_place place = slat_descend(tree, gpa, 1);
 	const uint64_t *entries;
 

@@ -22,16 +22,28 @@ static enum slat_result check_config(const struct slat_tree_config *config,
 	return SLAT_OK;
 }
 
+static bool allows_execute_only(const struct slat_tree_config *config)
+{
+	const struct slat_format *format = config->format;
+
+	/* The NX rule leaves such a huge leaf with no permission, which can mean a table. */
+	if ((config->flags & SLAT_TREE_NX_HUGE_PAGES) && (format->table_mask & format->execute))
+		return false;
+	return (config->flags & SLAT_TREE_EXECUTE_ONLY) != 0;
+}
+
 static void init_tree(struct slat_tree *tree, const struct slat_tree_config *config,
 		      const struct slat_host *host)
 {
 	const struct slat_format *format = config->format;
-	bool execute_only = (config->flags & SLAT_TREE_EXECUTE_ONLY) != 0;
+	const bool execute_only = allows_execute_only(config);
 
 	__builtin_memset(tree, 0, sizeof(*tree));
 	tree->format = *format;
 	tree->host = *host;
 	tree->plain_gpa_limit = slat_format_is_plain(format) ? slat_gpa_limit(format) : 0;
+	if (!host->maintain_caches && !format->caches_absence)
+		tree->plain_fault_limit = tree->plain_gpa_limit;
 	tree->bad_hpa_bits = ~slat_address_of(format, format->address_mask);
 	for (unsigned int level = 0; level <= format->levels; level++)
 		tree->offset_mask[level] = slat_span(format, level) - 1;
@@ -43,7 +55,8 @@ static void init_tree(struct slat_tree *tree, const struct slat_tree_config *con
 
 	for (unsigned int type = 0; type < SLAT_MEMORY_TYPES; type++)
 		for (unsigned int permissions = 0; permissions <= SLAT_RWX; permissions++)
-			if (slat_can_encode(format, permissions, execute_only))
+			if (slat_can_encode(format, permissions, (enum slat_memory_type)type,
+					    execute_only))
 				tree->new_leaf[type][permissions] = slat_new_leaf(
 					format, permissions, (enum slat_memory_type)type);
 }

@@ -43,6 +43,8 @@ struct slat_tree {
 	/* slat_gpa_limit() if the geometry is plain, or else 0: one test lets the short paths in.
 	 */
 	uint64_t plain_gpa_limit;
+	/* The same, or 0 if filling an empty entry takes a call of the host's. */
+	uint64_t plain_fault_limit;
 	/* The bits that no host address of a base page has. */
 	uint64_t bad_hpa_bits;
 	uint64_t offset_mask[SLAT_MAX_LEVELS + 1];

@@ -13,6 +13,41 @@
 #include "tree/report.h"
 #include "tree/walk.h"
 
+static bool has_clean_leaf(const struct slat_format *format, const struct slat_group *group)
+{
+	for (unsigned int i = 0; i < group->count; i++)
+		if (slat_is_present(format, group->entries[i]) &&
+		    !slat_is_dirty(format, group->entries[i]))
+			return true;
+	return false;
+}
+
+/*
+ * Reports the entries that were @removed from @first on, and sees to their flush. If hardware may
+ * yet mark one dirty in its emptied slot, the flush cannot wait: only it makes that bit final.
+ */
+static void report_and_gather(struct slat_worker *worker, const struct slat_place *first,
+			      uint64_t *removed, unsigned int count)
+{
+	const struct slat_tree *tree = worker->tree;
+	const struct slat_format *format = &tree->format;
+	const struct slat_group group = { removed, count, first->level, first->gpa };
+	const uint64_t start = slat_round_down(format, first->gpa, first->level);
+	const uint64_t end = start + count * slat_span(format, first->level);
+
+	if (slat_likely(!format->late_bits) || !has_clean_leaf(format, &group)) {
+		if (slat_report_removed(worker, &group))
+			slat_gather(worker, start, end, first->level);
+		return;
+	}
+
+	slat_gather(worker, start, end, first->level);
+	slat_flush(worker);
+	for (unsigned int i = 0; i < count; i++)
+		removed[i] |= slat_peek(&first->slot[i]) & format->late_bits;
+	slat_report_removed(worker, &group);
+}
+
 SLAT_NOINLINE void slat_remove_base_pages(struct slat_worker *worker,
 					  const struct slat_place *first, unsigned int count)
 {
@@ -22,11 +57,12 @@ SLAT_NOINLINE void slat_remove_base_pages(struct slat_worker *worker,
 	uint64_t removed[SLAT_GROUP];
 
 	for (unsigned int done = 0; done < count; done += SLAT_GROUP) {
-		struct slat_group group = { removed, slat_group_size(count, done), 0,
-					    first->gpa + done * page };
+		const struct slat_place group = { .slot = first->slot + done,
+						  .gpa = first->gpa + done * page };
+		const unsigned int size = slat_group_size(count, done);
 
-		for (unsigned int i = 0; i < group.count; i++) {
-			uint64_t *slot = first->slot + done + i;
+		for (unsigned int i = 0; i < size; i++) {
+			uint64_t *slot = group.slot + i;
 
 			removed[i] = empty;
 			if (slat_peek(slot) == empty)
@@ -34,20 +70,18 @@ SLAT_NOINLINE void slat_remove_base_pages(struct slat_worker *worker,
 			removed[i] = slat_take(tree, slot, empty);
 			slat_tell_watcher(worker, group.gpa + i * page, 0, removed[i], empty);
 		}
-		if (slat_report_removed(worker, &group))
-			slat_gather(worker, group.gpa, group.gpa + group.count * page, 0);
+		report_and_gather(worker, &group, removed, size);
 	}
 }
 
 /* A huge leaf, or a marker. */
 static bool try_remove_entry(struct slat_worker *worker, const struct slat_place *place)
 {
-	struct slat_group group = slat_group_of_one(place);
+	uint64_t removed = place->entry;
 
 	if (!slat_try_change(worker, place, worker->tree->format.empty))
 		return false;
-	if (slat_report_removed(worker, &group))
-		slat_gather_entry(worker, place->gpa, place->level, place->entry);
+	report_and_gather(worker, place, &removed, 1);
 	return true;
 }
 

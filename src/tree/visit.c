@@ -16,7 +16,7 @@ static bool visit_table(const struct visit *visit, uint64_t *entries, uint64_t g
 		struct slat_place place = { &entries[i], slat_read(&entries[i]),
 					    gpa + i * slat_span(format, level), level };
 
-		if (place.entry == format->empty)
+		if (slat_is_empty(format, place.entry))
 			continue;
 		if (!visit->visitor(visit->context, &place))
 			return false;

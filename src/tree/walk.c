@@ -38,7 +38,7 @@ static void find_step(struct slat_walk *walk)
 		if (place->level > walk->floor &&
 		    slat_is_table(format, place->entry, place->level)) {
 			walk->path[--place->level] = slat_entries_below(tree, place->entry);
-		} else if (slat_unlikely(place->entry == format->frozen)) {
+		} else if (slat_unlikely(slat_is_frozen(format, place->entry))) {
 			/* From the root, because a table that was unlinked stays frozen. */
 			slat_relax(tree);
 			slat_walk_forget_path(walk);

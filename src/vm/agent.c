@@ -13,6 +13,20 @@ static void flush(void *caller, const struct slat_flush *stale)
 	agent->vm->host.flush(agent->caller, stale);
 }
 
+static void flush_local(void *caller, const struct slat_flush *stale)
+{
+	struct slat_agent *agent = caller;
+
+	agent->vm->host.flush_local(agent->caller, stale);
+}
+
+static void maintain_caches(void *caller, struct slat_hpa start, uint64_t bytes, unsigned int work)
+{
+	struct slat_agent *agent = caller;
+
+	agent->vm->host.maintain_caches(agent->caller, start, bytes, work);
+}
+
 static void report(void *caller, const struct slat_report *leaves)
 {
 	struct slat_agent *agent = caller;
@@ -63,6 +77,10 @@ static int node_of(void *caller, struct slat_gpa gpa, struct slat_hpa hpa)
 void slat_route_through_agents(struct slat_host *host)
 {
 	host->flush = flush;
+	if (host->flush_local)
+		host->flush_local = flush_local;
+	if (host->maintain_caches)
+		host->maintain_caches = maintain_caches;
 	host->report = report;
 	host->should_yield = should_yield;
 	host->yield = give_way;

@@ -9,7 +9,8 @@ static const char *check_against_log(const struct slat_format *format, const str
 	const struct slat_log *log = slot->log;
 	uint64_t page = (place->gpa - slot->gpa) >> format->shift[0];
 
-	if (!log || !log->started || !slat_allows(format, place->entry, SLAT_WRITE))
+	if (!log || !log->started ||
+	    !slat_allows(format, slat_made_young(format, place->entry), SLAT_WRITE))
 		return NULL;
 	if (place->level)
 		return "a huge leaf is writable in a logged slot";

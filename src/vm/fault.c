@@ -40,7 +40,7 @@ static enum slat_result fault_locklessly(struct slat_agent *agent, struct attemp
 	attempt->slot_serial = extent->slot->serial;
 	attempt->hva = slat_hva_of(extent, attempt->gpa);
 
-	result = slat_fast_fault(vm->tree, SLAT_GPA(attempt->gpa), attempt->access, 0);
+	result = slat_fast_fault(&agent->worker, SLAT_GPA(attempt->gpa), attempt->access, 0);
 	if (result == SLAT_OK && (attempt->access & SLAT_WRITE)) {
 		slat_log_page(vm, extent, attempt->gpa);
 		slat_log_page(vm, slat_index_find(slat_vm_index(vm), attempt->gpa), attempt->gpa);
@@ -131,7 +131,7 @@ static void remember_slot(struct slat_agent *agent, const struct slat_slot *slot
 	struct slat_recent_slot *recent = &agent->recent;
 	unsigned int straight = slat_slot_permissions(slot->flags);
 
-	if (!slat_vm_format(agent->vm)->accessed)
+	if (slat_ages_by_faults(slat_vm_format(agent->vm)))
 		straight = 0;
 	else if (slot->ever_logged)
 		straight &= ~SLAT_WRITE;

@@ -74,14 +74,21 @@ static void unmap_slot(struct slat_agent *agent, struct slat_slot *slot)
 	slot->closed = false;
 }
 
+static enum slat_result check_flags(const struct slat_vm *vm, unsigned int flags)
+{
+	if (flags & ~SLOT_FLAGS)
+		return SLAT_BAD_FLAGS;
+	return slat_check_leaf(vm->tree, slat_slot_permissions(flags), slat_slot_type(flags));
+}
+
 static enum slat_result check_slot(const struct slat_vm *vm, const struct slat_slot_config *config)
 {
 	enum slat_result result = slat_check_range(vm->tree, config->range, 0, 0);
 
+	if (result == SLAT_OK)
+		result = check_flags(vm, config->flags);
 	if (result != SLAT_OK)
 		return result;
-	if (config->flags & ~SLOT_FLAGS)
-		return SLAT_BAD_FLAGS;
 	return slat_check_hva_range(vm, config->hva, config->range.bytes);
 }
 
@@ -221,11 +228,12 @@ enum slat_result slat_slot_delete(struct slat_agent *agent, struct slat_slot *sl
 enum slat_result slat_slot_set_flags(struct slat_agent *agent, struct slat_slot *slot,
 				     unsigned int flags)
 {
+	enum slat_result result = check_flags(agent->vm, flags);
 	struct slat_range range;
 	unsigned int changed;
 
-	if (flags & ~SLOT_FLAGS)
-		return SLAT_BAD_FLAGS;
+	if (result != SLAT_OK)
+		return result;
 	if (!slat_slot_try_claim(slot))
 		return SLAT_SLOT_BUSY;
 

@@ -88,7 +88,8 @@ static unsigned int count_fetch_faults(unsigned int ratio, unsigned int flags)
 /* The policy is the same for every format, and plain recovery of real tables takes long. */
 static bool is_quick_or_usual(void)
 {
-	return exhaustive || is_fake() || (arch->kind == SLAT_FORMAT_EPT && arch->levels == 4);
+	return exhaustive || is_fake() ||
+	       (arch->kind == SLAT_FORMAT_EPT && !arch->flags && arch->levels == 4);
 }
 
 static void backoff_spares_hot_code_nine_fetch_faults_in_ten(void)

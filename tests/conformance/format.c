@@ -18,23 +18,14 @@ static void geometry_is_the_manuals(void)
 	assert_int_equal(machine.root->bytes, entries_at(arch->levels - 1) * sizeof(uint64_t));
 }
 
-static void only_real_formats_are_found(void)
-{
-	assert_ptr_equal(slat_format_find(arch->kind, 0), slat_format_find(arch->kind, 4));
-	assert_null(slat_format_find(arch->kind, 3));
-	assert_null(slat_format_find(arch->kind, 6));
-	assert_null(slat_format_find((enum slat_format_kind)0, arch->levels));
-	assert_null(slat_format_find((enum slat_format_kind)99, arch->levels));
-}
-
 static void every_result_has_its_own_text(void)
 {
-	const char *texts[SLAT_BAD_RATIO + 2];
+	const char *texts[SLAT_BAD_VMID + 2];
 	size_t count = 0;
 
 	texts[count++] = slat_result_text((enum slat_result)1000);
 	assert_non_null(texts[0]);
-	for (unsigned int result = SLAT_OK; result <= SLAT_BAD_RATIO; result++) {
+	for (unsigned int result = SLAT_OK; result <= SLAT_BAD_VMID; result++) {
 		const char *text = slat_result_text((enum slat_result)result);
 
 		assert_non_null(text);
@@ -49,7 +40,6 @@ static void every_result_has_its_own_text(void)
 
 const struct test format_tests[] = {
 	TEST(geometry_is_the_manuals),
-	TEST_IF(only_real_formats_are_found, is_built_in),
 	TEST(every_result_has_its_own_text),
 	END_OF_TESTS,
 };

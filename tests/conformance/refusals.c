@@ -173,7 +173,7 @@ static void expect_access_refused(uint64_t gpa, unsigned int access, unsigned in
 	struct slat_fault fault = fault_for(gpa, access, level);
 
 	assert_refused(slat_fault(me->worker, &fault), result);
-	assert_refused(slat_fast_fault(machine.tree, SLAT_GPA(gpa), access, level), result);
+	assert_refused(slat_fast_fault(me->worker, SLAT_GPA(gpa), access, level), result);
 }
 
 static void bad_addresses_accesses_and_levels_are_refused(void)

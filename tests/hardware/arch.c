@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The formats that every test runs on. */
 #include "arch.h"
+#include "check.h"
 #include "fake.h"
 #include "x86.h"
 
@@ -15,8 +16,10 @@
 
 static const struct arch ept4 = { X86("ept4", SLAT_FORMAT_EPT, 4), EPT_AD };
 static const struct arch ept5 = { X86("ept5", SLAT_FORMAT_EPT, 5), EPT_AD };
-static const struct arch ept_no_ad4 = { X86("ept_no_ad4", SLAT_FORMAT_EPT_NO_AD, 4), EPT };
-static const struct arch ept_no_ad5 = { X86("ept_no_ad5", SLAT_FORMAT_EPT_NO_AD, 5), EPT };
+static const struct arch ept_no_ad4 = { X86("ept_no_ad4", SLAT_FORMAT_EPT, 4), EPT,
+					.flags = SLAT_FORMAT_NO_AD };
+static const struct arch ept_no_ad5 = { X86("ept_no_ad5", SLAT_FORMAT_EPT, 5), EPT,
+					.flags = SLAT_FORMAT_NO_AD };
 static const struct arch npt4 = { X86("npt4", SLAT_FORMAT_NPT, 4), NPT };
 static const struct arch npt5 = { X86("npt5", SLAT_FORMAT_NPT, 5), NPT };
 
@@ -28,5 +31,18 @@ const struct arch *arch;
 
 const struct slat_format *arch_format(void)
 {
-	return arch->kind ? slat_format_find(arch->kind, arch->levels) : &fake_format;
+	static _Thread_local struct slat_format_storage storage;
+	static _Thread_local const struct slat_format *format;
+	static _Thread_local const struct arch *described;
+
+	if (!arch->kind)
+		return &fake_format;
+	if (described != arch)
+		assert_ok(slat_format_make(
+			&SLAT_FORMAT_CONFIG(arch->kind, .flags = arch->flags,
+					    .page_bytes = (unsigned int)span(0),
+					    .guest_bits = arch->shift[arch->levels]),
+			&storage, &format));
+	described = arch;
+	return format;
 }

@@ -26,6 +26,8 @@ struct arch {
 	const char *name;
 	/* 0 for the fake format, which the library does not know. */
 	enum slat_format_kind kind;
+	/* For slat_format_make(). */
+	unsigned int flags;
 	unsigned int levels;
 	unsigned int max_leaf_level;
 	/* An entry of level n spans 1 << shift[n] bytes. */

@@ -164,7 +164,7 @@ static void fault_without_retrying(void)
 	result = slat_fault(me->worker, &fault);
 	if (result == SLAT_RETRY) {
 		retries_in_the_gap++;
-		assert_result(slat_fast_fault(machine.tree, fault.gpa, SLAT_READ, 0), SLAT_RETRY);
+		assert_result(slat_fast_fault(me->worker, fault.gpa, SLAT_READ, 0), SLAT_RETRY);
 		assert_result(slat_lookup(machine.tree, fault.gpa, &translation), SLAT_RETRY);
 	} else {
 		assert_result(result, SLAT_SPURIOUS);

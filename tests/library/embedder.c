@@ -142,10 +142,20 @@ static void run_guest(const struct slat_format *format)
 
 static void guest_is_mapped_logged_merged_and_freed(void **state)
 {
+	struct slat_format_storage storage;
+	const struct slat_format *format;
+
 	(void)state;
-	for (int kind = SLAT_FORMAT_EPT; kind <= SLAT_FORMAT_NPT; kind++)
-		for (unsigned int levels = 4; levels <= 5; levels++)
-			run_guest(slat_format_find((enum slat_format_kind)kind, levels));
+	for (int kind = SLAT_FORMAT_EPT; kind <= SLAT_FORMAT_NPT; kind++) {
+		for (unsigned int bits = 48; bits <= 57; bits += 9) {
+			assert_int_equal(
+				slat_format_make(&SLAT_FORMAT_CONFIG((enum slat_format_kind)kind,
+								     .guest_bits = bits),
+						 &storage, &format),
+				SLAT_OK);
+			run_guest(format);
+		}
+	}
 }
 
 static void table_header_fills_one_cache_line(void **state)

@@ -179,7 +179,7 @@ enum slat_result handle_fault(struct slat_fault fault)
 
 enum slat_result fast_fault(uint64_t gpa, unsigned int access, unsigned int max_write_level)
 {
-	return LOCKLESS(slat_fast_fault(machine.tree, SLAT_GPA(gpa), access, max_write_level));
+	return LOCKLESS(slat_fast_fault(me->worker, SLAT_GPA(gpa), access, max_write_level));
 }
 
 bool guest_can(uint64_t gpa, unsigned int access)

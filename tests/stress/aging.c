@@ -62,7 +62,7 @@ static void use(uint64_t gpa, unsigned int access)
 		if (allowed)
 			return;
 		enter(LOCKLESS);
-		assert_in_range(slat_fast_fault(tree, SLAT_GPA(gpa), access, 1), SLAT_OK,
+		assert_in_range(slat_fast_fault(self->worker, SLAT_GPA(gpa), access, 1), SLAT_OK,
 				SLAT_RETRY);
 		leave();
 	}

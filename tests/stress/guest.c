@@ -103,7 +103,7 @@ static void handle_fault(uint64_t gpa, unsigned int access)
 	fault.max_level = roll(8) ? roll(3) / 2 : 2;
 	fault.flags = roll(2) ? SLAT_FAULT_LOGGED : 0;
 	enter(LOCKLESS);
-	result = slat_fast_fault(tree, fault.gpa, access, fault.max_level);
+	result = slat_fast_fault(self->worker, fault.gpa, access, fault.max_level);
 	leave();
 	assert_in_range(result, SLAT_OK, SLAT_DENIED);
 	if (result == SLAT_OK)

@@ -32,6 +32,9 @@ struct slat_block_config {
 				      unsigned int flags, struct slat_host_page *page);
 	/* Optional. */
 	void (*report)(void *context, size_t cpu, const struct slat_report *report);
+	void (*flush_local)(void *context, size_t cpu, const struct slat_flush *flush);
+	void (*maintain_caches)(void *context, size_t cpu, struct slat_hpa start, uint64_t bytes,
+				unsigned int work);
 	/*
 	 * Optional. Called in every wait, all of which spin. If flush() needs an answer from a CPU
 	 * that waits with interrupts off, give it here.

@@ -22,7 +22,7 @@ struct slat_posix;
 struct slat_posix_config {
 	/* sizeof(struct slat_posix_config) */
 	size_t size;
-	/* NULL means 4-level EPT. */
+	/* Copied. NULL means 4-level EPT. */
 	const struct slat_format *format;
 	/* As flags and leaf_sizes in slat_tree_config. */
 	unsigned int tree_flags;
