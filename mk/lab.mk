@@ -114,6 +114,7 @@ kernel-tidy = common=$$(echo build/linux/debian/root/usr/src/*-common) own=build
 lint-lab: linux
 	@scripts/need-packages clang-tidy
 	@$(call kernel-tidy,lab/tests/faulty/faulty.c)
-	@$(call kernel-tidy,--checks=-misc-unused-parameters hosts/kvm/notifiers/*.c hosts/kvm/nx/*.c, \
+	@$(call kernel-tidy,--checks=-misc-unused-parameters hosts/kvm/notifiers/*.c hosts/kvm/nx/*.c \
+		hosts/kvm/services/*.c, \
 		-DMMU_NOTIFIER_HAS_YOUNG_BITMAP -Iinclude -iquote src \
 		-isystem build/linux/source/arch/x86/kvm -isystem build/linux/source/arch/x86/kvm/mmu)

@@ -52,6 +52,7 @@ struct hlist_head {
 #define __cold __attribute__((cold))
 #define __must_check __attribute__((warn_unused_result))
 #define __aligned(bytes) __attribute__((aligned(bytes)))
+#define SMP_CACHE_BYTES CACHE_LINE
 #define ____cacheline_aligned __aligned(CACHE_LINE)
 #define fallthrough __attribute__((fallthrough))
 #define noinline __attribute__((__noinline__))
@@ -106,6 +107,7 @@ static __always_inline bool fail_if(bool wrong, const char *place)
 #define REPEAT_BYTE(byte) (0x0101010101010101UL * (byte))
 #define DECLARE_BITMAP(name, bits) unsigned long name[((bits) + 63) / 64]
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+#define ALIGN(value, unit) (((value) + (unit)-1) / (unit) * (unit))
 #define _AC(number, suffix) number##suffix
 #define __ffs(word) ((unsigned long)__builtin_ctzl(word))
 #define __fls(word) (63UL - (unsigned long)__builtin_clzl(word))
@@ -216,6 +218,17 @@ void *kmalloc(size_t bytes, gfp_t flags);
 #define kmem_cache_zalloc kmem_cache_alloc
 #define kzalloc kmalloc
 #define kvmalloc_array(count, bytes, flags) kmalloc((size_t)(count) * (bytes), flags)
+
+/* The host has one NUMA node. */
+extern unsigned int nr_online_nodes;
+#define page_to_nid(page) 0
+#define alloc_page(flags) virt_to_page((void *)__get_free_page(flags))
+#define alloc_pages_node(node, flags, order) alloc_page(flags)
+
+static inline void *page_address(const struct page *page)
+{
+	return __va(((uintptr_t)page - page_array_base) / sizeof(*page) << PAGE_SHIFT);
+}
 
 void kfree(const void *object);
 #define kvfree kfree

@@ -13,7 +13,9 @@
 #define PML_ENTRIES 512
 
 struct kvm_host_values kvm_host;
-struct kvm_x86_ops kvm_x86_ops = { .cpu_dirty_log_size = PML_ENTRIES };
+struct kvm_x86_ops kvm_x86_ops = { .cpu_dirty_log_size = PML_ENTRIES,
+				   .vm_size = offsetof(struct kvm, room) };
+unsigned int nr_online_nodes = 1;
 const struct cpuinfo_x86 boot_cpu_data = { .x86_phys_bits = HOST_ADDRESS_BITS };
 struct kmem_cache *mmu_page_header_cache;
 bool tdp_enabled = true;

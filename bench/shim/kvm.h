@@ -23,6 +23,9 @@ struct kvm_memory_slot {
 	} arch;
 };
 
+/* The port keeps its state behind the vendor's structs. */
+#define ROOM_FOR_PORT 512
+
 struct kvm_memslots {
 	u64 generation;
 	struct kvm_memory_slot only;
@@ -57,6 +60,8 @@ struct kvm {
 	int created_vcpus;
 	/* The size of the host's pages behind the guest. */
 	int host_level;
+
+	char room[ROOM_FOR_PORT] ____cacheline_aligned;
 };
 
 struct kvm_mmu {
@@ -80,6 +85,8 @@ struct kvm_vcpu {
 	struct {
 		u64 pf_mmio_spte_created;
 	} stat;
+
+	char room[ROOM_FOR_PORT] ____cacheline_aligned;
 } ____cacheline_aligned;
 
 #include <borrowed/inlines.h>
@@ -94,6 +101,7 @@ extern struct kvm_host_values {
 
 extern struct kvm_x86_ops {
 	int cpu_dirty_log_size;
+	unsigned int vm_size;
 } kvm_x86_ops;
 
 extern const struct cpuinfo_x86 {
@@ -117,6 +125,7 @@ u8 vendor_get_mt_mask(struct kvm_vcpu *vcpu, gfn_t gfn, bool is_mmio);
 #define pat_pfn_immune_to_uc_mtrr(frame) false
 #define e820__mapped_raw_any(start, end, type) true
 #define my_zero_pfn(address) 1UL
+#define kvm_pfn_to_refcounted_page(frame) ((struct page *)NULL)
 #define is_zero_pfn(frame) ((frame) == my_zero_pfn(0))
 
 /* The VM */

@@ -17,6 +17,8 @@
 #include <slat/tree.h>
 
 #include "../hosts/kvm/age.h"
+#include "../hosts/kvm/caches.h"
+#include "../hosts/kvm/state.h"
 #endif
 
 struct vm {
@@ -34,11 +36,66 @@ static int kvm_level(enum leaf_size size)
 	return PG_LEVEL_4K + (int)size;
 }
 
+static __always_inline int map_under_lock(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
+{
+	int result;
+
+	read_lock(&vcpu->kvm->mmu_lock);
+	result = kvm_tdp_mmu_map(vcpu, fault);
+	read_unlock(&vcpu->kvm->mmu_lock);
+	return result;
+}
+
+#if IS_STOCK
+
 static inline void top_up_caches(struct kvm_vcpu *vcpu)
 {
 	BUG_ON(kvm_mmu_topup_memory_cache(&vcpu->arch.mmu_shadow_page_cache, PT64_ROOT_MAX_LEVEL));
 	BUG_ON(kvm_mmu_topup_memory_cache(&vcpu->arch.mmu_page_header_cache, PT64_ROOT_MAX_LEVEL));
 }
+
+static void create_caches(struct kvm_vcpu *vcpu)
+{
+	vcpu->arch.mmu_shadow_page_cache.init_value = SHADOW_NONPRESENT_VALUE;
+	vcpu->arch.mmu_page_header_cache.kmem_cache = mmu_page_header_cache;
+	top_up_caches(vcpu);
+}
+
+static void destroy_caches(struct kvm_vcpu *vcpu)
+{
+	kvm_mmu_free_memory_cache(&vcpu->arch.mmu_shadow_page_cache);
+	kvm_mmu_free_memory_cache(&vcpu->arch.mmu_page_header_cache);
+}
+
+static __always_inline int fault_with_tables(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
+{
+	top_up_caches(vcpu);
+	return map_under_lock(vcpu, fault);
+}
+
+#else
+
+static_assert(sizeof(struct slat_kvm_vm) + sizeof(atomic64_t) <= ROOM_FOR_PORT);
+
+static void create_caches(struct kvm_vcpu *vcpu)
+{
+	BUG_ON(slat_kvm_extend_vcpu(offsetof(struct kvm_vcpu, room)) > sizeof(*vcpu));
+	slat_kvm_init_cache(slat_kvm_cache(vcpu));
+}
+
+static void destroy_caches(struct kvm_vcpu *vcpu)
+{
+	slat_cache_trim(slat_kvm_cache(vcpu), 0);
+}
+
+int kvm_tdp_mmu_find_and_map(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
+{
+	return map_under_lock(vcpu, fault);
+}
+
+#define fault_with_tables slat_kvm_fault_with_tables
+
+#endif
 
 static void create_slot(struct kvm_memory_slot *slot, u64 pages)
 {
@@ -58,15 +115,13 @@ static void create_vcpu(struct kvm *kvm, struct kvm_vcpu *vcpu)
 
 	vcpu->kvm = kvm;
 	vcpu->arch.mmu = mmu;
-	vcpu->arch.mmu_shadow_page_cache.init_value = SHADOW_NONPRESENT_VALUE;
-	vcpu->arch.mmu_page_header_cache.kmem_cache = mmu_page_header_cache;
 	mmu->root_role = (union kvm_mmu_page_role){ .level = PT64_ROOT_4LEVEL,
 						    .direct = 1,
 						    .access = ACC_ALL };
 	set_reserved_bits(mmu);
 	kvm->created_vcpus++;
 
-	top_up_caches(vcpu);
+	create_caches(vcpu);
 	BUG_ON(kvm_tdp_mmu_alloc_root(vcpu));
 }
 
@@ -95,8 +150,7 @@ static void destroy_vcpu(struct kvm_vcpu *vcpu)
 	read_lock(&vcpu->kvm->mmu_lock);
 	kvm_tdp_mmu_put_root(vcpu->kvm, root_to_sp(vcpu->arch.mmu->root.hpa));
 	read_unlock(&vcpu->kvm->mmu_lock);
-	kvm_mmu_free_memory_cache(&vcpu->arch.mmu_shadow_page_cache);
-	kvm_mmu_free_memory_cache(&vcpu->arch.mmu_page_header_cache);
+	destroy_caches(vcpu);
 }
 
 static void destroy(struct vm *vm)
@@ -148,13 +202,8 @@ static __always_inline int try_fault(struct kvm_vcpu *vcpu, gfn_t gfn, enum leaf
 		.pfn = FIRST_FRAME + gfn,
 		.map_writable = true,
 	};
-	int result;
 
-	top_up_caches(vcpu);
-	read_lock(&vcpu->kvm->mmu_lock);
-	result = kvm_tdp_mmu_map(vcpu, &fault);
-	read_unlock(&vcpu->kvm->mmu_lock);
-	return result;
+	return fault_with_tables(vcpu, &fault);
 }
 
 static __always_inline void fault_once(struct kvm_vcpu *vcpu, gfn_t gfn, enum leaf_size size)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* KVM's own records of each table: its header, the statistics and tracepoints. */
 #include "call.h"
+#include "state.h"
 
 void slat_kvm_describe_table(struct slat_table *table, union kvm_mmu_page_role role, u64 *parent)
 {
@@ -24,6 +25,7 @@ static void count_table(struct kvm *kvm, struct slat_table *table, int change)
 {
 	kvm_account_pgtable_pages(table->entries, change);
 	atomic64_add(change, &kvm->arch.tdp_mmu_pages);
+	slat_kvm_count_placement(kvm, table, change);
 }
 
 static void after_link(void *caller, struct slat_table *table, uint64_t replaced, bool linked)

@@ -2,8 +2,8 @@
 /* Faults, and the lockless walks of KVM's own fast paths. */
 #include "call.h"
 #include "fill.h"
+#include "state.h"
 
-#include "pool/cache.h"
 #include "tree/fault.h"
 
 /* Starts from the vCPU and from constants, and so does not wait for the root's header to load. */
@@ -66,24 +66,6 @@ static struct slat_request request_for(const struct kvm_page_fault *fault)
 	};
 }
 
-/* Feeds the engine from KVM's caches a table at a time, so that none is taken in vain. */
-static enum slat_result find_place(struct slat_kvm_call *call, struct kvm_vcpu *vcpu,
-				   const struct kvm_page_fault *fault, struct slat_place *place)
-{
-	struct slat_cache cache = { .host = &call->worker.tree->host, .table_bytes = PAGE_SIZE };
-	const struct slat_request request = request_for(fault);
-	struct slat_table *table;
-	enum slat_result result;
-
-	call->worker.cache = &cache;
-	while ((result = slat_clear_the_way(&call->worker, &request, place)) == SLAT_NO_TABLES &&
-	       (table = slat_kvm_take_table(vcpu)))
-		slat_cache_put(&cache, table, SLAT_NO_NODE);
-	call->worker.cache = NULL;
-	slat_cache_trim(&cache, 0);
-	return result;
-}
-
 static int install_mmio_marker(struct slat_kvm_call *call, struct kvm_vcpu *vcpu, gfn_t gfn,
 			       const struct slat_place *place)
 {
@@ -133,9 +115,12 @@ static int install_leaf(struct slat_kvm_call *call, struct kvm_vcpu *vcpu,
 static int map_in_call(struct slat_kvm_call *call, struct kvm_vcpu *vcpu,
 		       struct kvm_page_fault *fault)
 {
+	const struct slat_request request = request_for(fault);
 	struct slat_place place;
-	enum slat_result result = find_place(call, vcpu, fault, &place);
+	enum slat_result result = slat_clear_the_way(&call->worker, &request, &place);
 
+	if (result == SLAT_NO_TABLES)
+		return SLAT_KVM_PF_NO_TABLES;
 	/*
 	 * A fault that saw no slot can meet the leaf of one that was added since. With a slot,
 	 * another page there means that an invalidation was missed.
@@ -161,6 +146,7 @@ static noinline int map_any(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
 
 	slat_kvm_begin(&call, vcpu->kvm, true);
 	slat_kvm_enter_root(&call, slat_kvm_loaded_root(vcpu));
+	call.worker.cache = slat_kvm_cache(vcpu);
 	outcome = map_in_call(&call, vcpu, fault);
 	slat_kvm_end(&call);
 	return outcome;
@@ -193,7 +179,9 @@ int kvm_tdp_mmu_map(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
 	int outcome;
 
 	kvm_mmu_hugepage_adjust(vcpu, fault);
-	trace_kvm_mmu_spte_requested(fault);
+	/* The cache is held only while a fault is being repeated. */
+	if (trace_kvm_mmu_spte_requested_enabled() && !slat_cache_is_held(slat_kvm_cache(vcpu)))
+		trace_kvm_mmu_spte_requested(fault);
 
 	/* No entry can map it. One that stood for a lower address would escape invalidation. */
 	if (unlikely(is_beyond_root(vcpu, fault->gfn)))

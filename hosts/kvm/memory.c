@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The memory half of host.h, in Linux. Everything is charged to the calling task's cgroup. */
+#include <linux/module.h>
+
 #include "table.h"
 
 static_assert(sizeof(struct slat_table) <= sizeof_field(struct kvm_mmu_page, unsync_child_bitmap));
 
-/* Workers and caches live on the stack, so the engine only asks for a tree and its NX back-off. */
+static bool numa_aware_pagetable __read_mostly = true;
+module_param_named(numa_aware_pagetable, numa_aware_pagetable, bool, 0644);
+
+/* Workers and caches are embedded, so the engine only asks for a tree and its NX back-off. */
 static void *alloc_handle(void *kvm, size_t bytes)
 {
 	if (bytes == sizeof(struct slat_tree))
@@ -18,39 +23,51 @@ static void free_handle(void *kvm, void *memory, size_t bytes)
 	kfree(memory);
 }
 
-static struct slat_table *join(struct kvm_mmu_page *sp, u64 *entries)
+/*
+ * Asked for the page that a fault holds or that a leaf maps, so it is not going away. With one
+ * node, there is no need to touch its struct page.
+ */
+static int node_of(void *caller, struct slat_gpa gpa, struct slat_hpa hpa)
 {
-	sp->spt = entries;
-	set_page_private(virt_to_page(entries), (unsigned long)sp);
-	slat_kvm_table(sp)->entries = entries;
-	return slat_kvm_table(sp);
+	kvm_pfn_t pfn = hpa.value >> PAGE_SHIFT;
+	struct page *page;
+
+	/* The zero page says nothing of where the memory will be once it is written. */
+	if (nr_online_nodes == 1 || is_zero_pfn(pfn))
+		return SLAT_NO_NODE;
+	page = kvm_pfn_to_refcounted_page(pfn);
+	return page ? page_to_nid(page) : SLAT_NO_NODE;
 }
 
-struct slat_table *slat_kvm_take_table(struct kvm_vcpu *vcpu)
+/*
+ * Without __GFP_THISNODE, Linux tries every node that the cpuset allows, nearest first, before it
+ * reclaims on any.
+ */
+static struct page *alloc_page_near(int node)
 {
-	struct kvm_mmu_memory_cache *headers = &vcpu->arch.mmu_page_header_cache;
-	struct kvm_mmu_memory_cache *pages = &vcpu->arch.mmu_shadow_page_cache;
-
-	if (!headers->nobjs || !pages->nobjs)
-		return NULL;
-	return join(kvm_mmu_memory_cache_alloc(headers), kvm_mmu_memory_cache_alloc(pages));
+	if (node == SLAT_NO_NODE || !READ_ONCE(numa_aware_pagetable))
+		return alloc_page(GFP_KERNEL_ACCOUNT);
+	return alloc_pages_node(node, GFP_KERNEL_ACCOUNT, 0);
 }
 
 static struct slat_table *alloc_table(void *kvm, size_t bytes, int *node)
 {
 	struct kvm_mmu_page *sp = kmem_cache_zalloc(mmu_page_header_cache, GFP_KERNEL_ACCOUNT);
-	u64 *entries;
+	struct page *page;
 
-	*node = SLAT_NO_NODE;
 	if (!sp)
 		return NULL;
 	/* Not cleared: the engine writes every entry before it links a table. */
-	entries = (u64 *)__get_free_page(GFP_KERNEL_ACCOUNT);
-	if (!entries) {
+	page = alloc_page_near(*node);
+	if (!page) {
 		kmem_cache_free(mmu_page_header_cache, sp);
 		return NULL;
 	}
-	return join(sp, entries);
+	*node = page_to_nid(page);
+	set_page_private(page, (unsigned long)sp);
+	sp->spt = page_address(page);
+	slat_kvm_table(sp)->entries = sp->spt;
+	return slat_kvm_table(sp);
 }
 
 static void free_table(void *kvm, struct slat_table *table, size_t bytes)
@@ -80,6 +97,13 @@ static void relax(void *kvm)
 	cpu_relax();
 }
 
+const struct slat_host slat_kvm_table_host = {
+	.size = sizeof(struct slat_host),
+	.alloc_table = alloc_table,
+	.free_table = free_table,
+	.relax = relax,
+};
+
 void slat_kvm_provide_memory(struct kvm *kvm, struct slat_host *host)
 {
 	host->context = kvm;
@@ -91,4 +115,5 @@ void slat_kvm_provide_memory(struct kvm *kvm, struct slat_host *host)
 	host->find_table = find_table;
 	host->after_grace_period = after_grace_period;
 	host->relax = relax;
+	host->node_of = node_of;
 }

@@ -1,21 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Eager splitting, which drops the lock whenever it needs more tables. */
 #include "call.h"
+#include "state.h"
 
-#include "pool/cache.h"
-
+/* For each node that the last stretch needed. */
 #define TABLES_FOR_EACH_UNLOCK 32U
 
 static bool try_refill(struct slat_kvm_call *call, struct slat_range rest)
 {
 	struct slat_cache *cache = call->worker.cache;
 	uint64_t huge_pages = rest.bytes / KVM_HPAGE_SIZE(PG_LEVEL_2M);
-	enum slat_result result;
+	size_t tables = slat_min(slat_max(huge_pages, 1), TABLES_FOR_EACH_UNLOCK);
+	bool can_go_on;
 
 	slat_kvm_unlock(call);
-	result = slat_cache_fill(cache, slat_min(slat_max(huge_pages, 1), TABLES_FOR_EACH_UNLOCK));
+	can_go_on = slat_cache_fill(cache, tables) == SLAT_OK || slat_cache_can_go_on(cache);
 	slat_kvm_relock(call);
-	return result == SLAT_OK || slat_cache_count(cache);
+	return can_go_on;
 }
 
 static void trace_out_of_memory(const struct slat_tree *tree, struct slat_gpa gpa)
@@ -31,9 +32,10 @@ static void trace_out_of_memory(const struct slat_tree *tree, struct slat_gpa gp
 /* False if memory ran out. Faults then split the rest. */
 static bool split_root(struct slat_kvm_call *call, struct slat_range range, unsigned int level)
 {
-	struct slat_cache cache = { .host = &call->worker.tree->host, .table_bytes = PAGE_SIZE };
+	struct slat_cache cache;
 	enum slat_result result;
 
+	slat_kvm_init_cache(&cache);
 	call->worker.cache = &cache;
 	do
 		result = slat_split(&call->worker, &range, level, 0);

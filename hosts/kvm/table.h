@@ -76,8 +76,8 @@ static inline gfn_t slat_kvm_gfn_limit(const struct slat_tree *tree)
 	return slat_gpa_limit(&tree->format) >> PAGE_SHIFT;
 }
 
-/* A table from the caches that KVM filled before the fault, or NULL if they are empty. */
-struct slat_table *slat_kvm_take_table(struct kvm_vcpu *vcpu);
+/* Just the callbacks that caches use. They need no VM. */
+extern const struct slat_host slat_kvm_table_host;
 
 /* Fills in the memory callbacks. */
 void slat_kvm_provide_memory(struct kvm *kvm, struct slat_host *host);

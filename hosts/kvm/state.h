@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What slat keeps for each VM and vCPU. KVM's structs are fixed by the kernel's headers, so this
+ * lies behind the vendor's struct, in the same allocation. It starts as zeros.
+ */
+#ifndef SLAT_KVM_STATE_H
+#define SLAT_KVM_STATE_H
+
+#include "table.h"
+
+#include "pool/shrinker.h"
+
+/* From kvm_tdp_mmu_map(), to slat_kvm_fault_with_tables() alone. No RET_PF_ has this value. */
+#define SLAT_KVM_PF_NO_TABLES INT_MAX
+
+struct slat_kvm_vm {
+	struct slat_cache_group caches;
+
+	/* Linked tables: those that are not on their memory's node, and all by where they are. */
+	atomic64_t remote_tables ____cacheline_aligned;
+	atomic64_t tables_on_node[];
+};
+
+extern unsigned int slat_kvm_cache_offset;
+
+static inline size_t slat_kvm_vm_offset(void)
+{
+	return ALIGN(kvm_x86_ops.vm_size, __alignof__(struct slat_kvm_vm));
+}
+
+static inline struct slat_kvm_vm *slat_kvm_vm(struct kvm *kvm)
+{
+	return (struct slat_kvm_vm *)((char *)kvm + slat_kvm_vm_offset());
+}
+
+static inline struct slat_cache *slat_kvm_cache(struct kvm_vcpu *vcpu)
+{
+	return (struct slat_cache *)((char *)vcpu + slat_kvm_cache_offset);
+}
+
+static inline void slat_kvm_init_cache(struct slat_cache *cache)
+{
+	*cache = (struct slat_cache){ .host = &slat_kvm_table_host, .table_bytes = PAGE_SIZE };
+}
+
+static inline void slat_kvm_count_placement(struct kvm *kvm, const struct slat_table *table,
+					    int change)
+{
+	atomic64_add(change, &slat_kvm_vm(kvm)->tables_on_node[table->node]);
+	if (table->remote)
+		atomic64_add(change, &slat_kvm_vm(kvm)->remote_tables);
+}
+
+/* The cached tables of all the VM's vCPUs. May sleep. */
+size_t slat_kvm_cached_tables(struct kvm *kvm);
+
+#endif
