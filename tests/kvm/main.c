@@ -14,21 +14,27 @@
 #include "support/expect.h"
 #include "support/host.h"
 
-#define USAGE "usage: kvm-tests [--races] [--only PATTERN] [--seed N] [--race-seconds N]"
+#define USAGE                                                                                      \
+	"usage: kvm-tests [--races | --two-nodes | --other-nodes] [--only PATTERN] [--seed N] "    \
+	"[--race-seconds N] [--any]"
 #define CASE_TIMEOUT_SECONDS 300
 
 struct test_options options = { .seed = 1, .race_seconds = 2 };
 
 static bool run_races;
+static enum topologies topology;
+/* Run nothing, and succeed if there is a case to run. This works outside the lab too. */
+static bool just_look;
 static bool on_debug_kernel;
 static const char *only = "*";
 
 /* Those that reload KVM come last. */
 static const struct test_case *const case_lists[] = {
-	fault_cases,	   fill_cases,	       mmio_cases,	dirty_log_cases,  nx_rule_cases,
-	nx_recovery_cases, merge_cases,	       nested_cases,	accounting_cases, tracepoint_cases,
-	aging_cases,	   reclaim_cases,      race_cases,	aging_cost_cases, aging_race_cases,
-	nx_race_cases,	   shadow_aging_cases, shadow_nx_cases, shadow_mmu_cases,
+	fault_cases,	   fill_cases,	     mmio_cases,      dirty_log_cases,	nx_rule_cases,
+	nx_recovery_cases, merge_cases,	     nested_cases,    accounting_cases, tracepoint_cases,
+	aging_cases,	   reclaim_cases,    race_cases,      aging_cost_cases, aging_race_cases,
+	nx_race_cases,	   cache_cases,	     no_memory_cases, placement_cases,	shadow_aging_cases,
+	shadow_nx_cases,   shadow_mmu_cases,
 };
 
 static uint64_t parse_number(const char *text)
@@ -45,6 +51,9 @@ static void parse_options(int argc, char **argv)
 {
 	static const struct option known[] = {
 		{ "races", no_argument, NULL, 'r' },
+		{ "two-nodes", no_argument, NULL, '2' },
+		{ "other-nodes", no_argument, NULL, 'n' },
+		{ "any", no_argument, NULL, 'a' },
 		{ "only", required_argument, NULL, 'o' },
 		{ "seed", required_argument, NULL, 's' },
 		{ "race-seconds", required_argument, NULL, 't' },
@@ -56,6 +65,12 @@ static void parse_options(int argc, char **argv)
 	while ((option = getopt_long(argc, argv, "", known, NULL)) != -1) {
 		if (option == 'r')
 			run_races = true;
+		else if (option == '2')
+			topology = WITH_TWO_NODES;
+		else if (option == 'n')
+			topology = WITH_OTHER_NODES;
+		else if (option == 'a')
+			just_look = true;
 		else if (option == 'o')
 			only = optarg;
 		else if (option == 's')
@@ -67,6 +82,8 @@ static void parse_options(int argc, char **argv)
 	}
 	if (optind != argc)
 		refuse(USAGE);
+	if (just_look)
+		return;
 	if (!kvm || !kernel)
 		refuse("these tests reconfigure and reload KVM, so they run only in the lab");
 	options.slat = !strcmp(kvm, "slat");
@@ -122,6 +139,18 @@ static bool run_case(const struct test_case *test)
 	exit(0);
 }
 
+static bool is_wanted(const struct test_case *test)
+{
+	bool fits_nodes = topology ? test->topologies & topology : !test->topologies;
+
+	return test->races == run_races && fits_nodes && !fnmatch(only, test->name, 0);
+}
+
+static bool applies(const struct test_case *test)
+{
+	return (on_debug_kernel || !test->debug_kernel) && (options.slat || !test->slat_only);
+}
+
 int main(int argc, char **argv)
 {
 	unsigned int passed = 0, failed = 0;
@@ -135,8 +164,9 @@ int main(int argc, char **argv)
 			double start = seconds_now();
 			bool ok;
 
-			if (test->races != run_races || fnmatch(only, test->name, 0) ||
-			    (test->debug_kernel && !on_debug_kernel))
+			if (just_look && is_wanted(test))
+				return 0;
+			if (!is_wanted(test) || !applies(test))
 				continue;
 			printf("%-52s ", test->name);
 			ok = run_case(test);
@@ -145,6 +175,8 @@ int main(int argc, char **argv)
 			failed += !ok;
 		}
 	}
+	if (just_look)
+		return 1;
 	/* For tests/kvm/run, which adds up its boots. */
 	must(dprintf(must(creat("/result", 0644)), "%u %u\n", passed, failed));
 	return failed != 0;

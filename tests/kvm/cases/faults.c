@@ -10,14 +10,6 @@
 #define BLOCKS 4
 #define PAGES (BLOCKS * PAGES_IN_2M)
 
-/* Linux 6.11 added this; Debian 12's headers are older. */
-#ifndef KVM_PRE_FAULT_MEMORY
-struct kvm_pre_fault_memory {
-	uint64_t gpa, size, flags, padding[5];
-};
-#define KVM_PRE_FAULT_MEMORY _IOWR(KVMIO, 0xd5, struct kvm_pre_fault_memory)
-#endif
-
 static void small_leaves(const struct test_case *test)
 {
 	struct ram *ram = ram_create_mapped(test, 3 * PAGES_IN_2M);
@@ -57,17 +49,6 @@ static void fast_path(const struct test_case *test)
 	expect_equal(ram_read_all(ram), 0);
 }
 
-/* Returns 0 or an errno. */
-static int pre_fault(struct ram *ram, size_t first, size_t pages)
-{
-	struct kvm_pre_fault_memory range = { .gpa = ram_gpa(ram, first), .size = pages * SIZE_4K };
-
-	while (range.size)
-		if (ioctl(ram->vm->vcpus->fd, KVM_PRE_FAULT_MEMORY, &range) < 0 && errno != EINTR)
-			return errno;
-	return 0;
-}
-
 static void pre_faulting(const struct test_case *test)
 {
 	struct ram *ram = ram_create(test, PAGES);
@@ -75,10 +56,10 @@ static void pre_faulting(const struct test_case *test)
 	size_t half = PAGES / 2;
 
 	ram_fill_from_host(ram);
-	expect_equal(pre_fault(ram, 0, half), 0);
+	expect_equal(ram_pre_fault(ram, 0, half), 0);
 	expect_leaves(ram->vm, small ? half : 0, small ? 0 : BLOCKS / 2, 0);
 	/* Over what is mapped already, and on past the slot's end. */
-	expect_equal(pre_fault(ram, 0, PAGES + 1), ENOENT);
+	expect_equal(ram_pre_fault(ram, 0, PAGES + 1), ENOENT);
 	expect_leaves(ram->vm, small ? PAGES : 0, small ? 0 : BLOCKS, 0);
 	expect_equal(ram_read_all(ram), 0);
 	expect_equal(ram_write_all(ram), 0);

@@ -10,6 +10,12 @@
 
 #define KVM_PARAMETER(name) "/sys/module/kvm/parameters/" name
 
+enum topologies {
+	WITH_TWO_NODES = 1,
+	/* Four nodes; and three, of which one has no memory and one no CPU. */
+	WITH_OTHER_NODES = 2,
+};
+
 struct test_case {
 	const char *name;
 	void (*run)(const struct test_case *test);
@@ -28,6 +34,10 @@ struct test_case {
 	bool races;
 	/* Needs lock statistics, or something else that only the debug kernel has. */
 	bool debug_kernel;
+	/* Needs a parameter or a file that stock KVM lacks. */
+	bool slat_only;
+	/* Runs on the machines that have these nodes, and on no other. */
+	enum topologies topologies;
 };
 
 /* Shorthands for the lists of cases. */
@@ -44,6 +54,9 @@ struct test_case {
 #define NX_DROPS .nx_drops = true
 #define RACES .races = true
 #define DEBUG_KERNEL .debug_kernel = true
+#define SLAT_ONLY .slat_only = true
+#define TWO_NODES .topologies = WITH_TWO_NODES
+#define EVERY_TOPOLOGY .topologies = (WITH_TWO_NODES | WITH_OTHER_NODES)
 
 struct test_options {
 	/* Expect slat's figures where they differ from stock KVM's. */
@@ -62,6 +75,6 @@ extern const struct test_case accounting_cases[], aging_cases[], aging_cost_case
 	aging_race_cases[], shadow_aging_cases[], dirty_log_cases[], fault_cases[], fill_cases[],
 	merge_cases[], mmio_cases[], nested_cases[], nx_rule_cases[], nx_recovery_cases[],
 	nx_race_cases[], shadow_nx_cases[], race_cases[], reclaim_cases[], shadow_mmu_cases[],
-	tracepoint_cases[];
+	tracepoint_cases[], placement_cases[], cache_cases[], no_memory_cases[];
 
 #endif

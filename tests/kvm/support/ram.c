@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "ram.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -10,6 +11,14 @@
 #include "routines.h"
 
 #define UNUSED_GPA SIZE_1G
+
+/* Linux 6.11 added this; Debian 12's headers are older. */
+#ifndef KVM_PRE_FAULT_MEMORY
+struct kvm_pre_fault_memory {
+	uint64_t gpa, size, flags, padding[5];
+};
+#define KVM_PRE_FAULT_MEMORY _IOWR(KVMIO, 0xd5, struct kvm_pre_fault_memory)
+#endif
 
 struct ram *ram_add(struct vm *vm, uint64_t gpa, void *host, size_t pages, uint32_t flags)
 {
@@ -122,6 +131,16 @@ int64_t ram_execute(struct ram *ram, size_t first, size_t pages)
 
 	vcpu_call(ram->vm->vcpus, guest_execute, ram_gpa(ram, first), pages);
 	return faults_so_far(ram) - before;
+}
+
+int ram_pre_fault(struct ram *ram, size_t first, size_t pages)
+{
+	struct kvm_pre_fault_memory range = { .gpa = ram_gpa(ram, first), .size = pages * SIZE_4K };
+
+	while (range.size)
+		if (ioctl(ram->vm->vcpus->fd, KVM_PRE_FAULT_MEMORY, &range) < 0 && errno != EINTR)
+			return errno;
+	return 0;
 }
 
 void ram_fill_from_host(struct ram *ram)

@@ -45,6 +45,8 @@ int64_t ram_execute(struct ram *ram, size_t first, size_t pages);
 
 /* The rest do not run the guest. */
 
+/* Returns 0 or an errno. */
+int ram_pre_fault(struct ram *ram, size_t first, size_t pages);
 void ram_fill_from_host(struct ram *ram);
 void ram_put_code(struct ram *ram);
 /* As memory_invalidate(): whole blocks. */

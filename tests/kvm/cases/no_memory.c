@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: MIT
+/* KVM's allocations fail, each in its turn. Nothing leaks, and the guest loses nothing. */
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "harness/dirty_log.h"
+#include "harness/sysfs.h"
+#include "harness/vcpu.h"
+#include "support/charges.h"
+#include "support/host.h"
+#include "support/nodes.h"
+#include "support/routines.h"
+
+#define BLOCKS 4
+#define PAGE_FAILURES "/sys/kernel/debug/fail_page_alloc/"
+#define SLAB_FAILURES "/sys/kernel/debug/failslab/"
+#define FAIL_NTH "/proc/thread-self/fail-nth"
+/* The modules' text. Allocations that KVM is not waiting for are spared. */
+#define MODULES_START "0xffffffffa0000000"
+#define MODULES_END "0xffffffffff000000"
+
+enum shortage {
+	/* Only the nth allocation fails, of a page or of an object. */
+	PASSING,
+	/* Every page is refused, from the nth on. */
+	LASTING,
+};
+
+static void set(const char *folder, const char *name, const char *value)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s%s", folder, name);
+	sysfs_write(path, "%s", value);
+}
+
+static void aim_at_kvm(const char *folder)
+{
+	set(folder, "verbose", "0");
+	set(folder, "ignore-gfp-wait", "N");
+	set(folder, "task-filter", "Y");
+	set(folder, "require-start", MODULES_START);
+	set(folder, "require-end", MODULES_END);
+}
+
+static void begin_shortage(enum shortage shortage, unsigned int nth)
+{
+	if (shortage == PASSING) {
+		sysfs_write(FAIL_NTH, "%u", nth);
+		return;
+	}
+	sysfs_write(PAGE_FAILURES "space", "%u", nth);
+	sysfs_write(PAGE_FAILURES "times", "%d", INT_MAX);
+	sysfs_write(PAGE_FAILURES "probability", "100");
+}
+
+/* Whether an allocation failed. */
+static bool end_shortage(enum shortage shortage)
+{
+	bool failed;
+
+	if (shortage == PASSING) {
+		failed = !sysfs_read_number(FAIL_NTH, "");
+		sysfs_write(FAIL_NTH, "0");
+		return failed;
+	}
+	sysfs_write(PAGE_FAILURES "probability", "0");
+	return sysfs_read_number(PAGE_FAILURES "times", "") != INT_MAX;
+}
+
+static void read_each_block(struct ram *ram)
+{
+	for (size_t page = 0; page < ram->pages; page += PAGES_IN_2M)
+		ram_read(ram, page, 1);
+}
+
+/* Loads a root, and builds all of it from an empty cache. */
+static bool fault_in_shortage(struct ram *ram, enum shortage shortage, unsigned int nth)
+{
+	int error = 0;
+	bool failed;
+
+	retire_roots(ram->vm);
+	run_shrinkers();
+	begin_shortage(shortage, nth);
+	for (size_t page = 0; page < ram->pages && !error; page += PAGES_IN_2M)
+		error = vcpu_try_call(ram->vm->vcpus, guest_load, ram_gpa(ram, page));
+	failed = end_shortage(shortage);
+
+	expect(!error || (failed && error == ENOMEM));
+	if (shortage == LASTING && nth == 1)
+		expect_equal(error, ENOMEM);
+	read_each_block(ram);
+	expect_leaves(ram->vm, 0, BLOCKS, 0);
+	return failed;
+}
+
+/* What the split leaves undone falls to the faults. */
+static bool split_in_shortage(struct ram *ram, enum shortage shortage, unsigned int nth)
+{
+	bool failed;
+
+	ram_start_log(ram);
+	begin_shortage(shortage, nth);
+	expect_exact_log(ram);
+	failed = end_shortage(shortage);
+
+	ram_write(ram, 0, ram->pages, 128);
+	expect_exact_log(ram);
+	log_stop(ram->slot);
+	read_each_block(ram);
+	return failed;
+}
+
+static void fail_in_turn(const struct test_case *test,
+			 bool (*attempt)(struct ram *ram, enum shortage shortage, unsigned int nth))
+{
+	struct ram *ram;
+	int64_t without_vm;
+
+	aim_at_kvm(SLAB_FAILURES);
+	aim_at_kvm(PAGE_FAILURES);
+	set(PAGE_FAILURES, "min-order", "0");
+	sysfs_write("/proc/self/make-it-fail", "1");
+	charges_begin();
+	without_vm = charged_pages();
+
+	ram = ram_create_untouched(test, BLOCKS);
+	for (size_t block = 0; block < BLOCKS; block++)
+		ram_put_block_on(ram, block, (int)(block % 2));
+	ram_fill_from_host(ram);
+	read_each_block(ram);
+	for (enum shortage shortage = PASSING; shortage <= LASTING; shortage++) {
+		unsigned int nth = 1;
+
+		while (attempt(ram, shortage, nth))
+			nth++;
+		note("%u failures", nth - 1);
+		expect(nth > BLOCKS);
+	}
+	ram_read_all(ram);
+	expect_equal(vm_tables_by_node(ram->vm).on[0] + vm_tables_by_node(ram->vm).on[1],
+		     host_table_pages());
+
+	/* Unloading KVM then checks its slab caches. */
+	vm_destroy(ram->vm);
+	expect_soon(charged_pages(), without_vm);
+}
+
+static void in_faults(const struct test_case *test)
+{
+	fail_in_turn(test, fault_in_shortage);
+}
+
+static void in_eager_splits(const struct test_case *test)
+{
+	fail_in_turn(test, split_in_shortage);
+}
+
+const struct test_case no_memory_cases[] = {
+	{ "no-memory/faults", in_faults, THP, TWO_NODES, DEBUG_KERNEL, SLAT_ONLY },
+	{ "no-memory/eager-splits", in_eager_splits, THP, INITIALLY_SET, TWO_NODES, DEBUG_KERNEL,
+	  SLAT_ONLY },
+	{},
+};
