@@ -6,3 +6,4 @@
 test-cli: all lab-base kvm
 	@scripts/need-packages jq
 	tests/cli/run-in-lab
+	tests/cli/overcommit-in-lab

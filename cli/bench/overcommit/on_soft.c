@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* overcommit on the library, with its swap file. A vCPU that finds memory full evicts for itself.
  */
+#include <signal.h>
+
 #include <slat/swap.h>
 
 #include "bench/soft.h"
@@ -120,6 +122,8 @@ static void prepare(struct overcommit_plan *plan)
 
 	plan->huge_page_bytes = slat_format_span(format, 1);
 	overcommit_must_fit(plan, slat_format_span(format, slat_format_levels(format)));
+	/* So that 'ulimit -f' makes a write fail, and does not end the process without a word. */
+	signal(SIGXFSZ, SIG_IGN);
 	request_set(plan->request, "direct_io", json_boolean(plan->direct_io));
 }
 

@@ -169,10 +169,11 @@ void overcommit_must_fit(const struct overcommit_plan *plan, uint64_t address_sp
 	for (size_t i = 0; i < plan->workloads.count; i++) {
 		const struct overcommit_trial trial =
 			overcommit_lay_out(plan, plan->workloads.items[i]);
-		const uint64_t least = plan->huge_page_bytes * trial.vms * trial.vcpus_a_vm;
+		/* With one, sorting would swap a huge page in and out for every record. */
+		const uint64_t least = 2 * plan->huge_page_bytes * trial.vms * trial.vcpus_a_vm;
 
 		if (trial.limit_bytes < least)
-			refuse("%s needs a limit of %s, a huge page for each vCPU, and would get %s; raise --bytes or --limit",
+			refuse("%s needs a limit of %s, two huge pages for each vCPU, and would get %s; raise --bytes or --limit",
 			       job_names[trial.workload], size_text(least),
 			       size_text(trial.limit_bytes));
 		guest_must_fit(trial.vm_bytes, address_space, "lower --bytes");
