@@ -44,6 +44,23 @@ refuses() {
 	[ ! -s out ] || fail "it printed output as well"
 }
 
+# Only in the lab.
+add_user() {
+	[ -n "${LAB_KVM-}" ] || fail "this replaces /etc/passwd"
+	mkdir -p /etc
+	echo 'user:x:1000:1000::/:/bin/sh' >/etc/passwd
+	chmod 755 / /job
+}
+
+# as_user PATTERN ARGUMENT...: fails, for one who is not root.
+as_user() {
+	last=$*
+	pattern=$1
+	shift
+	! su user -c "$program $*" >out 2>err || fail "it ran"
+	has err "$pattern"
+}
+
 # has FILE TEXT, lacks FILE TEXT
 has() {
 	grep -Fq -e "$2" "$1" || fail "$1 lacks '$2'"
