@@ -30,8 +30,7 @@ static enum slat_merge_verdict judge(void *caller, struct slat_gpa start, unsign
 
 	if (!slot)
 		return SLAT_MERGE_KEEP;
-	/* In an invalidation the host's level means nothing, and must not cost the table its mark.
-	 */
+	/* During an invalidation the host's level means nothing, so the mark must stay. */
 	if ((slot->flags & KVM_MEMSLOT_INVALID) || kvm_slot_dirty_track_enabled(slot) ||
 	    slat_kvm_is_being_invalidated(kvm, gfn, level))
 		return SLAT_MERGE_LATER;

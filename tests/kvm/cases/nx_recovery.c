@@ -213,15 +213,13 @@ static void backoff(const struct test_case *test)
 		     in_place(test));
 }
 
-/* Passes count even when nothing is split, so a fetch long after a recovery is not held against it.
- */
+/* Passes count even when nothing is split, so a fetch long after a recovery costs no wait. */
 static void no_backoff_after_a_rest(const struct test_case *test)
 {
 	expect(!hot_block_is_passed_over(test, 2, 4, 4));
 }
 
-/* L2 sees these blocks one after another, from its second on. L1's tables have a slot to
- * themselves. */
+/* L2 sees these blocks in a row, from its second on. L1's tables have a slot to themselves. */
 static struct nested create_l2(struct ram *ram, size_t first, size_t blocks)
 {
 	uint64_t(*tables)[PAGES_IN_2M] = memory_map(4 * SIZE_4K, BACKING_SMALL);
