@@ -240,6 +240,40 @@ static void a_dirty_log_and_a_merge_see_evictions(void)
 	stop_swap();
 }
 
+static void evict_all(void)
+{
+	assert_ok(slat_swap_trim(swap, 0));
+}
+
+/* After so many invalidations, the fault looks again under the lock. */
+static void evict_all_in_a_storm(void)
+{
+	struct slat_posix_thread *thread;
+
+	evict_all();
+	assert_ok(slat_posix_attach(one.posix, &thread));
+	for (unsigned int i = 0; i < 100; i++) {
+		assert_ok(slat_vm_invalidate_begin(slat_posix_agent(thread), SLAT_HVA(0), span(0)));
+		assert_ok(slat_vm_invalidate_end(slat_posix_agent(thread), SLAT_HVA(0), span(0)));
+	}
+	slat_posix_detach(thread);
+}
+
+static void a_page_that_goes_during_its_fault_is_read_again(void)
+{
+	start_swap(0, SLAT_SWAP_CACHED);
+	start_swapped_guest(&one, 1, span(0), plain);
+	write_pages(&one, 1);
+	for (unsigned int stormy = 0; stormy < 2; stormy++) {
+		evict_all();
+		after_look_up = stormy ? evict_all_in_a_storm : evict_all;
+		check_pages(&one, 1);
+	}
+	assert_int_equal(swap_stats().loaded_bytes, 4 * span(0));
+	stop_swapped_guest(&one);
+	stop_swap();
+}
+
 const struct host_test swap_tests[] = {
 	ONCE(bad_swaps_are_refused),
 	ON_EACH_FORMAT(bad_vms_and_ranges_are_refused),
@@ -250,5 +284,6 @@ const struct host_test swap_tests[] = {
 	ON_EACH_FORMAT(vms_share_the_file_and_keep_their_minimums),
 	ON_EACH_FORMAT(other_memory_is_left_alone_and_another_vms_is_refused),
 	ON_EACH_FORMAT(a_dirty_log_and_a_merge_see_evictions),
+	ON_EACH_FORMAT(a_page_that_goes_during_its_fault_is_read_again),
 	END_OF_TESTS,
 };

@@ -189,6 +189,26 @@ static void a_write_during_eviction_is_not_lost(void)
 	stop(2);
 }
 
+static void pin_the_last_page(void)
+{
+	assert_ok(slat_swap_pin(guest.posix, guest.ram + (PAGES - 1) * span(0), 1));
+}
+
+/* The first pin parts the victims, so that the second comes while the others are being written. */
+static void a_victim_that_the_host_pins_in_time_stays(void)
+{
+	start();
+	assert_ok(slat_swap_pin(guest.posix, guest.ram + span(0), 1));
+	after_write = pin_the_last_page;
+	assert_result(slat_swap_trim(swap, 0), SLAT_NO_MEMORY);
+	assert_int_equal(bytes_in_core(&guest), 2 * span(0));
+	assert_int_equal(*(uint64_t *)(guest.ram + (PAGES - 1) * span(0)),
+			 (PAGES - 1) * span(0) + 1);
+	assert_ok(slat_swap_unpin(guest.posix, guest.ram + span(0), 1));
+	assert_ok(slat_swap_unpin(guest.posix, guest.ram + (PAGES - 1) * span(0), 1));
+	stop(1);
+}
+
 static void expect_failed_read(size_t page, int cause)
 {
 	assert_result(try_check_page(&guest, page, 1), SLAT_SWAP_READ_FAILED);
@@ -265,6 +285,7 @@ const struct host_test swap_failures[] = {
 	ON_EACH_FORMAT(a_fault_that_cannot_make_room_says_why),
 	ONCE(interrupted_and_partial_transfers_go_on),
 	ON_EACH_FORMAT(a_write_during_eviction_is_not_lost),
+	ON_EACH_FORMAT(a_victim_that_the_host_pins_in_time_stays),
 	ON_EACH_FORMAT(a_failed_read_is_an_error_and_can_be_tried_again),
 	ONCE(a_damaged_file_never_reads_as_zeros),
 	ONCE(failed_allocations_leave_nothing_behind),

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 struct slat_swap *swap;
+void (*after_look_up)(void);
 
 void start_swap(uint64_t limit, unsigned int flags)
 {
@@ -28,11 +29,25 @@ struct slat_swap_stats swap_stats(void)
 	return stats;
 }
 
+static enum slat_result interfere(void *context, struct slat_hva address, unsigned int flags,
+				  struct slat_host_page *page)
+{
+	void (*then)(void) = after_look_up;
+
+	(void)context, (void)address, (void)flags, (void)page;
+	if (then) {
+		after_look_up = NULL;
+		then();
+	}
+	return SLAT_OK;
+}
+
 struct slat_posix *create_posix(uint64_t page_bytes)
 {
 	const struct slat_posix_config config = { .size = sizeof(config),
 						  .format = arch_format(),
-						  .page_bytes = page_bytes };
+						  .page_bytes = page_bytes,
+						  .find_page = interfere };
 	struct slat_posix *posix;
 
 	assert_ok(slat_posix_create(&config, &posix));

@@ -17,6 +17,8 @@ struct swapped_guest {
 };
 
 extern struct slat_swap *swap;
+/* If set, runs once, after the swap has answered a look-up. */
+extern void (*after_look_up)(void);
 
 /* The file is in the current folder. */
 void start_swap(uint64_t limit, unsigned int flags);
