@@ -120,7 +120,8 @@ static void prepare(struct overcommit_plan *plan)
 {
 	const struct slat_format *format = format_of(plan);
 
-	plan->huge_page_bytes = slat_format_span(format, 1);
+	/* With 64 KiB pages a huge one has 512 MiB, which need not set the size of other guests. */
+	plan->huge_page_bytes = list_has(&plan->pages, 1) ? slat_format_span(format, 1) : SIZE_2M;
 	overcommit_must_fit(plan, slat_format_span(format, slat_format_levels(format)));
 	/* So that 'ulimit -f' makes a write fail, and does not end the process without a word. */
 	signal(SIGXFSZ, SIG_IGN);
