@@ -34,8 +34,9 @@ void request_print_usage(void)
 {
 	printf("  --on soft|kvm             threads on libslat, which says nothing of the host's KVM;\n"
 	       "                            or real vCPUs on /dev/kvm (soft)\n"
-	       "  -m, --format NAME         soft only: ept4, ept5, ept_no_ad4, ept_no_ad5, npt4 or\n"
-	       "                            npt5, where the digit is the number of levels (ept4)\n"
+	       "  -m, --format NAME         soft only: ept4, ept5, ept_no_ad4, ept_no_ad5, npt4, npt5,\n"
+	       "                            arm64_4k, arm64_16k, arm64_64k, arm64_no_ad, radix_4k,\n"
+	       "                            radix_64k, sv39x4, sv48x4, sv57x4 or riscv_no_ad (ept4)\n"
 	       "  --set-parameters          kvm only: set the module parameters that the experiment\n"
 	       "                            needs, and restore them. They affect every VM on the host\n"
 	       "  --json                    print JSON for 'slat report', instead of a table\n"

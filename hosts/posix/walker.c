@@ -47,7 +47,9 @@ enum slat_walk_end slat_vcpu_walk(struct slat_vcpu *vcpu, uint64_t gpa, unsigned
 				  const struct slat_tlb_entry **cached)
 {
 	const struct slat_format *format = vcpu->tlb.format;
-	uint64_t dirty = access == SLAT_WRITE && format->hardware_sets_dirty ? format->dirty : 0;
+	uint64_t dirty = access == SLAT_WRITE && format->hardware_sets_dirty
+				 ? slat_hardware_dirty(format)
+				 : 0;
 	struct place leaf;
 	uint64_t marked;
 	bool logs;

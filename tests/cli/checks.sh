@@ -13,6 +13,11 @@ cd "$scratch"
 touch out err
 last=
 
+# Of --format, besides those of x86: each with its base page and its smallest huge one, in KiB.
+# shellcheck disable=SC2034 # For the tests.
+other_formats='arm64_4k:4:2048 arm64_16k:16:32768 arm64_64k:64:524288 arm64_no_ad:4:2048
+	radix_4k:4:2048 radix_64k:64:2048 sv39x4:4:2048 sv48x4:4:2048 sv57x4:4:2048 riscv_no_ad:4:2048'
+
 fail() {
 	echo "FAILED: $*"
 	echo "after: slat $last"

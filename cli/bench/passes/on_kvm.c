@@ -126,7 +126,7 @@ static void prepare(struct plan *plan)
 	if (is_hugetlb(plan->source) && !access(SYSFS "/kernel/mm/hugepages", F_OK))
 		hugetlb_bytes = sysfs_read_number("/proc/meminfo", "Hugepagesize:") << 10;
 	plan->page_bytes = SIZE_4K;
-	plan->host_page_bytes = source_page_bytes(plan->source, SIZE_4K, hugetlb_bytes);
+	plan->host_page_bytes = source_page_bytes(plan->source, SIZE_4K, SIZE_2M, hugetlb_bytes);
 
 	kvm_host_check(plan->request, list_max(&plan->vcpus));
 	check_memory(plan);

@@ -42,7 +42,9 @@ static void prepare(struct plan *plan)
 		plan->splits = (struct list){ { SPLIT_DROP, SPLIT_FAULT, SPLIT_EAGER },
 					      plan->workload == WORKLOAD_DIRTY ? 3 : 2 };
 	plan->page_bytes = slat_format_span(format, 0);
-	plan->host_page_bytes = source_page_bytes(plan->source, plan->page_bytes, SIZE_2M);
+	plan->host_page_bytes =
+		source_page_bytes(plan->source, plan->page_bytes, slat_format_span(format, 1),
+				  slat_format_span(format, 1));
 
 	plan_must_fit_addresses(plan, slat_format_span(format, slat_format_levels(format)));
 	slot = SLAT_RANGE(GUEST_BASE, plan_guest_bytes(plan, vcpus));

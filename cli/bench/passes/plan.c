@@ -16,10 +16,12 @@ const char *const source_names[] = {
 	NULL,
 };
 
-uint64_t source_page_bytes(enum source source, uint64_t page_bytes, uint64_t hugetlb_bytes)
+uint64_t source_page_bytes(enum source source, uint64_t page_bytes, uint64_t thp_bytes,
+			   uint64_t hugetlb_bytes)
 {
 	switch (source) {
 	case SOURCE_THP:
+		return thp_bytes;
 	case SOURCE_HUGETLB_2M:
 		return SIZE_2M;
 	case SOURCE_HUGETLB_1G:

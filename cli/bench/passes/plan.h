@@ -85,8 +85,9 @@ void plan_settle(struct plan *plan);
 /* Records the settings, once the back end has completed them. */
 void plan_describe(const struct plan *plan);
 
-/* For a host whose default hugetlb page has @hugetlb_bytes. */
-uint64_t source_page_bytes(enum source source, uint64_t page_bytes, uint64_t hugetlb_bytes);
+/* For a host with these sizes of base, transparent huge and default hugetlb pages. */
+uint64_t source_page_bytes(enum source source, uint64_t page_bytes, uint64_t thp_bytes,
+			   uint64_t hugetlb_bytes);
 
 /* One vCPU's region, in whole pages; with a topology, in whole host pages. */
 uint64_t plan_region_bytes(const struct plan *plan);
