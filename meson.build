@@ -28,6 +28,7 @@ slat_sources = files(
   'src/result.c',
   'src/tree/age.c',
   'src/tree/backoff.c',
+  'src/tree/bitmap.c',
   'src/tree/change.c',
   'src/tree/check.c',
   'src/tree/detach.c',

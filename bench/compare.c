@@ -98,7 +98,7 @@ static void print_time(const struct timing *timing)
 static json_t *print_ratio(double ratio, double floor)
 {
 	print_figure(7, 2, "x", ratio);
-	print_figure(5, 1, "x", floor);
+	print_figure(5, floor < 1 ? 2 : 1, "x", floor);
 	return print_verdict(ratio, ratio >= floor);
 }
 
@@ -143,6 +143,10 @@ static json_t *report_row(const struct options *options, struct samples *samples
 	print_time(&timings[MODULE]);
 	results_set(result, "module_holds", print_ratio(module_ratio, row->module_floor));
 	putchar('\n');
+	if (row->baseline) {
+		printf("  (in place of kvm: %s)\n", row->baseline);
+		results_set(result, "baseline", json_string(row->baseline));
+	}
 
 	results_set(result, "passes", json_integer(samples->count));
 	results_set(result, "sides", describe_sides(options, timings));

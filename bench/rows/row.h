@@ -11,6 +11,8 @@ struct row {
 	/* The least that KVM's time over the library's, and over the module's, should be. */
 	double library_floor;
 	double module_floor;
+	/* What the kvm column times instead of KVM's code, or NULL. */
+	const char *baseline;
 	/* Stands in for the library, if it is not NULL. */
 	const struct side *library;
 	/* Time it by the wall clock. One thread is timed only while it runs. */

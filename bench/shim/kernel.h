@@ -42,6 +42,8 @@ struct hlist_head {
 #define KBUILD_MODNAME "kvm"
 #define EXPORT_SYMBOL_GPL(symbol)
 #define MODULE_INFO(key, value)
+#define BITS_TO_LONGS(bits) (((bits) + 63) / 64)
+#define module_param(name, type, mode) module_param_named(name, name, type, mode)
 #define module_param_named(name, value, type, mode) static_assert(sizeof(value) == sizeof(type))
 
 #define __force

@@ -20,6 +20,7 @@ const struct cpuinfo_x86 boot_cpu_data = { .x86_phys_bits = HOST_ADDRESS_BITS };
 struct kmem_cache *mmu_page_header_cache;
 bool tdp_enabled = true;
 bool tdp_mmu_enabled = true;
+bool eager_page_split = true;
 int nx_huge_pages;
 static int max_huge_page_level = PG_LEVEL_1G;
 

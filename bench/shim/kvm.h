@@ -16,6 +16,7 @@ struct x86_exception;
 struct kvm_memory_slot {
 	gfn_t base_gfn;
 	unsigned long npages;
+	unsigned long *dirty_bitmap;
 	u32 flags;
 	u16 as_id;
 	struct {
@@ -58,6 +59,9 @@ struct kvm {
 	gfn_t mmu_invalidate_range_end;
 	refcount_t users_count;
 	int created_vcpus;
+	int srcu;
+	u32 dirty_ring_size;
+	bool manual_dirty_log_protect;
 	/* The size of the host's pages behind the guest. */
 	int host_level;
 
@@ -109,7 +113,7 @@ extern const struct cpuinfo_x86 {
 	u8 x86_phys_bits, x86_cache_bits;
 } boot_cpu_data;
 
-extern bool tdp_enabled;
+extern bool tdp_enabled, eager_page_split;
 
 #define cpuid_eax(leaf) HOST_ADDRESS_BITS
 #define boot_cpu_has_bug(bug) false
@@ -132,6 +136,10 @@ u8 vendor_get_mt_mask(struct kvm_vcpu *vcpu, gfn_t gfn, bool is_mmio);
 
 #define KVM_BUG_ON(condition, kvm) ((void)(kvm), WARN_ON(condition))
 #define kvm_vcpu_memslots(vcpu) (&(vcpu)->kvm->memslots)
+#define __kvm_memslots(kvm, as_id) (&(kvm)->memslots)
+#define __gfn_to_memslot(slots, gfn) ((gfn) < (slots)->only.npages ? &(slots)->only : NULL)
+#define srcu_read_lock(srcu) (*(srcu))
+#define srcu_read_unlock(srcu, section) ((void)(section))
 #define kvm_slot_can_be_private(slot) ((bool)((slot)->flags & KVM_MEM_GUEST_MEMFD))
 #define kvm_mem_is_private(kvm, gfn) false
 

@@ -17,6 +17,7 @@
 #include <slat/tree.h>
 
 #include "../hosts/kvm/age.h"
+#include "../hosts/kvm/scan.h"
 #include "../hosts/kvm/caches.h"
 #include "../hosts/kvm/state.h"
 #endif
@@ -332,6 +333,22 @@ static void merge(struct vm *vm)
 	read_unlock(&vm->kvm.mmu_lock);
 }
 
+static void harvest(struct vm *vm, u64 *log)
+{
+#if IS_STOCK
+	(void)log;
+	clear_dirty(vm);
+#else
+	struct kvm_memory_slot *slot = slot_of(vm);
+
+	slot->dirty_bitmap = log;
+	*slat_kvm_log_trailer(slot) = true;
+	vm->kvm.manual_dirty_log_protect = true;
+	slat_kvm_before_fetch(&vm->kvm, slot);
+	slot->dirty_bitmap = NULL;
+#endif
+}
+
 static inline bool age_pages(struct vm *vm, gfn_t first, u64 pages)
 {
 	struct kvm_gfn_range range = { .slot = slot_of(vm), .start = first, .end = first + pages };
@@ -385,6 +402,7 @@ const struct side SIDE = {
 	.unmap = unmap,
 	.teardown = teardown,
 	.merge = merge,
+	.harvest = harvest,
 	.age = age,
 	.age_by_page = age_by_page,
 	.age_by_batch = age_by_batch,

@@ -29,6 +29,8 @@ struct vm {
 	struct kmem_cache *headers;
 	uint64_t pages;
 	bool name_pages;
+	/* During a harvest. */
+	uint64_t *log;
 	bool retired;
 	enum leaf_size host_page_size;
 	struct vcpu vcpus[VCPUS];
@@ -151,6 +153,9 @@ static void host_report(void *caller, const struct slat_report *report)
 
 	effects->dirty.pages += hweight64(report->dirty);
 	effects->accessed.pages += hweight64(report->accessed);
+	if (vcpu->vm->log)
+		__atomic_fetch_or(&vcpu->vm->log[(report->start.value >> PAGE_SHIFT) / 64],
+				  report->dirty, __ATOMIC_SEQ_CST);
 	if (vcpu->vm->name_pages) {
 		effects->dirty.frame_sum += sum_frames(report, report->dirty);
 		effects->accessed.frame_sum += sum_frames(report, report->accessed);
@@ -399,6 +404,17 @@ static void merge(struct vm *vm)
 	leave_shared(vcpu);
 }
 
+static void harvest(struct vm *vm, uint64_t *log)
+{
+	struct vcpu *vcpu = &vm->vcpus[0];
+
+	vm->log = log;
+	enter_shared(vcpu);
+	expect_ok(slat_harvest(vcpu->worker, whole_guest(vm), 0), "slat_harvest");
+	leave_shared(vcpu);
+	vm->log = NULL;
+}
+
 static inline void age_pages(struct vm *vm, uint64_t first, uint64_t pages, unsigned int flags,
 			     struct slat_aging *aging)
 {
@@ -450,6 +466,7 @@ const struct side library_side = {
 	.unmap = unmap,
 	.teardown = teardown,
 	.merge = merge,
+	.harvest = harvest,
 	.age = age,
 	.age_by_page = age_by_page,
 	.age_by_batch = age_by_batch,

@@ -74,6 +74,13 @@ struct side {
 	/* Logging has ended, and the host's pages are 2 MiB. */
 	void (*merge)(struct vm *vm);
 
+	/*
+	 * Fetches a log that is kept in dirty bits. @log has room for two bitmaps and a word, as
+	 * KVM's has. Stock KVM has no such log: it cleans and reports every page, as when PML
+	 * starts.
+	 */
+	void (*harvest)(struct vm *vm, uint64_t *log);
+
 	/* Aging takes no lock and does not flush. The first returns whether any page was young. */
 	bool (*age)(struct vm *vm, bool skip_idle);
 	/* These store the young pages in @bitmap: by a call for each page, or for each word. */

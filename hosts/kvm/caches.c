@@ -45,5 +45,10 @@ int slat_kvm_fault_with_tables(struct kvm_vcpu *vcpu, struct kvm_page_fault *fau
 
 	slat_cache_top_up(slat_kvm_cache(vcpu), CACHED_TABLES);
 	outcome = kvm_tdp_mmu_find_and_map(vcpu, fault);
-	return unlikely(outcome == SLAT_KVM_PF_NO_TABLES) ? refill_and_retry(vcpu, fault) : outcome;
+	if (unlikely(outcome == SLAT_KVM_PF_NO_TABLES))
+		outcome = refill_and_retry(vcpu, fault);
+	if (likely(outcome != SLAT_KVM_PF_SPLIT))
+		return outcome;
+	slat_kvm_split_ahead(vcpu, fault);
+	return RET_PF_FIXED;
 }

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The half of host.h that runs on a call's behalf: flushing, reporting and yielding. */
 #include "call.h"
+#include "scan.h"
+#include "state.h"
 
 #include "tree/detach.h"
 
@@ -34,8 +36,17 @@ static void flush(void *caller, const struct slat_flush *stale)
 
 static void report(void *caller, const struct slat_report *leaves)
 {
+	const struct slat_kvm_call *call = caller;
 	const uint64_t *entries = leaves->entries;
 
+	/* Linux hears of these pages when their leaves are removed. */
+	if (call->harvested) {
+		slat_kvm_log_harvested(call->harvested, leaves);
+		return;
+	}
+
+	if (leaves->dirty && READ_ONCE(slat_kvm_vm(call->kvm)->ever_scanned))
+		slat_kvm_log_removed(call->kvm, kvm_mmu_page_as_id(call->root), leaves);
 	for (uint64_t left = leaves->dirty; left; left &= left - 1)
 		kvm_set_pfn_dirty(spte_to_pfn(READ_ONCE(entries[slat_first_bit(left)])));
 	for (uint64_t left = leaves->accessed; left; left &= left - 1)

@@ -21,6 +21,8 @@ struct slat_kvm_call {
 	bool shared;
 	/* A flush of the whole VM is due before the lock is dropped. KVM does it if we do not. */
 	bool flush_owed;
+	/* The slot that the call is harvesting, or NULL. */
+	const struct kvm_memory_slot *harvested;
 	/* Offers to yield that found the lock wanted, but a flush pending. */
 	unsigned int costly_offers;
 };
@@ -59,6 +61,7 @@ static inline void slat_kvm_begin_lockless(struct slat_kvm_call *call, struct kv
 	call->root = NULL;
 	call->root_pinned = false;
 	call->flush_owed = false;
+	call->harvested = NULL;
 	call->costly_offers = 0;
 	rcu_read_lock();
 }
@@ -97,6 +100,11 @@ static inline bool slat_kvm_end(struct slat_kvm_call *call)
 	slat_kvm_publish_counts(call);
 	rcu_read_unlock();
 	return call->flush_owed;
+}
+
+static inline struct slat_range slat_kvm_slot_range(const struct kvm_memory_slot *slot)
+{
+	return SLAT_RANGE(slot->base_gfn << PAGE_SHIFT, slot->npages << PAGE_SHIFT);
 }
 
 /* The part of [@start, @end) that the call's root can map. False if there is none. */

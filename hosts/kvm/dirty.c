@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Dirty logging and write tracking. KVM flushes after each of these. */
 #include "call.h"
+#include "scan.h"
 
 #include "tree/protect.h"
 
@@ -10,16 +11,33 @@ static bool logs_by_protection(const struct slat_kvm_call *call)
 	return kvm_mmu_page_ad_need_write_protect(call->root);
 }
 
+/* Flushed in between, or a cached huge leaf could make itself, and so all its pages, dirty again.
+ */
+static enum slat_result start_scanning(struct slat_worker *worker, struct slat_range range)
+{
+	enum slat_result result = slat_arm_huge_leaves(worker, range, 0);
+
+	return result == SLAT_OK ? slat_clear_dirty(worker, range, SLAT_DEFER_FLUSH) : result;
+}
+
+/* KVM only calls this to start a log. */
 bool kvm_tdp_mmu_wrprot_slot(struct kvm *kvm, const struct kvm_memory_slot *slot, int min_level)
 {
 	struct slat_kvm_call call;
 	struct slat_range range;
 
 	slat_kvm_begin(&call, kvm, true);
-	while (slat_kvm_next_in_slot(&call, slot, &range))
-		slat_kvm_expect_ok(&call, slat_write_protect(&call.worker, range,
-							     slat_kvm_engine_level(min_level),
-							     SLAT_DEFER_FLUSH));
+	while (slat_kvm_next_in_slot(&call, slot, &range)) {
+		enum slat_result result;
+
+		if (slat_kvm_is_scanned(kvm, slot))
+			result = start_scanning(&call.worker, range);
+		else
+			result = slat_write_protect(&call.worker, range,
+						    slat_kvm_engine_level(min_level),
+						    SLAT_DEFER_FLUSH);
+		slat_kvm_expect_ok(&call, result);
+	}
 	return slat_kvm_end(&call);
 }
 
@@ -41,6 +59,23 @@ bool kvm_tdp_mmu_clear_dirty_slot(struct kvm *kvm, const struct kvm_memory_slot 
 	return slat_kvm_end(&call);
 }
 
+/*
+ * A log that starts with every bit set leaves huge leaves writable until one of their pages is
+ * cleared. Until then all of their bits are set, so their own dirty bit says nothing new.
+ */
+static enum slat_result rearm_scanned(struct slat_worker *worker, gfn_t gfn, uint64_t pages)
+{
+	const unsigned int first = slat_first_bit(pages);
+	const struct slat_range range = SLAT_RANGE((gfn + first) << PAGE_SHIFT,
+						   (slat_last_bit(pages) + 1 - first) * PAGE_SIZE);
+	enum slat_result result =
+		slat_arm_huge_leaves(worker, range, SLAT_DEFER_FLUSH | SLAT_NO_YIELD);
+
+	if (result != SLAT_OK)
+		return result;
+	return slat_clear_dirty_mask(worker, SLAT_GPA(gfn << PAGE_SHIFT), pages, SLAT_DEFER_FLUSH);
+}
+
 void kvm_tdp_mmu_clear_dirty_pt_masked(struct kvm *kvm, struct kvm_memory_slot *slot, gfn_t gfn,
 				       unsigned long mask, bool wrprot)
 {
@@ -55,7 +90,9 @@ void kvm_tdp_mmu_clear_dirty_pt_masked(struct kvm *kvm, struct kvm_memory_slot *
 
 		if (!pages)
 			continue;
-		if (wrprot || logs_by_protection(&call))
+		if (slat_kvm_is_scanned(kvm, slot))
+			result = rearm_scanned(&call.worker, gfn, pages);
+		else if (wrprot || logs_by_protection(&call))
 			result = slat_write_protect_mask(&call.worker, start, pages,
 							 SLAT_DEFER_FLUSH);
 		else
@@ -70,6 +107,10 @@ bool kvm_tdp_mmu_write_protect_gfn(struct kvm *kvm, struct kvm_memory_slot *slot
 				   int min_level)
 {
 	struct slat_kvm_call call;
+
+	/* Only a clear asks for huge leaves. Revoking would keep a split from undoing its work. */
+	if (min_level > PG_LEVEL_4K && slat_kvm_is_scanned(kvm, slot))
+		return false;
 
 	slat_kvm_begin(&call, kvm, false);
 	while (slat_kvm_next_root(&call, slot->as_id, SLAT_KVM_LIVE_ROOTS))

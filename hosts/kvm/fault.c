@@ -2,6 +2,7 @@
 /* Faults, and the lockless walks of KVM's own fast paths. */
 #include "call.h"
 #include "fill.h"
+#include "scan.h"
 #include "state.h"
 
 #include "tree/fault.h"
@@ -54,7 +55,7 @@ static void set_goal_level(struct kvm_page_fault *fault, int level)
 	fault->pfn = pfn - (fault->gfn - goal_gfn(fault));
 }
 
-static struct slat_request request_for(const struct kvm_page_fault *fault)
+static struct slat_request request_for(const struct kvm *kvm, const struct kvm_page_fault *fault)
 {
 	return (struct slat_request){
 		.gpa = fault->gfn << PAGE_SHIFT,
@@ -63,6 +64,7 @@ static struct slat_request request_for(const struct kvm_page_fault *fault)
 		.level = slat_kvm_engine_level(fault->goal_level),
 		.denied_level =
 			fault->huge_page_disallowed ? slat_kvm_engine_level(fault->req_level) : 0,
+		.by_dirty_bits = fault->slot && slat_kvm_is_scanned(kvm, fault->slot),
 	};
 }
 
@@ -91,6 +93,13 @@ SLAT_INLINE int make_leaf(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fa
 	bool tracked = make_spte(vcpu, role, fault->slot, ACC_ALL, goal_gfn(fault), fault->pfn, old,
 				 fault->prefetch, true, fault->map_writable, leaf);
 
+	/* There make_spte() has logged nothing, and the dirty bit must tell the truth. */
+	if (unlikely(slat_kvm_is_scanned(vcpu->kvm, fault->slot))) {
+		if (!fault->write)
+			*leaf &= ~shadow_dirty_mask;
+		*leaf |= old & shadow_dirty_mask;
+	}
+
 	if (unlikely(tracked && fault->write))
 		return RET_PF_WRITE_PROTECTED;
 	return *leaf == old ? RET_PF_SPURIOUS : RET_PF_FIXED;
@@ -115,7 +124,7 @@ static int install_leaf(struct slat_kvm_call *call, struct kvm_vcpu *vcpu,
 static int map_in_call(struct slat_kvm_call *call, struct kvm_vcpu *vcpu,
 		       struct kvm_page_fault *fault)
 {
-	const struct slat_request request = request_for(fault);
+	const struct slat_request request = request_for(call->kvm, fault);
 	struct slat_place place;
 	enum slat_result result = slat_clear_the_way(&call->worker, &request, &place);
 
@@ -135,8 +144,10 @@ static int map_in_call(struct slat_kvm_call *call, struct kvm_vcpu *vcpu,
 	set_goal_level(fault, slat_kvm_level(place.level));
 	if (result == SLAT_OK)
 		return install_leaf(call, vcpu, fault, &place);
-	/* Under the NX rule, the split alone serves a fetch. */
-	return call->worker.counts.tables ? RET_PF_FIXED : RET_PF_SPURIOUS;
+	if (!call->worker.counts.tables)
+		return RET_PF_SPURIOUS;
+	/* The split alone serves a fetch under the NX rule, and a write that its dirty bit logs. */
+	return fault->write && request.by_dirty_bits ? SLAT_KVM_PF_SPLIT : RET_PF_FIXED;
 }
 
 static noinline int map_any(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)

@@ -6,6 +6,7 @@
 #include "fill.h"
 
 #include "call.h"
+#include "scan.h"
 
 #include "tree/fault.h"
 
@@ -27,6 +28,13 @@ static int fill_level(struct kvm *kvm, const struct kvm_page_fault *fault)
 	return fault->is_private ? fault->goal_level : level;
 }
 
+static unsigned int log_flags(const struct kvm *kvm, const struct kvm_memory_slot *slot)
+{
+	if (slat_kvm_is_scanned(kvm, slot))
+		return SLAT_FAULT_LOGGED | SLAT_FAULT_BY_DIRTY_BITS;
+	return kvm_slot_dirty_track_enabled(slot) ? SLAT_FAULT_LOGGED : 0;
+}
+
 void slat_kvm_fill_around(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fault, u64 leaf)
 {
 	int level = fill_level(vcpu->kvm, fault);
@@ -41,6 +49,6 @@ void slat_kvm_fill_around(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fa
 	slat_kvm_begin(&call, vcpu->kvm, true);
 	slat_kvm_enter_root(&call, slat_kvm_loaded_root(vcpu));
 	slat_fill_around(&call.worker, &place, slat_kvm_engine_level(level),
-			 kvm_slot_dirty_track_enabled(fault->slot) ? SLAT_FAULT_LOGGED : 0);
+			 log_flags(vcpu->kvm, fault->slot));
 	slat_kvm_end(&call);
 }

@@ -40,8 +40,10 @@ static struct slat_tree *create_tree(struct kvm *kvm, union kvm_mmu_page_role ro
 	if (slat_tree_create(&config, &tree) != SLAT_OK)
 		return NULL;
 	tree->observer = &slat_kvm_observer;
-	for (unsigned int level = 0; level < KVM_NR_PAGE_SIZES; level++)
+	for (unsigned int level = 0; level < KVM_NR_PAGE_SIZES; level++) {
 		slat_kvm_leaf_role(tree, level)->role = slat_kvm_role_at(role, level);
+		slat_kvm_leaf_role(tree, level)->tdp_mmu_page = true;
+	}
 	return tree;
 }
 

@@ -12,9 +12,13 @@
 
 /* From kvm_tdp_mmu_map(), to slat_kvm_fault_with_tables() alone. No RET_PF_ has this value. */
 #define SLAT_KVM_PF_NO_TABLES INT_MAX
+/* Likewise: a write is fixed, and split a huge leaf in a scanned slot. */
+#define SLAT_KVM_PF_SPLIT (INT_MAX - 1)
 
 struct slat_kvm_vm {
 	struct slat_cache_group caches;
+	/* Set before such a slot is published. Until then, removing a leaf looks no slot up. */
+	bool ever_scanned;
 
 	/* Linked tables: those that are not on their memory's node, and all by where they are. */
 	atomic64_t remote_tables ____cacheline_aligned;
@@ -50,6 +54,9 @@ static inline void slat_kvm_count_placement(struct kvm *kvm, const struct slat_t
 	if (table->remote)
 		atomic64_add(change, &slat_kvm_vm(kvm)->remote_tables);
 }
+
+/* Unlocked, after SLAT_KVM_PF_SPLIT. Splits what a vCPU that sweeps memory will write next. */
+void slat_kvm_split_ahead(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fault);
 
 /* The cached tables of all the VM's vCPUs. May sleep. */
 size_t slat_kvm_cached_tables(struct kvm *kvm);

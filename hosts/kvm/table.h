@@ -52,7 +52,7 @@ static inline struct kvm_mmu_page *slat_kvm_loaded_root(struct kvm_vcpu *vcpu)
 struct slat_kvm_tree {
 	struct slat_tree tree;
 	/*
-	 * make_spte() wants a table's header, but only for its role. The real one is two cache
+	 * make_spte() wants a table's header, but only for its kind. The real one is two cache
 	 * misses away from a fault, so these stand in for all tables of each level.
 	 */
 	struct kvm_mmu_page leaf_roles[KVM_NR_PAGE_SIZES];

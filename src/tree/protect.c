@@ -142,6 +142,15 @@ enum slat_result slat_clear_dirty(struct slat_worker *worker, struct slat_range 
 				 flags);
 }
 
+enum slat_result slat_arm_huge_leaves(struct slat_worker *worker, struct slat_range range,
+				      unsigned int flags)
+{
+	const struct slat_format *format = &worker->tree->format;
+
+	return turn_off_in_range(worker, range, 1, format->write | slat_cleaning_flags(format),
+				 flags);
+}
+
 enum slat_result slat_write_protect_mask(struct slat_worker *worker, struct slat_gpa start,
 					 uint64_t mask, unsigned int flags)
 {

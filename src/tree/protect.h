@@ -11,4 +11,11 @@
  */
 bool slat_revoke_write(struct slat_worker *worker, uint64_t gpa, unsigned int min_level);
 
+/*
+ * Shared. Write-protects and cleans the huge leaves that overlap the range, for a log that has no
+ * use for what they have seen so far. A split would hand their dirty bits down.
+ */
+enum slat_result slat_arm_huge_leaves(struct slat_worker *worker, struct slat_range range,
+				      unsigned int flags);
+
 #endif

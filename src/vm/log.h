@@ -8,6 +8,7 @@
 #ifndef SLAT_SRC_VM_LOG_H
 #define SLAT_SRC_VM_LOG_H
 
+#include "tree/bitmap.h"
 #include "vm/vm.h"
 
 /* Published and withdrawn in exclusive mode, and freed after a grace period. */
@@ -46,12 +47,6 @@ static inline struct slat_log *slat_log_of(const struct slat_slot *slot)
 	return __atomic_load_n(&slot->log, __ATOMIC_SEQ_CST);
 }
 
-/* Always a write, so that what was written to the pages is seen by whoever clears their bits. */
-static inline void slat_log_set(struct slat_log *log, size_t word, uint64_t bits)
-{
-	__atomic_fetch_or(&log->bitmap[word], bits, __ATOMIC_SEQ_CST);
-}
-
 /* Any mode. Logs the page at @gpa, if there is an @extent and its slot is logged. */
 static inline void slat_log_page(const struct slat_vm *vm, const struct slat_extent *extent,
 				 uint64_t gpa)
@@ -61,7 +56,7 @@ static inline void slat_log_page(const struct slat_vm *vm, const struct slat_ext
 	if (log) {
 		uint64_t page = (gpa - extent->start) >> slat_vm_format(vm)->shift[0];
 
-		slat_log_set(log, page / 64, SLAT_BIT(page % 64));
+		slat_set_bits(&log->bitmap[page / 64], SLAT_BIT(page % 64));
 	}
 }
 

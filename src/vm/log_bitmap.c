@@ -46,7 +46,7 @@ static enum slat_result transfer(struct slat_agent *agent, const struct slat_slo
 				out[done] = __atomic_load_n(&log->bitmap[first + done],
 							    __ATOMIC_ACQUIRE);
 			else if (in && in[done])
-				slat_log_set(log, first + done, in[done]);
+				slat_set_bits(&log->bitmap[first + done], in[done]);
 		}
 		slat_leave(agent);
 	}

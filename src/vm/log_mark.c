@@ -2,12 +2,6 @@
 /* Logging writes that no fault saw: the host's own, and those that hardware noted. */
 #include "vm/log.h"
 
-static void set_pages(struct slat_log *log, uint64_t page, uint64_t end)
-{
-	for (; page < end; page = slat_next_word(page))
-		slat_log_set(log, page / 64, slat_word_part(page, end));
-}
-
 /* Logs the bytes from @first to @last, in each logged slot that has some. */
 static void log_bytes(const struct slat_vm *vm, uint64_t first, uint64_t last)
 {
@@ -20,8 +14,10 @@ static void log_bytes(const struct slat_vm *vm, uint64_t first, uint64_t last)
 		struct slat_log *log = slat_log_of(extent->slot);
 
 		if (log)
-			set_pages(log, (slat_max(first, extent->start) - extent->start) >> shift,
-				  ((slat_min(last, extent->end - 1) - extent->start) >> shift) + 1);
+			slat_set_pages(
+				log->bitmap,
+				(slat_max(first, extent->start) - extent->start) >> shift,
+				((slat_min(last, extent->end - 1) - extent->start) >> shift) + 1);
 	}
 }
 
@@ -52,43 +48,22 @@ void slat_log_drain(struct slat_agent *agent, const struct slat_gpa *buffer, siz
 	slat_leave(agent);
 }
 
-/* Logs the leaves in @mask, the first of which starts at @page of the slot. */
-static void set_leaves(struct slat_log *log, uint64_t page, uint64_t leaf_pages, uint64_t mask)
-{
-	if (leaf_pages == 1) {
-		uint64_t spill = mask >> 1 >> (63 - page % 64);
-
-		slat_log_set(log, page / 64, mask << page % 64);
-		if (spill)
-			slat_log_set(log, page / 64 + 1, spill);
-		return;
-	}
-	for (; mask; mask &= mask - 1) {
-		uint64_t first = page + slat_first_bit(mask) * leaf_pages;
-
-		set_pages(log, first, first + leaf_pages);
-	}
-}
-
 void slat_log_dirty_leaves(const struct slat_vm *vm, const struct slat_report *leaves)
 {
 	const struct slat_index *index = slat_vm_index(vm);
-	const unsigned int page_shift = slat_vm_format(vm)->shift[0];
-	const unsigned int leaf_shift = slat_first_bit(leaves->leaf_bytes);
 
-	/* Once for each slot that the leaves lie in. None crosses a slot's edge. */
+	/* Once for each slot that the leaves lie in. */
 	for (uint64_t left = leaves->dirty; left;) {
-		unsigned int first = slat_first_bit(left);
-		uint64_t gpa = leaves->start.value + ((uint64_t)first << leaf_shift);
-		const struct slat_extent *extent = slat_index_find(index, gpa);
+		const struct slat_extent *extent =
+			slat_index_find(index, slat_first_leaf(leaves, left));
 		struct slat_log *log = extent ? slat_log_of(extent->slot) : NULL;
-		uint64_t in_slot = extent ? (extent->end - gpa) >> leaf_shift : 0;
-		uint64_t part = left >> first & slat_low_bits(in_slot);
+		struct slat_bitmap bitmap = { .page_shift = slat_vm_format(vm)->shift[0] };
 
+		if (extent)
+			bitmap.range = SLAT_RANGE(extent->start, extent->end - extent->start);
 		/* Under write-protection a leaf stays dirty after its page is cleared. */
-		if (part && slat_logs_by_dirty_bits(log))
-			set_leaves(log, (gpa - extent->start) >> page_shift,
-				   leaves->leaf_bytes >> page_shift, part);
-		left &= ~((part | 1) << first);
+		if (slat_logs_by_dirty_bits(log))
+			bitmap.words = log->bitmap;
+		left = slat_set_leaves(&bitmap, leaves, left);
 	}
 }
