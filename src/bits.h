@@ -5,6 +5,8 @@
 
 #include <slat/port.h>
 
+#include "compiler.h"
+
 /* Entries are handled in groups that one mask can describe. */
 #define SLAT_GROUP 64U
 
@@ -31,14 +33,26 @@ static inline uint64_t slat_low_bits(uint64_t count)
 	return count >= 64 ? ~(uint64_t)0 : SLAT_BIT(count) - 1;
 }
 
+static inline unsigned int slat_last_bit_by_halves(uint64_t nonzero)
+{
+	unsigned int bit = 0;
+
+	for (unsigned int half = 32; half; half /= 2)
+		if (nonzero >> (bit + half))
+			bit += half;
+	return bit;
+}
+
 static inline unsigned int slat_first_bit(uint64_t nonzero)
 {
-	return (unsigned int)__builtin_ctzll(nonzero);
+	return SLAT_HAS_BIT_SCAN ? (unsigned int)__builtin_ctzll(nonzero)
+				 : slat_last_bit_by_halves(nonzero & -nonzero);
 }
 
 static inline unsigned int slat_last_bit(uint64_t nonzero)
 {
-	return 63U - (unsigned int)__builtin_clzll(nonzero);
+	return SLAT_HAS_BIT_SCAN ? 63U - (unsigned int)__builtin_clzll(nonzero)
+				 : slat_last_bit_by_halves(nonzero);
 }
 
 /* The 64-bit words of a bitmap with so many @bits. */

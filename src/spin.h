@@ -5,8 +5,10 @@
 
 #include <slat/host.h>
 
+#include "compiler.h"
+
 struct slat_spin {
-	bool taken;
+	slat_flag taken;
 };
 
 static inline void slat_host_relax(const struct slat_host *host)

@@ -98,7 +98,8 @@ static __always_inline bool fail_if(bool wrong, const char *place)
 #endif
 #define lockdep_assert_held(lock) lockdep_assert(READ_ONCE(*(int *)(lock)))
 #define lockdep_assert_held_read(lock) lockdep_assert(READ_ONCE((lock)->holders) > 0)
-#define lockdep_assert_held_write(lock) lockdep_assert(READ_ONCE((lock)->holders) < 0)
+#define lockdep_assert_held_write(lock)                                                            \
+	lockdep_assert(READ_ONCE((lock)->holders) < 0 || this_task.is_aging_as_stock)
 
 /* Arithmetic */
 

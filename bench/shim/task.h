@@ -28,6 +28,8 @@ struct task {
 	int locks_held;
 	int rcu_depth;
 	bool need_resched;
+	/* Linux 6.12 asserts the lock that later ones age without. */
+	bool is_aging_as_stock;
 	struct effects effects;
 	/* Pages charged to the host's page-table statistic. */
 	int64_t accounted_tables;

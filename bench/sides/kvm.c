@@ -359,14 +359,21 @@ static inline bool age_pages(struct vm *vm, gfn_t first, u64 pages)
 /* Linux has no way to ask for idle tables to be skipped. */
 static bool age(struct vm *vm, bool skip_idle)
 {
+	bool young;
+
 	(void)skip_idle;
-	return age_pages(vm, 0, slot_of(vm)->npages);
+	this_task.is_aging_as_stock = IS_STOCK;
+	young = age_pages(vm, 0, slot_of(vm)->npages);
+	this_task.is_aging_as_stock = false;
+	return young;
 }
 
 static void age_by_page(struct vm *vm, u64 *bitmap)
 {
+	this_task.is_aging_as_stock = IS_STOCK;
 	for (gfn_t gfn = 0, pages = slot_of(vm)->npages; gfn < pages; gfn++)
 		bitmap[gfn / 64] |= (u64)age_pages(vm, gfn, 1) << gfn % 64;
+	this_task.is_aging_as_stock = false;
 }
 
 static void age_by_batch(struct vm *vm, u64 *bitmap)

@@ -142,7 +142,8 @@ enum slat_result slat_shrinker_create(const struct slat_host *host, struct slat_
 	made = copy.alloc(copy.context, sizeof(*made));
 	if (!made)
 		return SLAT_NO_MEMORY;
-	*made = (struct slat_shrinker){ .host = copy };
+	__builtin_memset(made, 0, sizeof(*made));
+	made->host = copy;
 	*shrinker = made;
 	return SLAT_OK;
 }

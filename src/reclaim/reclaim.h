@@ -21,7 +21,7 @@ struct slat_area_table {
 	/* Resident pages and victims. */
 	int32_t in_memory;
 	/* The filter: something here was used since the last walk began, so the next one asks. */
-	bool active;
+	slat_flag active;
 };
 
 struct slat_area {

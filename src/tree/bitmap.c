@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "tree/bitmap.h"
 
-#include "bits.h"
-
 void slat_set_pages(uint64_t *words, uint64_t first, uint64_t end)
 {
 	for (uint64_t page = first; page < end; page = slat_next_word(page))

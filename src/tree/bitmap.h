@@ -5,6 +5,8 @@
 
 #include <slat/host.h>
 
+#include "bits.h"
+
 /* Bit i of word w stands for base page 64 * w + i of the range. */
 struct slat_bitmap {
 	/* May be NULL, which takes no entries. */
@@ -24,7 +26,7 @@ void slat_set_pages(uint64_t *words, uint64_t first, uint64_t end);
 /* The address of the first of the @leaves in @mask. */
 static inline uint64_t slat_first_leaf(const struct slat_report *leaves, uint64_t mask)
 {
-	return leaves->start.value + (uint64_t)__builtin_ctzll(mask) * leaves->leaf_bytes;
+	return leaves->start.value + slat_first_bit(mask) * leaves->leaf_bytes;
 }
 
 /*

@@ -28,7 +28,7 @@ struct slat_slot {
 	/* It has been logged, so some of its leaves may be write-protected. */
 	bool ever_logged;
 	/* A thread is changing it. */
-	bool busy;
+	slat_flag busy;
 	/* Lockless threads read this too: see slat_log_of(). */
 	struct slat_log *log;
 };
