@@ -13,8 +13,9 @@
 
 /* Those that can change what a run measures. */
 static const char *const recorded[] = {
-	"kvm.tdp_mmu",	 NX_RULE,	    NX_RATIO,	     NX_PERIOD,	    EAGER_SPLIT,
-	"kvm_intel.ept", "kvm_intel.eptad", "kvm_intel.pml", "kvm_amd.npt", "kvm_amd.pml",
+	"kvm.tdp_mmu",	 NX_RULE,	NX_RATIO,      NX_PERIOD,	EAGER_SPLIT,
+	NX_IN_PLACE,	 NUMA_AWARE,	LOG_SCAN,      "kvm_intel.ept", "kvm_intel.eptad",
+	"kvm_intel.pml", "kvm_amd.npt", "kvm_amd.pml",
 };
 
 /* The parameters that the run changes, as they were. */
@@ -81,6 +82,15 @@ void kvm_parameters_record(const struct request *request, const char *name, cons
 	set_member(json_object_get(request->results, "parameters"), name, json_string(value));
 }
 
+static const char *value_in_trials(const struct kvm_need *needs, size_t count,
+				   const struct kvm_need *one)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!strcmp(needs[i].name, one->name) && strcmp(needs[i].value, one->value) != 0)
+			return "as each trial needs";
+	return one->value;
+}
+
 void kvm_parameters_prepare(const struct request *request, const struct kvm_need *needs,
 			    size_t count)
 {
@@ -93,9 +103,8 @@ void kvm_parameters_prepare(const struct request *request, const struct kvm_need
 	for (size_t i = 0; i < count; i++) {
 		if (!holds(needs[i].name, needs[i].value))
 			prepare_change(request, &needs[i], &originals);
-		/* Stock KVM lacks slat's own, and its runs must stay comparable. */
-		if (json_object_get(json_object_get(request->results, "parameters"), needs[i].name))
-			kvm_parameters_record(request, needs[i].name, needs[i].value);
+		kvm_parameters_record(request, needs[i].name,
+				      value_in_trials(needs, count, &needs[i]));
 	}
 	if (originals.count)
 		continue_in_child(restore, &originals);

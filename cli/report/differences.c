@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "bench/kvm_parameters.h"
+
 const char *const condition_groups[] = { "host", "settings", "parameters", NULL };
 
 json_t *condition_keys(const struct comparison *comparison, const char *group)
@@ -20,6 +22,12 @@ const json_t *condition_of(const struct run *run, const char *group, const char 
 	return json_object_get(json_object_get(run->results, group), key);
 }
 
+/* Stock KVM lacks these, and that is part of the difference that a report is meant to show. */
+static bool is_slats_own(const char *key)
+{
+	return !strcmp(key, LOG_SCAN) || !strcmp(key, NUMA_AWARE) || !strcmp(key, NX_IN_PLACE);
+}
+
 bool condition_spoils(const struct comparison *comparison, const char *group, const char *key)
 {
 	const json_t *first = condition_of(comparison->runs, group, key);
@@ -29,7 +37,9 @@ bool condition_spoils(const struct comparison *comparison, const char *group, co
 	for (size_t i = 1; i < comparison->run_count; i++) {
 		const json_t *other = condition_of(&comparison->runs[i], group, key);
 
-		if (other != first && !json_equal(other, first))
+		if (is_slats_own(key) && (!first || !other))
+			first = first ? first : other;
+		else if (other != first && !json_equal(other, first))
 			return true;
 	}
 	return false;
