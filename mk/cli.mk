@@ -3,7 +3,8 @@
 
 .PHONY: test-cli
 
-test-cli: all lab-base kvm
+test-cli: all lab-base kvm build/check/build.ninja
 	@scripts/need-packages jq
+	@ninja -C build/check tests/hosts/placement >/dev/null
 	tests/cli/run-in-lab
 	tests/cli/overcommit-in-lab
