@@ -23,8 +23,9 @@
 #define EXIT_USAGE 2
 
 static const char usage[] =
-	"usage: migrate [--pml] [--lose-a-page]\n"
-	"  --pml          log by dirty bits instead of write-protection\n"
+	"usage: migrate [--pml | --scan] [--lose-a-page]\n"
+	"  --pml          log by the vCPUs' buffers instead of write-protection\n"
+	"  --scan         log by reading the dirty bits in the tables\n"
 	"  --lose-a-page  leave one logged page out, to see the verification fail\n";
 
 static struct slat_posix *posix;
@@ -124,10 +125,9 @@ static void create_guest(bool pml)
 	check(slat_slot_add(slat_posix_agent(migrator), &ram, &slot));
 }
 
-static void migrate(const pthread_t *vcpus, bool pml, bool lose_a_page)
+static void migrate(const pthread_t *vcpus, unsigned int way, bool lose_a_page)
 {
-	check(slat_log_start(slat_posix_agent(migrator), slot,
-			     SLAT_LOG_SPLIT_EAGERLY | (pml ? SLAT_LOG_DIRTY_BITS : 0)));
+	check(slat_log_start(slat_posix_agent(migrator), slot, way));
 	for (size_t page = 0; page < PAGES; page++)
 		copy_page(page);
 	printf("round 0: %zu pages\n", PAGES);
@@ -146,13 +146,16 @@ static void migrate(const pthread_t *vcpus, bool pml, bool lose_a_page)
 
 int main(int argc, char **argv)
 {
-	bool pml = false, lose_a_page = false;
+	unsigned int way = SLAT_LOG_SPLIT_EAGERLY;
+	bool lose_a_page = false;
 	pthread_t vcpus[VCPUS];
 	size_t differing;
 
 	for (int i = 1; i < argc; i++) {
 		if (!strcmp(argv[i], "--pml")) {
-			pml = true;
+			way = SLAT_LOG_SPLIT_EAGERLY | SLAT_LOG_DIRTY_BITS;
+		} else if (!strcmp(argv[i], "--scan")) {
+			way = SLAT_LOG_SCAN;
 		} else if (!strcmp(argv[i], "--lose-a-page")) {
 			lose_a_page = true;
 		} else {
@@ -161,12 +164,12 @@ int main(int argc, char **argv)
 		}
 	}
 
-	create_guest(pml);
+	create_guest(way & SLAT_LOG_DIRTY_BITS);
 	for (uintptr_t i = 0; i < VCPUS; i++)
 		if (pthread_create(&vcpus[i], NULL, run_vcpu, (void *)i))
 			fail("cannot start a vCPU's thread");
 	let_guest_run();
-	migrate(vcpus, pml, lose_a_page);
+	migrate(vcpus, way, lose_a_page);
 
 	differing = count_differing_pages();
 	printf("%zu of %zu pages differ, after %lu writes\n", differing, PAGES, writes);

@@ -18,13 +18,14 @@ static const struct test *const tree_lists[] = {
 	logging_hazards, huge_page_hazards, invalidation_hazards, detach_hazards,
 	reference_tests, schedule_tests,    age_bitmap_tests,	  age_idle_tests,
 	aging_hazards,	 recovery_tests,    backoff_tests,	  recovery_hazards,
-	node_tests,
+	node_tests,	 harvest_tests,	    harvest_hazards,
 };
 
 static const struct test *const vm_lists[] = {
-	vm_refusal_tests, vm_slot_tests,     vm_fault_tests, vm_invalidation_tests,
-	vm_log_tests,	  vm_memory_tests,   vm_race_tests,  vm_random_tests,
-	vm_aging_tests,	  vm_recovery_tests, vm_node_tests,  vm_shrinker_tests,
+	vm_refusal_tests, vm_slot_tests,      vm_fault_tests, vm_invalidation_tests,
+	vm_log_tests,	  vm_memory_tests,    vm_race_tests,  vm_random_tests,
+	vm_aging_tests,	  vm_recovery_tests,  vm_node_tests,  vm_shrinker_tests,
+	vm_scan_tests,	  vm_splitting_tests,
 };
 
 static size_t tests_run;

@@ -48,6 +48,7 @@ scenarios = files(
   'conformance/fault.c',
   'conformance/fill.c',
   'conformance/format.c',
+  'conformance/harvest.c',
   'conformance/map.c',
   'conformance/merge.c',
   'conformance/nodes.c',
@@ -61,6 +62,7 @@ scenarios = files(
   'hazards/aging.c',
   'hazards/detach.c',
   'hazards/flush.c',
+  'hazards/harvest.c',
   'hazards/huge_pages.c',
   'hazards/invalidation.c',
   'hazards/logging.c',
@@ -83,8 +85,10 @@ scenarios = files(
   'vm/random.c',
   'vm/recovery.c',
   'vm/refusals.c',
+  'vm/scan.c',
   'vm/shrinker.c',
   'vm/slots.c',
+  'vm/splitting.c',
 )
 stress = files(
   'stress/aging.c',

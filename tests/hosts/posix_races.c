@@ -35,6 +35,7 @@
 
 static struct slat_posix *posix;
 static struct slat_slot *slots[2];
+static unsigned int way_to_log;
 static uint64_t written[VCPUS][PAGES];
 static uint64_t copy[PAGES][VCPUS];
 
@@ -218,7 +219,9 @@ static void copy_logged_pages(struct slat_posix_thread *thread)
 	struct slat_agent *agent = slat_posix_agent(thread);
 	uint64_t bitmaps[COUNT_OF(slots)][MAX_LOG_WORDS];
 
-	slat_posix_drain_pml(thread);
+	/* A scan must do without. What is left over only adds pages to a later log. */
+	if (way_to_log & SLAT_LOG_DIRTY_BITS)
+		slat_posix_drain_pml(thread);
 	for (size_t i = 0; i < COUNT_OF(slots); i++) {
 		size_t words = slat_log_words(slots[i]);
 
@@ -251,6 +254,7 @@ static void migrate(struct slat_posix_thread *thread, unsigned int flags)
 {
 	struct slat_agent *agent = slat_posix_agent(thread);
 
+	way_to_log = flags;
 	let_others_run();
 	for (size_t i = 0; i < COUNT_OF(slots); i++)
 		assert_ok_when_free(slat_log_start(agent, slots[i], flags));
@@ -272,6 +276,7 @@ static void migrate(struct slat_posix_thread *thread, unsigned int flags)
 
 static void race(uint64_t round)
 {
+	static const unsigned int ways[] = { 0, SLAT_LOG_DIRTY_BITS, SLAT_LOG_SCAN };
 	const struct slat_posix_config config = {
 		.size = sizeof(config),
 		.format = arch_format(),
@@ -302,9 +307,10 @@ static void race(uint64_t round)
 
 	/* Every way to log, and again until the slots have been through every change. */
 	do {
-		for (unsigned int flags = 0; flags < 4; flags++)
-			if (arch->dirty_bit || !(flags & SLAT_LOG_DIRTY_BITS))
-				migrate(thread, flags);
+		for (size_t i = 0; i < (arch->dirty_bit ? COUNT_OF(ways) : 1); i++) {
+			migrate(thread, ways[i]);
+			migrate(thread, ways[i] | SLAT_LOG_SPLIT_EAGERLY);
+		}
 	} while (add_relaxed(&changes, 0) < 8);
 
 	stopping = true;

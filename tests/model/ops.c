@@ -124,6 +124,11 @@ void clear_dirty(uint64_t gpa, uint64_t bytes)
 	assert_ok(SHARED(slat_clear_dirty(me->worker, SLAT_RANGE(gpa, bytes), 0)));
 }
 
+void harvest(uint64_t gpa, uint64_t bytes)
+{
+	assert_ok(SHARED(slat_harvest(me->worker, SLAT_RANGE(gpa, bytes), 0)));
+}
+
 bool age(uint64_t gpa, uint64_t bytes, unsigned int flags)
 {
 	struct slat_aging aging = { .any_young = false };

@@ -41,6 +41,7 @@ struct slat_recovery recover(unsigned int ratio, enum slat_merge_verdict verdict
 			     unsigned int flags);
 void write_protect(uint64_t gpa, uint64_t bytes);
 void clear_dirty(uint64_t gpa, uint64_t bytes);
+void harvest(uint64_t gpa, uint64_t bytes);
 /* Returns whether the range was young. */
 bool age(uint64_t gpa, uint64_t bytes, unsigned int flags);
 

@@ -161,7 +161,7 @@ static void random_clear_dirty(void)
 {
 	struct slat_range range = random_range();
 
-	clear_dirty(range.start.value, range.bytes);
+	(has_dirty_bit() && coin() ? harvest : clear_dirty)(range.start.value, range.bytes);
 }
 
 static void random_mask(void)
@@ -278,7 +278,7 @@ static void audit(void)
 	machine.at_each_step = NULL;
 	hold_grace_periods(false);
 	expect_exact_counts();
-	clear_dirty(WINDOW, WINDOW_BYTES);
+	(has_dirty_bit() && coin() ? harvest : clear_dirty)(WINDOW, WINDOW_BYTES);
 	expect_every_write_reported();
 }
 

@@ -26,6 +26,8 @@ static void fault_and_access(uint64_t gpa)
 	enum slat_result result;
 
 	fault.flags = coin() ? SLAT_FAULT_LOGGED : 0;
+	if (fault.flags && has_dirty_bit() && coin())
+		fault.flags |= SLAT_FAULT_BY_DIRTY_BITS;
 	result = coin() ? handle_fault(fault) : fast_fault(gpa, access, fault.max_level);
 	assert_true(result <= SLAT_DENIED);
 	guest_can(gpa, access);
@@ -59,7 +61,7 @@ static void random_operation(void)
 		write_protect(start, bytes);
 		break;
 	case 8:
-		clear_dirty(start, bytes);
+		(has_dirty_bit() && coin() ? harvest : clear_dirty)(start, bytes);
 		break;
 	case 9:
 		age(start, bytes, random_aging_flags());

@@ -93,6 +93,16 @@ static void refill(void)
 	assert_ok(slat_cache_fill(self->cache, roll(8) ? arch->levels - 1 : 1));
 }
 
+static bool by_dirty_bits(void)
+{
+	return arch->dirty_bit && roll(2);
+}
+
+static enum slat_result clean(struct slat_range range, unsigned int flags)
+{
+	return (by_dirty_bits() ? slat_harvest : slat_clear_dirty)(self->worker, range, flags);
+}
+
 static void handle_fault(uint64_t gpa, unsigned int access)
 {
 	struct slat_fault fault = { .gpa = SLAT_GPA(gpa),
@@ -102,6 +112,8 @@ static void handle_fault(uint64_t gpa, unsigned int access)
 
 	fault.max_level = roll(8) ? roll(3) / 2 : 2;
 	fault.flags = roll(2) ? SLAT_FAULT_LOGGED : 0;
+	if (fault.flags && by_dirty_bits())
+		fault.flags |= SLAT_FAULT_BY_DIRTY_BITS;
 	enter(LOCKLESS);
 	result = slat_fast_fault(self->worker, fault.gpa, access, fault.max_level);
 	leave();
@@ -143,7 +155,7 @@ static void migrate(void)
 	enter(EXCLUSIVE);
 	for (unsigned int page = 0; page < HOT_PAGES; page++)
 		before[page] = LOAD(guest.written[page]);
-	assert_ok(slat_clear_dirty(self->worker, SLAT_RANGE(0, GIANTS * span(2)), SLAT_NO_YIELD));
+	assert_ok(clean(SLAT_RANGE(0, GIANTS * span(2)), SLAT_NO_YIELD));
 	copy_dirty_pages();
 	for (unsigned int page = 0; page < HOT_PAGES; page++)
 		require(guest.copied[page] >= before[page], "a write to page %u was lost", page);
@@ -191,14 +203,15 @@ static enum slat_result shared_operation(uint64_t gpa, struct slat_range range)
 	switch (roll(10)) {
 	case 0:
 	case 1:
-		return slat_split(self->worker, &page, roll(2), 0);
+		return slat_split(self->worker, &page, roll(2),
+				  by_dirty_bits() ? SLAT_SPLIT_BY_DIRTY_BITS : 0);
 	case 2:
 	case 3:
 		return slat_merge(self->worker, range, random_verdict, 0);
 	case 4:
 		return slat_write_protect(self->worker, range, 0, 0);
 	case 5:
-		return slat_clear_dirty(self->worker, range, 0);
+		return clean(range, 0);
 	case 6:
 		return slat_write_protect_mask(self->worker, SLAT_GPA(gpa), 5, 0);
 	case 7:

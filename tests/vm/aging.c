@@ -306,12 +306,17 @@ static void write_is_logged_and_so_is_the_next(void)
 	expect_log(RAM, PAGES(1));
 }
 
-static void aging_hides_no_write_from_the_log(void)
+static void age_beside_a_write(unsigned int flags)
 {
-	for (way_to_log = 0; way_to_log <= (arch->dirty_bit ? SLAT_LOG_DIRTY_BITS : 0);
-	     way_to_log++)
+	way_to_log = flags;
+	if (!(flags & SLAT_LOG_SPLIT_EAGERLY))
 		explore((struct race){ log_two_pages, age_two_host_pages, write_a_page,
 				       write_is_logged_and_so_is_the_next });
+}
+
+static void aging_hides_no_write_from_the_log(void)
+{
+	for_each_way_to_log(age_beside_a_write);
 }
 
 static void expect_refused(uint64_t offset, uint64_t bytes, unsigned int flags,

@@ -210,12 +210,13 @@ void expect_no_write_missing(const struct slot *slot)
 
 void for_each_way_to_log(void (*test)(unsigned int flags))
 {
-	for (unsigned int flags = 0; flags <= (SLAT_LOG_DIRTY_BITS | SLAT_LOG_SPLIT_EAGERLY);
-	     flags++) {
-		if ((flags & SLAT_LOG_DIRTY_BITS) && !arch->dirty_bit)
-			continue;
+	const unsigned int ways[] = { 0, SLAT_LOG_DIRTY_BITS, SLAT_LOG_SCAN };
+
+	for (size_t i = 0; i < (has_dirty_bit() ? COUNT_OF(ways) : 1); i++) {
 		machine_restart(machine.options);
-		test(flags);
+		test(ways[i]);
+		machine_restart(machine.options);
+		test(ways[i] | SLAT_LOG_SPLIT_EAGERLY);
 	}
 }
 

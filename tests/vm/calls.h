@@ -13,6 +13,9 @@
 /* The first slot that a test adds. */
 #define RAM (&slots[0])
 
+/* The ways to log that leave base pages writable. */
+#define LOG_BY_BITS (SLAT_LOG_DIRTY_BITS | SLAT_LOG_SCAN)
+
 /* A list of page numbers. */
 #define PAGES(...) (const uint64_t[]){ __VA_ARGS__ }, COUNT_OF(((const uint64_t[]){ __VA_ARGS__ }))
 #define NO_PAGES NULL, 0
@@ -52,7 +55,7 @@ void clear_log(struct slot *slot, const uint64_t *bitmap);
 void expect_log(const struct slot *slot, const uint64_t *pages, size_t count);
 void expect_no_write_missing(const struct slot *slot);
 
-/* Calls @test on a new machine with each set of flags for slat_log_start() that the format has. */
+/* Calls @test on a new machine for each way to log that the format has, adaptive and eager. */
 void for_each_way_to_log(void (*test)(unsigned int flags));
 
 struct slat_vm_stats vm_stats(void);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The dirty log, by write-protection and by dirty bits, with eager splitting and without. */
+/* The dirty log, by write-protection, PML and scanning, with eager splitting and without. */
 #include "calls.h"
 
 #define BLOCK_PAGES (HUGE / PAGE)
@@ -21,7 +21,7 @@ static void log_a_running_guest(unsigned int flags)
 
 static void log_writes(unsigned int flags)
 {
-	const bool eager = flags & SLAT_LOG_SPLIT_EAGERLY, by_bits = flags & SLAT_LOG_DIRTY_BITS;
+	const bool eager = flags & SLAT_LOG_SPLIT_EAGERLY, by_bits = flags & LOG_BY_BITS;
 
 	log_a_running_guest(flags);
 	expect_mapped(BASE, 2 * HUGE, !eager, eager && by_bits ? SLAT_RWX : SLAT_RX);
@@ -142,11 +142,6 @@ static void unmapping_the_end_of_a_slot_logs_exactly_what_was_written(void)
 	for_each_way_to_log(unmap_last_leaf);
 }
 
-static bool has_dirty_bit(void)
-{
-	return arch->dirty_bit != 0;
-}
-
 /* Only before the leaves are armed can a huge one be dirty in a logged slot. */
 static void unmap_once_the_log_is_published(void)
 {
@@ -264,7 +259,7 @@ static void stop_without_merging(unsigned int flags)
 
 	assert_int_equal(leaf_at(BASE).level, !(flags & SLAT_LOG_SPLIT_EAGERLY));
 	assert_int_equal(use(BASE + HUGE / 2, SLAT_WRITE),
-			 flags != (SLAT_LOG_SPLIT_EAGERLY | SLAT_LOG_DIRTY_BITS));
+			 !((flags & SLAT_LOG_SPLIT_EAGERLY) && (flags & LOG_BY_BITS)));
 }
 
 static void write_after_a_stop_that_could_not_merge_takes_one_fault(void)

@@ -169,7 +169,7 @@ static void arrange_writable_logged_page(void)
 	use(TARGET, SLAT_WRITE);
 }
 
-static void harvest(void)
+static void copy_round(void)
 {
 	clear_log(RAM, fetch_log(RAM));
 }
@@ -177,9 +177,9 @@ static void harvest(void)
 static void lockless_fault_beside_a_clear_loses_no_write(void)
 {
 	explore_each_way_to_log(
-		(struct race){ arrange_marked_page, write_fault, harvest, no_write_is_missing });
-	explore_each_way_to_log((struct race){ arrange_writable_logged_page, write_fault, harvest,
-					       no_write_is_missing });
+		(struct race){ arrange_marked_page, write_fault, copy_round, no_write_is_missing });
+	explore_each_way_to_log((struct race){ arrange_writable_logged_page, write_fault,
+					       copy_round, no_write_is_missing });
 }
 
 static void arrange_logged_page(void)

@@ -4,13 +4,15 @@
 #include "model/aging.h"
 #include "random/dice.h"
 
-#define EPISODES 3U
+#define EPISODES 4U
 #define OPERATIONS_PER_EPISODE 200U
 /* Guest and host addresses both come from so many blocks, so slots collide and alias. */
 #define GUEST_BLOCKS 8U
 #define HOST_BLOCKS 4U
 
 static unsigned int way_to_log;
+/* The log must hold no page that was not written. */
+static bool exact;
 /* The host range of an invalidation that is being held open, if it has any bytes. */
 static struct slat_range held;
 
@@ -73,8 +75,25 @@ static void random_move(struct slot *slot)
 		move_slot(slot, gpa);
 }
 
-/* A PML entry from before a clear or a move may add a page. Write-protection adds none. */
-static void harvest(struct slot *slot)
+/*
+ * A PML entry from before a clear or a move may add a page, and so may a scan, of a write that came
+ * at the very end of a start or a clear. Write-protection adds none.
+ */
+static void stop_the_guest_for_an_exact_scan(void)
+{
+	if (exact && way_to_log)
+		machine.at_each_step = NULL;
+}
+
+static void random_start_log(struct slot *slot)
+{
+	const unsigned int splits[] = { 0, SLAT_LOG_SPLIT_EAGERLY, SLAT_LOG_SPLIT_ON_FAULTS };
+
+	stop_the_guest_for_an_exact_scan();
+	start_log(slot, way_to_log | splits[roll(COUNT_OF(splits))]);
+}
+
+static void copy_round(struct slot *slot)
 {
 	void (*const guest)(void) = machine.at_each_step;
 	uint64_t *bitmap;
@@ -83,9 +102,10 @@ static void harvest(struct slot *slot)
 	machine.at_each_step = NULL;
 	expect_no_write_missing(slot);
 	bitmap = fetch_log(slot);
-	if (!way_to_log)
+	if (exact)
 		assert_memory_equal(bitmap, slot->written, words_of(slot) * sizeof(*bitmap));
 	machine.at_each_step = guest;
+	stop_the_guest_for_an_exact_scan();
 	bitmap[0] &= coin() ? UINT64_MAX : roll(16);
 	clear_log(slot, bitmap);
 }
@@ -104,11 +124,11 @@ static void random_slot_change(void)
 	else if (choice == 2)
 		reflag_slot(slot, random_flags());
 	else if (!slot->logging)
-		start_log(slot, way_to_log | (coin() ? SLAT_LOG_SPLIT_EAGERLY : 0));
+		random_start_log(slot);
 	else if (choice <= 5)
 		stop_log(slot);
 	else
-		harvest(slot);
+		copy_round(slot);
 }
 
 static void random_host_change(void)
@@ -211,6 +231,7 @@ static void sometimes_use_a_page(void)
 
 static void play_calls(void)
 {
+	static const unsigned int ways[] = { 0, SLAT_LOG_DIRTY_BITS, SLAT_LOG_SCAN };
 	static void (*const operations[])(void) = {
 		random_slot_change, random_slot_change, random_slot_change,
 		random_host_change, guest_runs,		guest_runs,
@@ -219,7 +240,8 @@ static void play_calls(void)
 
 	machine_restart((struct machine_options){
 		.vm = true, .tree_flags = coin() ? SLAT_TREE_NX_HUGE_PAGES : 0 });
-	way_to_log = arch->dirty_bit && coin() ? SLAT_LOG_DIRTY_BITS : 0;
+	way_to_log = has_dirty_bit() ? ways[roll(COUNT_OF(ways))] : 0;
+	exact = !way_to_log || (way_to_log == SLAT_LOG_SCAN && coin());
 	held.bytes = 0;
 	maybe_use_nodes();
 	back(HOST, HOST_BYTES, 1);

@@ -1,0 +1,377 @@
+/* SPDX-License-Identifier: MIT */
+/* What only a scanned log does. log.c and races.c have what every kind of log must do. */
+#include "calls.h"
+
+#define TARGET (BASE + PAGE)
+/* Enough for a harvest to yield twice. */
+#define LONG_PAGES UINT64_C(1536)
+#define LONG_WORDS (LONG_PAGES / 64)
+
+static void write_page(uint64_t page)
+{
+	use(RAM->gpa + page * PAGE, SLAT_WRITE);
+}
+
+static void reset_counts(void)
+{
+	machine.count = (struct machine_counters){ 0 };
+}
+
+/* Base pages, all mapped and writable. */
+static void scan_pages(uint64_t pages)
+{
+	add_ram(pages * PAGE, 1);
+	prefault(BASE, pages * PAGE, SLAT_READ);
+	start_log(RAM, SLAT_LOG_SCAN | SLAT_LOG_SPLIT_EAGERLY);
+}
+
+static void scanning_needs_a_dirty_bit_but_no_pml(void)
+{
+	const unsigned int contradictions[] = {
+		SLAT_LOG_SCAN | SLAT_LOG_DIRTY_BITS,
+		SLAT_LOG_SPLIT_EAGERLY | SLAT_LOG_SPLIT_ON_FAULTS,
+	};
+
+	machine_restart((struct machine_options){ .vm = true, .without_pml = true });
+	add_ram(PAGE, 0);
+	for (size_t i = 0; i < COUNT_OF(contradictions); i++)
+		assert_result(slat_log_start(me->agent, RAM->handle, contradictions[i]),
+			      SLAT_BAD_FLAGS);
+	assert_result(slat_log_start(me->agent, RAM->handle, SLAT_LOG_SCAN),
+		      has_dirty_bit() ? SLAT_OK : SLAT_NO_DIRTY_BIT);
+	assert_result(slat_log_stop(me->agent, RAM->handle),
+		      has_dirty_bit() ? SLAT_OK : SLAT_NOT_LOGGING);
+}
+
+static void fetch_takes_the_shared_lock_and_flushes_once(void)
+{
+	scan_pages(LONG_PAGES);
+	reset_counts();
+	assert_int_equal(use(BASE, SLAT_WRITE) + use(BASE + (LONG_PAGES - 1) * PAGE, SLAT_WRITE),
+			 0);
+	expect_log(RAM, PAGES(0, LONG_PAGES - 1));
+	assert_int_equal(machine.count.flushes, 1);
+	assert_int_equal(machine.count.entered[SLAT_SHARED], 1);
+	assert_int_equal(machine.count.entered[SLAT_EXCLUSIVE], 0);
+
+	expect_log(RAM, PAGES(0, LONG_PAGES - 1));
+	assert_int_equal(machine.count.flushes, 1);
+}
+
+static void unwritten_huge_leaves_stay_huge_and_cost_a_step_each(void)
+{
+	add_ram(4 * HUGE, 1);
+	prefault(BASE, 4 * HUGE, SLAT_WRITE);
+	start_log(RAM, SLAT_LOG_SCAN);
+	assert_int_equal(use(TARGET, SLAT_READ) + use(TARGET, SLAT_EXECUTE), 0);
+	reset_counts();
+	expect_log(RAM, NO_PAGES);
+	assert_int_equal(machine.count.reads, arch->levels - 2 + 4);
+	expect_mapped(BASE, 4 * HUGE, 1, SLAT_RX);
+}
+
+static void fetch_under_the_nx_rule_splits_and_logs_nothing(void)
+{
+	use_nx_rule();
+	add_ram(HUGE, 1);
+	use(BASE, SLAT_WRITE);
+	start_log(RAM, SLAT_LOG_SCAN);
+	assert_int_equal(use(TARGET, SLAT_EXECUTE), 1);
+	expect_log(RAM, NO_PAGES);
+	assert_int_equal(use(TARGET, SLAT_WRITE), 0);
+	expect_log(RAM, PAGES(1));
+}
+
+static void fetch_and_clear_visit_only_their_words(void)
+{
+	const uint64_t all = UINT64_MAX;
+	uint64_t word;
+
+	scan_pages(LONG_PAGES);
+	for (uint64_t page = 63; page <= 128; page++)
+		write_page(page);
+	assert_ok(slat_log_fetch(me->agent, RAM->handle, 1, 1, &word));
+	assert_int_equal(word, all);
+	assert_true(leaf_at(BASE + 63 * PAGE).state.dirty &&
+		    leaf_at(BASE + 128 * PAGE).state.dirty);
+
+	/* The clear covers this write too, and must make the next one show. */
+	write_page(70);
+	write_page(71);
+	reset_counts();
+	assert_ok(slat_log_clear(me->agent, RAM->handle, 1, 1, &all));
+	assert_true(machine.count.reads <= 2 * 64 + 8 * arch->levels);
+	assert_int_equal(machine.last_flush.range.bytes, 64 * PAGE);
+	assert_true(leaf_at(BASE + 63 * PAGE).state.dirty &&
+		    leaf_at(BASE + 128 * PAGE).state.dirty);
+	assert_int_equal(use(BASE + 71 * PAGE, SLAT_WRITE), 0);
+	expect_log(RAM, PAGES(63, 71, 128));
+}
+
+/* Three slots in a row, whose words line up with no table, no group and not with each other. */
+static void unaligned_slots_each_get_their_own_pages(void)
+{
+	const uint64_t start = BASE + HUGE - 69 * PAGE, sizes[] = { 3, 131, 66 };
+	uint64_t gpa = start;
+
+	for (size_t i = 0; i < COUNT_OF(sizes); gpa += sizes[i++] * PAGE)
+		start_log(add_slot(gpa, sizes[i] * PAGE, HOST + (gpa - BASE), 0), SLAT_LOG_SCAN);
+	prefault(start, gpa - start, SLAT_READ);
+
+	for (uint64_t stride = 1; stride <= 3; stride++) {
+		for (uint64_t at = start; at < gpa; at += stride * PAGE)
+			assert_int_equal(use(at, SLAT_WRITE), 0);
+		if (stride == 2)
+			replace_pages(HOST + (start - BASE), gpa - start, 0);
+		for (struct slot *slot = slots; slot < slots + COUNT_OF(sizes); slot++) {
+			uint64_t *bitmap = fetch_log(slot);
+
+			assert_memory_equal(bitmap, slot->written,
+					    words_of(slot) * sizeof(*bitmap));
+			clear_log(slot, bitmap);
+		}
+		prefault(start, gpa - start, SLAT_READ);
+	}
+}
+
+/* Races */
+
+static void write_if_possible(void)
+{
+	reaches(TARGET, SLAT_WRITE);
+}
+
+static void arrange_written_neighbours(void)
+{
+	scan_pages(4);
+	use(TARGET, SLAT_READ);
+	write_page(0);
+	write_page(2);
+}
+
+static void arrange_written_target(void)
+{
+	arrange_written_neighbours();
+	write_page(1);
+}
+
+static void arrange_busy_guest(void)
+{
+	arrange_written_target();
+	machine.at_each_step = write_if_possible;
+}
+
+static void fetch(void)
+{
+	fetch_log(RAM);
+}
+
+static void copy_round(void)
+{
+	clear_log(RAM, fetch_log(RAM));
+}
+
+static void copy_round_then_write(void)
+{
+	copy_round();
+	write_if_possible();
+}
+
+/* Nor after another round, whose write a stale TLB entry would hide. */
+static void no_write_is_missing(void)
+{
+	expect_no_write_missing(RAM);
+	copy_round();
+	if (!(RAM->flags & SLAT_SLOT_READ_ONLY))
+		write_page(1);
+	expect_no_write_missing(RAM);
+	assert_false(fetch_log(RAM)[0] & BIT(3));
+}
+
+static void write_at_any_step_of_a_fetch_or_a_clear_is_not_lost(void)
+{
+	explore((struct race){ arrange_written_neighbours, copy_round, write_if_possible,
+			       no_write_is_missing });
+	explore((struct race){ arrange_written_target, copy_round, write_if_possible,
+			       no_write_is_missing });
+}
+
+static void fetches_and_clears_at_once_lose_no_write(void)
+{
+	explore_sparingly((struct race){ arrange_written_target, fetch, copy_round_then_write,
+					 no_write_is_missing });
+	explore((struct race){ arrange_busy_guest, copy_round, copy_round, no_write_is_missing });
+}
+
+static void replace_target(void)
+{
+	replace_pages(HOST + PAGE, PAGE, 0);
+}
+
+static void replace_block(void)
+{
+	replace_pages(HOST, HUGE, 0);
+}
+
+static void shift_ram(void)
+{
+	move_slot(RAM, BASE + PAGE);
+}
+
+static void make_read_only(void)
+{
+	reflag_slot(RAM, SLAT_SLOT_READ_ONLY);
+}
+
+static void make_device(void)
+{
+	reflag_slot(RAM, SLAT_SLOT_DEVICE);
+}
+
+static void age_ram(void)
+{
+	age(BASE, RAM->bytes, 0);
+}
+
+static void write_at_any_step_of_a_change_is_not_lost(void)
+{
+	void (*const changes[])(void) = { replace_target, replace_block, shift_ram,
+					  make_read_only, age_ram,	 make_device };
+	const size_t count = COUNT_OF(changes) - 0;
+
+	for (size_t i = 0; i < count; i++) {
+		explore((struct race){ arrange_written_neighbours, changes[i], write_if_possible,
+				       no_write_is_missing });
+		explore((struct race){ arrange_written_target, copy_round_then_write, changes[i],
+				       no_write_is_missing });
+	}
+}
+
+/* Long fetches, which yield */
+
+static uint64_t fetched[LONG_WORDS];
+static enum slat_result fetch_result;
+
+static void fetch_words(size_t first, size_t words)
+{
+	assert_ok(slat_log_fetch(me->agent, RAM->handle, first, words, &fetched[first]));
+}
+
+static void fetch_lower_part(void)
+{
+	fetch_words(0, LONG_WORDS - 1);
+}
+
+static void fetch_last_word(void)
+{
+	fetch_words(LONG_WORDS - 1, 1);
+}
+
+static void arrange_long_log(void)
+{
+	scan_pages(LONG_PAGES);
+	write_page(0);
+	write_page(LONG_PAGES - 65);
+	write_page(LONG_PAGES - 64);
+	machine.wants_yield = always;
+}
+
+static void both_parts_are_whole(void)
+{
+	assert_memory_equal(fetched, RAM->written, sizeof(fetched));
+	assert_true(vm_stats().yields >= 2);
+}
+
+static void threads_share_a_fetch_by_range(void)
+{
+	machine_restart((struct machine_options){ .vm = true, .few_steps = true });
+	explore((struct race){ arrange_long_log, fetch_last_word, fetch_lower_part,
+			       both_parts_are_whole });
+}
+
+/* Leaves thread 1 outside the lock, in the first yield of @body. */
+static void run_to_first_yield(void (*body)(void))
+{
+	const uint64_t yields = vm_stats().yields;
+
+	machine_equip(&threads[1]);
+	thread_start(&threads[1], body);
+	while (vm_stats().yields == yields)
+		assert_true(thread_run(&threads[1], 1));
+	assert_int_equal(threads[1].mode, MODE_UNLOCKED);
+	machine.wants_yield = lock_is_wanted;
+}
+
+static void fetch_whatever_happens(void)
+{
+	fetch_result = slat_log_fetch(me->agent, RAM->handle, 0, LONG_WORDS, fetched);
+}
+
+static void restart_during_a_fetch(unsigned int flags)
+{
+	arrange_long_log();
+	run_to_first_yield(fetch_whatever_happens);
+	stop_log(RAM);
+	start_log(RAM, flags);
+	write_page(1);
+	write_page(LONG_PAGES - 1);
+	threads_finish();
+	assert_ok(fetch_result);
+
+	expect_log(RAM, PAGES(1, LONG_PAGES - 1));
+	copy_round();
+	write_page(LONG_PAGES - 1);
+	expect_log(RAM, PAGES(LONG_PAGES - 1));
+}
+
+static void log_may_stop_or_restart_in_any_mode_during_a_fetch(void)
+{
+	arrange_long_log();
+	run_to_first_yield(fetch_whatever_happens);
+	stop_log(RAM);
+	threads_finish();
+	assert_result(fetch_result, SLAT_NOT_LOGGING);
+
+	for_each_way_to_log(restart_during_a_fetch);
+}
+
+/*
+ * The slot moves down, so that its last word lies where the lower part's fetch was heading. If that
+ * took the word's bit, the word's own thread could make its last fetch before the bit is logged.
+ */
+static void fetch_takes_no_bit_of_another_word_after_a_move(void)
+{
+	const uint64_t page = LONG_PAGES - 64;
+
+	arrange_long_log();
+	run_to_first_yield(fetch_lower_part);
+	move_slot(RAM, BASE - page * PAGE + 1024 * PAGE);
+	fetch_last_word();
+	assert_ok(slat_log_clear(me->agent, RAM->handle, LONG_WORDS - 1, 1,
+				 &fetched[LONG_WORDS - 1]));
+	use(RAM->gpa + page * PAGE, SLAT_READ);
+	write_page(page);
+
+	while (thread_run(&threads[1], 1) && leaf_at(RAM->gpa + page * PAGE).state.dirty)
+		;
+	fetch_last_word();
+	assert_int_equal(fetched[LONG_WORDS - 1], BIT(0));
+	threads_finish();
+	assert_true(fetched[0] == BIT(0) && fetched[LONG_WORDS - 2] == BIT(63));
+}
+
+const struct test vm_scan_tests[] = {
+	TEST(scanning_needs_a_dirty_bit_but_no_pml),
+	TEST_IF(fetch_takes_the_shared_lock_and_flushes_once, has_dirty_bit),
+	TEST_IF(unwritten_huge_leaves_stay_huge_and_cost_a_step_each, has_dirty_bit),
+	TEST_IF(fetch_under_the_nx_rule_splits_and_logs_nothing, has_dirty_bit),
+	TEST_IF(fetch_and_clear_visit_only_their_words, has_dirty_bit),
+	TEST_IF(unaligned_slots_each_get_their_own_pages, has_dirty_bit),
+	TEST_IF(write_at_any_step_of_a_fetch_or_a_clear_is_not_lost, has_dirty_bit),
+	TEST_IF(fetches_and_clears_at_once_lose_no_write, has_dirty_bit),
+	TEST_IF(write_at_any_step_of_a_change_is_not_lost, has_dirty_bit),
+	TEST_IF(threads_share_a_fetch_by_range, has_dirty_bit),
+	TEST_IF(log_may_stop_or_restart_in_any_mode_during_a_fetch, has_dirty_bit),
+	TEST_IF(fetch_takes_no_bit_of_another_word_after_a_move, has_dirty_bit),
+	END_OF_TESTS,
+};
