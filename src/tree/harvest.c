@@ -7,6 +7,8 @@
  * that page has been reported. A clean leaf cannot be cached as dirty, once whoever cleaned it has
  * flushed. Whoever unmaps a leaf reports it, and a split hands its bit down.
  */
+#include "tree/harvest.h"
+
 #include "tree/arguments.h"
 #include "tree/flush.h"
 #include "tree/group.h"
@@ -78,20 +80,15 @@ static bool try_harvest_huge_leaf(struct slat_worker *worker, const struct slat_
 	return true;
 }
 
-enum slat_result slat_harvest(struct slat_worker *worker, struct slat_range range,
-			      unsigned int flags)
+/* Returns the bytes that it did. */
+static uint64_t harvest(struct slat_worker *worker, struct slat_range range, unsigned int flags,
+			bool stops_at_yield)
 {
-	enum slat_result result = slat_check_range(worker->tree, range, flags, 0);
 	struct slat_walk walk;
 	uint64_t taken = 0;
 
-	if (result != SLAT_OK)
-		return result;
-	if (!worker->tree->format.hardware_sets_dirty)
-		return SLAT_NO_DIRTY_BIT;
-
 	slat_walk_begin(&walk, worker, range, 0, flags);
-	while (slat_walk_next(&walk)) {
+	while (slat_walk_next(&walk) && !(stops_at_yield && slat_walk_has_yielded_here(&walk))) {
 		if (!walk.place.level)
 			taken = harvest_base_pages(&walk, taken);
 		else if (!try_harvest_huge_leaf(worker, &walk.place))
@@ -99,5 +96,23 @@ enum slat_result slat_harvest(struct slat_worker *worker, struct slat_range rang
 		slat_walk_advance(&walk);
 	}
 	slat_walk_end(&walk);
+	return walk.place.gpa - walk.start;
+}
+
+enum slat_result slat_harvest(struct slat_worker *worker, struct slat_range range,
+			      unsigned int flags)
+{
+	enum slat_result result = slat_check_range(worker->tree, range, flags, 0);
+
+	if (result != SLAT_OK)
+		return result;
+	if (!worker->tree->format.hardware_sets_dirty)
+		return SLAT_NO_DIRTY_BIT;
+	harvest(worker, range, flags, false);
 	return SLAT_OK;
+}
+
+uint64_t slat_harvest_until_yield(struct slat_worker *worker, struct slat_range range)
+{
+	return harvest(worker, range, 0, true);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Fetching, clearing and putting back the words of a log. */
+#include "tree/harvest.h"
 #include "tree/walk.h"
 #include "vm/log.h"
 
@@ -53,38 +54,42 @@ static enum slat_result transfer(struct slat_agent *agent, const struct slat_slo
 	return result;
 }
 
-static bool is_scanned(struct slat_agent *agent, const struct slat_slot *slot)
+static bool is_scanned(const struct slat_log *log)
 {
-	const struct slat_log *log;
+	return log && (log->flags & SLAT_LOG_SCAN);
+}
+
+static bool needs_harvest(struct slat_agent *agent, const struct slat_slot *slot)
+{
 	bool scanned;
 
 	slat_enter(agent, SLAT_LOCKLESS);
-	log = slat_log_of(slot);
-	scanned = log && (log->flags & SLAT_LOG_SCAN);
+	scanned = is_scanned(slat_log_of(slot));
 	slat_leave(agent);
 	return scanned;
 }
 
 /*
- * The bits reach the log as reports, which look their slot up afresh. So nothing is lost if the
- * slot moves or its log ends meanwhile: the walk then merely cleans, and reports, another's leaves.
+ * The bits reach the log as reports. The slot can move during a yield, and the walk must follow it:
+ * a bit that it took of another word would be in neither tree nor log when that word is fetched.
  */
 static void harvest(struct slat_agent *agent, const struct slat_slot *slot, size_t first,
 		    size_t words)
 {
 	const uint64_t word_bytes = 64 * slat_span(slat_vm_format(agent->vm), 0);
-	const uint64_t offset = first * word_bytes;
-	const uint64_t bytes = slat_min(words * word_bytes, slot->bytes - offset);
+	const uint64_t end = slat_min((first + words) * word_bytes, slot->bytes);
 
 	slat_enter(agent, SLAT_SHARED);
-	slat_cannot_fail(slat_harvest(&agent->worker, SLAT_RANGE(slot->gpa + offset, bytes), 0));
+	for (uint64_t offset = first * word_bytes; offset < end && is_scanned(slot->log);)
+		offset += slat_harvest_until_yield(&agent->worker,
+						   SLAT_RANGE(slot->gpa + offset, end - offset));
 	slat_leave(agent);
 }
 
 enum slat_result slat_log_fetch(struct slat_agent *agent, struct slat_slot *slot, size_t first,
 				size_t words, uint64_t *bitmap)
 {
-	if (check_words(slot, first, words, NULL) == SLAT_OK && is_scanned(agent, slot))
+	if (check_words(slot, first, words, NULL) == SLAT_OK && needs_harvest(agent, slot))
 		harvest(agent, slot, first, words);
 	return transfer(agent, slot, first, words, NULL, bitmap);
 }

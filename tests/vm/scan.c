@@ -115,14 +115,14 @@ static void unaligned_slots_each_get_their_own_pages(void)
 	uint64_t gpa = start;
 
 	for (size_t i = 0; i < COUNT_OF(sizes); gpa += sizes[i++] * PAGE)
-		start_log(add_slot(gpa, sizes[i] * PAGE, HOST + (gpa - BASE), 0), SLAT_LOG_SCAN);
+		start_log(add_slot(gpa, sizes[i] * PAGE, HOST + (gpa - start), 0), SLAT_LOG_SCAN);
 	prefault(start, gpa - start, SLAT_READ);
 
 	for (uint64_t stride = 1; stride <= 3; stride++) {
 		for (uint64_t at = start; at < gpa; at += stride * PAGE)
 			assert_int_equal(use(at, SLAT_WRITE), 0);
 		if (stride == 2)
-			replace_pages(HOST + (start - BASE), gpa - start, 0);
+			replace_pages(HOST, gpa - start, 0);
 		for (struct slot *slot = slots; slot < slots + COUNT_OF(sizes); slot++) {
 			uint64_t *bitmap = fetch_log(slot);
 
