@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: MIT */
+/* Running a guest in VS mode, behind the G-stage. */
+#include "arch/arch.h"
+#include "runtime/console.h"
+#include "sbi.h"
+
+/* sret is to enter the guest, as its supervisor. */
+#define HSTATUS_SPV 0x80UL
+#define SSTATUS_SPP 0x100UL
+#define ECALL_BYTES 4U
+/* Beyond this, dropping all of the guest's translations is cheaper. */
+#define MOST_FLUSHED_BYTES (256UL << 10)
+
+enum cause {
+	CAUSE_GUEST_ECALL = 10,
+	CAUSE_GUEST_FETCH_FAULT = 20,
+	CAUSE_GUEST_LOAD_FAULT = 21,
+	CAUSE_GUEST_STORE_FAULT = 23,
+};
+
+#define get(name)                                                                                  \
+	({                                                                                         \
+		uint64_t value_;                                                                   \
+		__asm__ volatile("csrr %0, " #name : "=r"(value_));                                \
+		value_;                                                                            \
+	})
+
+#define set(name, value) __asm__ volatile("csrw " #name ", %0" : : "r"(value) : "memory")
+
+/* As start.S has them. */
+static struct registers {
+	uint64_t pc, ra, sp;
+	uint64_t x3_to_x9[7];
+	uint64_t a0;
+	uint64_t x11_to_x31[21];
+	uint64_t host_sp;
+} vcpus[CPUS];
+
+void switch_to_guest(struct registers *guest);
+_Noreturn void unexpected_trap(void);
+
+/* The device tree would tell what else the CPU has. QEMU's sets the A and D bits. */
+struct machine arch_probe(const struct options *options)
+{
+	const unsigned int bits = options->address_bits ? options->address_bits : 41;
+
+	return (struct machine){
+		.name = "RISC-V",
+		.format = SLAT_FORMAT_CONFIG(SLAT_FORMAT_RISCV, .guest_bits = bits,
+					     .page_bytes = options->page_kib << 10,
+					     .flags = options->no_dirty_bits ? SLAT_FORMAT_NO_DIRTY
+									     : 0),
+		/* QEMU 7.2 faults on any address with the top bit set. */
+		.guest_address_bits = bits - 1,
+	};
+}
+
+void arch_create_vcpu(size_t cpu, const struct vcpu_config *config)
+{
+	set(hedeleg, 0UL);
+	set(vsatp, 0UL);
+	set(hgatp, config->registers.root);
+	arch_flush_local(NULL);
+
+	vcpus[cpu].pc = (uintptr_t)config->entry;
+	vcpus[cpu].sp = (uintptr_t)config->stack_top;
+	vcpus[cpu].a0 = (uintptr_t)config->argument;
+}
+
+struct exit arch_run_vcpu(size_t cpu)
+{
+	uint64_t gpa;
+
+	set(hstatus, get(hstatus) | HSTATUS_SPV);
+	set(sstatus, get(sstatus) | SSTATUS_SPP);
+	switch_to_guest(&vcpus[cpu]);
+	gpa = get(htval) << 2;
+
+	switch (get(scause)) {
+	case CAUSE_GUEST_FETCH_FAULT:
+		return fault_exit(gpa, SLAT_EXECUTE);
+	case CAUSE_GUEST_LOAD_FAULT:
+		return fault_exit(gpa, SLAT_READ);
+	case CAUSE_GUEST_STORE_FAULT:
+		return fault_exit(gpa, SLAT_WRITE);
+	case CAUSE_GUEST_ECALL:
+		vcpus[cpu].pc += ECALL_BYTES;
+		return (struct exit){ .reason = EXIT_PAUSE };
+	default:
+		unexpected_trap();
+	}
+}
+
+void unexpected_trap(void)
+{
+	fail("trap %lu at 0x%lx, about 0x%lx", get(scause), get(sepc), get(stval));
+}
+
+/*
+ * Fences are local, so the firmware interrupts each hart, and waits for it. A fence by address
+ * orders only leaves: an unlinked table needs one for the whole VMID.
+ */
+void arch_flush(const struct slat_flush *stale)
+{
+	const bool whole = stale->tables || stale->range.bytes > MOST_FLUSHED_BYTES;
+
+	require(!sbi(SBI_REMOTE_FENCE, SBI_HFENCE_GVMA_VMID, SBI_ALL_HARTS,
+		     whole ? 0 : stale->range.start.value, whole ? ~0UL : stale->range.bytes, VMID),
+		"the remote fence failed");
+}
+
+/* This is hfence.gvma with the VMID, which Clang 14 does not know by name. */
+void arch_flush_local(const struct slat_flush *stale)
+{
+	__asm__ volatile(".insn r 0x73, 0, 0x31, x0, x0, %0" : : "r"(VMID) : "memory");
+}
+
+/* Data caches are coherent. */
+void arch_maintain_caches(struct slat_hpa start, uint64_t bytes, unsigned int work)
+{
+	if (work & SLAT_INVALIDATE_CODE)
+		require(!sbi(SBI_REMOTE_FENCE, SBI_FENCE_I, SBI_ALL_HARTS),
+			"the remote fence failed");
+}

@@ -1,0 +1,4 @@
+/* SPDX-License-Identifier: MIT */
+ram_start = 0;
+image_start = 1M;
+INCLUDE runtime/image.ld
