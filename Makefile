@@ -17,8 +17,9 @@ help:
 	@echo 'make kvm      kvm.ko, kvm-amd.ko and kvm-intel.ko on slat, in build/kvm'
 	@echo 'make run      boot, migrate and swap a Linux guest in the lab (KERNEL=your bzImage)'
 	@echo 'make bench    time the engine beside KVM, natively'
+	@echo 'make metal    a bare-metal hypervisor on all five formats, in QEMU and Bochs'
 	@echo 'make check    the tests that need no emulator'
-	@echo 'make test     those, and real KVM in the lab'
+	@echo 'make test     those, metal, and real KVM in the lab'
 	@echo 'make soak     long runs, and a kernel with KASAN and lockdep'
 	@echo 'make lint     clang-format, clang-tidy, shellcheck and strict warnings'
 
@@ -40,11 +41,11 @@ check: build/check/build.ninja
 soak-engine: build/check/build.ninja
 	@meson test -C build/check --suite soak --print-errorlogs
 
-test: check test-bench test-lab test-kvm test-cli test-run
+test: check metal test-bench test-lab test-kvm test-cli test-run
 
-soak: soak-engine soak-lab soak-kvm soak-run soak-overcommit
+soak: soak-engine soak-metal soak-lab soak-kvm soak-run soak-overcommit
 
-lint: lint-engine lint-lab lint-bench lint-kvm-tests
+lint: lint-engine lint-lab lint-bench lint-kvm-tests lint-metal
 
 lint-engine: all build/check/build.ninja
 	@scripts/need-packages $(LINT_PACKAGES)
@@ -53,4 +54,4 @@ lint-engine: all build/check/build.ninja
 clean:
 	rm -rf build
 
-include mk/lab.mk mk/bench.mk mk/kvm-tests.mk mk/cli.mk
+include mk/lab.mk mk/bench.mk mk/kvm-tests.mk mk/cli.mk mk/metal.mk
