@@ -135,6 +135,7 @@ static bool run_case(const struct test_case *test)
 	if (options.slat)
 		sysfs_write(KVM_PARAMETER("nx_huge_pages_recover_in_place"), "%d", !test->nx_drops);
 	sysfs_write(KVM_PARAMETER("eager_page_split"), "%d", !test->lazy_split);
+	host_scan_new_logs(test->scan);
 	test->run(test);
 	exit(0);
 }

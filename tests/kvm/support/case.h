@@ -27,6 +27,7 @@ struct test_case {
 	/* KVM's parameters, which the runner sets. NX recovery always starts off. */
 	const char *load_parameter; /* One that takes loading KVM afresh. */
 	bool lazy_split;
+	bool scan; /* Log by dirty bits. Stock KVM always write-protects. */
 	bool nx_rule;
 	bool nx_drops; /* Not in place. Stock KVM always drops. */
 
@@ -50,6 +51,7 @@ struct test_case {
 #define INITIALLY_SET .log_mode = LOG_INITIALLY_SET
 #define RING .log_mode = LOG_RING
 #define LAZY .lazy_split = true
+#define SCAN .scan = true
 #define NX_RULE .nx_rule = true
 #define NX_DROPS .nx_drops = true
 #define RACES .races = true

@@ -30,6 +30,12 @@ bool host_page_is_swapped(const void *page)
 	return entry & PAGEMAP_SWAPPED;
 }
 
+void host_scan_new_logs(bool scan)
+{
+	if (options.slat)
+		sysfs_write(KVM_PARAMETER("dirty_log_scan"), "%d", scan);
+}
+
 void host_start_nx_recovery(unsigned int period_ms)
 {
 	sysfs_write(KVM_PARAMETER("nx_huge_pages_recovery_period_ms"), "%u", period_ms);

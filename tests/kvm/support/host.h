@@ -12,6 +12,9 @@ int64_t host_table_pages(void);
 
 bool host_page_is_swapped(const void *page);
 
+/* Sets dirty_log_scan, unless this is stock KVM. */
+void host_scan_new_logs(bool scan);
+
 /* Recovers every split huge page each @period_ms. */
 void host_start_nx_recovery(unsigned int period_ms);
 void host_stop_nx_recovery(void);
