@@ -154,7 +154,7 @@ enum slat_result slat_posix_create(const struct slat_posix_config *config,
 		!(copy.flags & SLAT_POSIX_NO_MEMBARRIER) && slat_section_try_membarrier();
 	slat_lock_init(&made->lock);
 	slat_shootdowns_init(&made->shootdowns);
-	pthread_mutex_init(&made->tables.mutex, NULL);
+	slat_table_heap_init(&made->tables);
 	slat_nodes_probe(made);
 
 	result = create_vm(made);

@@ -39,6 +39,16 @@ struct slat_chunk {
 
 _Static_assert(sizeof(struct slat_chunk) <= sizeof(struct slat_table), "it replaces one header");
 
+/* The mutex is held for far less time than a vCPU would take to fall asleep and be woken. */
+void slat_table_heap_init(struct slat_table_heap *heap)
+{
+#ifdef PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+	*heap = (struct slat_table_heap){ .mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP };
+#else
+	*heap = (struct slat_table_heap){ .mutex = PTHREAD_MUTEX_INITIALIZER };
+#endif
+}
+
 static struct slat_chunk *chunk_of(uintptr_t address)
 {
 	return (struct slat_chunk *)(address & ~(CHUNK_BYTES - 1));

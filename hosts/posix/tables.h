@@ -25,6 +25,8 @@ struct slat_table_heap {
 	size_t chunks;
 };
 
+void slat_table_heap_init(struct slat_table_heap *heap);
+
 /* @bytes is a power of two, from 256 to 1 MiB. NULL if there is no memory. */
 struct slat_table *slat_table_heap_take(struct slat_table_heap *heap, size_t bytes,
 					struct slat_table_home home);
