@@ -33,8 +33,10 @@ static enum slat_result vacate_step(struct slat_walk *walk)
 	if (!slat_is_present(&walk->worker->tree->format, place->entry))
 		return SLAT_OK;
 
-	/* This may yield, but its last act empties the block, and no yield follows that. */
+	/* This may yield, but its last act empties the block. The walk yields here once at most. */
 	result = slat_unmap(walk->worker, &block, walk->flags & SLAT_NO_YIELD);
+	if (slat_is_table(&walk->worker->tree->format, place->entry, place->level))
+		slat_walk_charge_table(walk);
 	slat_walk_forget_path(walk);
 	return result == SLAT_OK ? SLAT_RETRY : result;
 }

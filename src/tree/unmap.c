@@ -110,8 +110,10 @@ static enum slat_result unmap_step(struct slat_walk *walk)
 		slat_remove_base_pages(worker, place, walk->count);
 		return SLAT_OK;
 	}
-	if (place->entry == format->empty)
+	if (place->entry == format->empty) {
+		slat_walk_widen_over_holes(walk);
 		return SLAT_OK;
+	}
 
 	if (slat_is_table(format, place->entry, place->level)) {
 		if (slat_step_is_inside(walk))
@@ -154,10 +156,12 @@ static void remove_upper_tables(struct slat_walk *walk, uint64_t end)
 	     level <= slat_top_level(tree) && slat_span(format, level) <= end - walk->start;
 	     level++) {
 		slat_walk_again(walk, end, level);
-		while (slat_walk_next(walk))
+		while (slat_walk_next(walk)) {
+			slat_walk_widen_over_holes(walk);
 			if (!slat_is_table(format, walk->place.entry, walk->place.level) ||
 			    !slat_step_is_inside(walk) || try_detach_step(walk))
 				slat_walk_advance(walk);
+		}
 	}
 }
 

@@ -105,6 +105,29 @@ void slat_walk_advance(struct slat_walk *walk)
 		place->level++;
 }
 
+/* A root can have tens of thousands of entries, and most are empty. */
+void slat_walk_widen_over_holes(struct slat_walk *walk)
+{
+	const struct slat_format *format = &walk->worker->tree->format;
+	const struct slat_place *place = &walk->place;
+	const uint64_t in_range =
+		(walk->end - slat_step_start(walk)) >> format->shift[place->level];
+	const uint64_t in_table = slat_entries_in(format, place->level) -
+				  slat_index(format, place->gpa, place->level);
+	const uint64_t until_offer =
+		SLAT_YIELD_ENTRIES - slat_min(walk->entries_since_offer, SLAT_YIELD_ENTRIES);
+	const uint64_t limit = slat_min(slat_min(in_range, in_table), 1 + until_offer);
+	const uint64_t empty = format->empty;
+	unsigned int count = 1;
+
+	if (place->entry != empty)
+		return;
+	while (count < limit && slat_peek(place->slot + count) == empty)
+		count++;
+	walk->count = count;
+	walk->entries_since_offer += count - 1;
+}
+
 const uint64_t *slat_walk_next_table(const struct slat_walk *walk)
 {
 	const struct slat_tree *tree = walk->worker->tree;

@@ -52,6 +52,12 @@ bool slat_walk_next(struct slat_walk *walk);
 
 void slat_walk_advance(struct slat_walk *walk);
 
+/*
+ * If the step is at an empty entry above level 0, it takes in the empty ones that follow. Not for
+ * modes in which those can be filled meanwhile.
+ */
+void slat_walk_widen_over_holes(struct slat_walk *walk);
+
 /* Flushes and yields, if the host asks for that. Returns whether it did. */
 bool slat_offer_to_yield(struct slat_worker *worker);
 
