@@ -18,7 +18,7 @@ static const struct test *const tree_lists[] = {
 	logging_hazards, huge_page_hazards, invalidation_hazards, detach_hazards,
 	reference_tests, schedule_tests,    age_bitmap_tests,	  age_idle_tests,
 	aging_hazards,	 recovery_tests,    backoff_tests,	  recovery_hazards,
-	node_tests,	 harvest_tests,	    harvest_hazards,
+	node_tests,	 harvest_tests,	    harvest_hazards,	  demand_hazards,
 };
 
 static const struct test *const vm_lists[] = {
@@ -96,8 +96,8 @@ int main(int argc, char **argv)
 	exhaustive = setting("SLAT_TEST_EXHAUSTIVE", 0);
 	if (argc > 2)
 		cmocka_set_test_filter(argv[2]);
-	for (size_t i = 0; i < ARCH_COUNT; i++) {
-		arch = all_archs[i];
+	for (size_t i = 0; i < EVERY_ARCH_COUNT; i++) {
+		arch = every_arch[i];
 		if (strcmp(format, "all") == 0 || strcmp(format, arch->name) == 0)
 			failures += run_format();
 	}

@@ -14,16 +14,21 @@ none = ['optimization=0']
 
 hardware = files(
   'hardware/arch.c',
+  'hardware/arm64.c',
   'hardware/cpu.c',
   'hardware/fake.c',
   'hardware/fake_format.c',
+  'hardware/radix.c',
+  'hardware/riscv.c',
   'hardware/x86.c',
 )
 model = files(
   'model/aging.c',
+  'model/caches.c',
   'model/coroutine.c',
   'model/grace.c',
   'model/inspect.c',
+  'model/late_bits.c',
   'model/lock.c',
   'model/log.c',
   'model/machine.c',
@@ -60,6 +65,7 @@ scenarios = files(
   'conformance/tree.c',
   'conformance/unmap.c',
   'hazards/aging.c',
+  'hazards/demands.c',
   'hazards/detach.c',
   'hazards/flush.c',
   'hazards/harvest.c',
@@ -120,7 +126,15 @@ engine_tests = executable('engine-tests', scenarios,
   link_whole: static_library('model', model, dependencies: engines['asan'], override_options: light),
   override_options: none)
 
-foreach format : ['fake', 'ept4', 'ept5', 'ept_no_ad4', 'ept_no_ad5', 'npt4', 'npt5']
+quick_formats = ['fake', 'ept4', 'ept5', 'ept_no_ad4', 'ept_no_ad5', 'npt4', 'npt5',
+  'arm64_4k40', 'radix_64k', 'sv39_no_ad']
+other_formats = ['arm64_4k32', 'arm64_4k43_no_dirty', 'arm64_4k48_no_ad', 'arm64_16k40_no_ad',
+  'arm64_16k48', 'arm64_64k42', 'arm64_64k48_no_ad', 'radix_4k', 'radix_4k_no_ad', 'sv39', 'sv48',
+  'sv57_no_ad']
+foreach format : other_formats
+  test(format, engine_tests, args: format, suite: 'soak', timeout: 1800, env: ['SLAT_TEST_SCALE=10'])
+endforeach
+foreach format : quick_formats
   test(format, engine_tests, args: format, suite: 'model', timeout: 120)
   test(format + '-long', engine_tests, args: format, suite: 'soak', timeout: 1800,
     env: ['SLAT_TEST_EXHAUSTIVE=1', 'SLAT_TEST_SCALE=50'])
@@ -135,6 +149,8 @@ endforeach
 
 test('embedder', executable('embedder', 'library/embedder.c', dependencies: [slat_dep, cmocka]),
   suite: 'library')
+test('formats', executable('formats', 'library/formats.c', dependencies: [slat_dep, cmocka],
+  override_options: none), suite: 'library')
 test('symbols', find_program('library/symbols'),
   args: [slat_lib.get_shared_lib(), slat_lib.get_static_lib(),
     meson.project_source_root() / 'include/slat'],

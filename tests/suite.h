@@ -52,7 +52,7 @@ static inline bool always(void)
 
 static inline int64_t leaves_per_table(unsigned int level)
 {
-	return entries_at(level);
+	return (int64_t)(block_bytes(level + 1) / span(level));
 }
 
 extern const struct test format_tests[], cache_tests[], tree_tests[], map_tests[], unmap_tests[],
@@ -62,7 +62,7 @@ extern const struct test format_tests[], cache_tests[], tree_tests[], map_tests[
 	node_tests[], harvest_tests[];
 extern const struct test walker_hazards[], yield_hazards[], flush_hazards[], logging_hazards[],
 	huge_page_hazards[], invalidation_hazards[], detach_hazards[], aging_hazards[],
-	recovery_hazards[], harvest_hazards[];
+	recovery_hazards[], harvest_hazards[], demand_hazards[];
 extern const struct test reference_tests[], schedule_tests[];
 /* These start on an empty VM. */
 extern const struct test vm_refusal_tests[], vm_slot_tests[], vm_fault_tests[],

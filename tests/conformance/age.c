@@ -17,7 +17,7 @@ static void leaf_of_each_level_is_young_until_aged_and_again_when_used(void)
 		touch(gpa, SLAT_READ);
 		assert_true(age(last, PAGE, SLAT_AGE_TEST_ONLY));
 	}
-	expect_counts(1, 1, 1);
+	expect_counts(1, 1, has_giant_leaves());
 }
 
 static void aging_flushes_only_when_asked(void)

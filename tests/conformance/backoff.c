@@ -168,7 +168,7 @@ const struct test backoff_tests[] = {
 	TEST(backoff_forgives_a_range_that_stayed_huge_for_more_than_ratio_passes),
 	TEST_IF(backoff_works_while_the_count_of_passes_wraps, is_fake),
 	TEST_IF(backoff_spares_hot_code_nine_fetch_faults_in_ten, is_quick_or_usual),
-	TEST(backoff_holds_for_hot_code_in_a_giant_page),
+	TEST_IF(backoff_holds_for_hot_code_in_a_giant_page, has_giant_leaves),
 	TEST_IF(backoff_settles_as_many_ranges_as_it_has_records_and_reuses_stale_ones,
 		is_quick_or_usual),
 	END_OF_TESTS,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The checkers find each kind of damage. That they pass good trees, every test's end shows. */
-#include "format/format.h"
+#include "format/entry.h"
 #include "vm/calls.h"
 
 #define FORMAT arch_format()
@@ -46,18 +46,23 @@ static void checker_finds_damaged_leaves(void)
 	const uint64_t small = BASE + HUGE;
 
 	map(BASE, HUGE + PAGE, SLAT_RWX);
-	expect_found(BASE, 1, PAGE >> FORMAT->address_shift,
+	expect_found(BASE, 1, slat_address_bits(FORMAT, PAGE),
 		     "a huge leaf's host address is not aligned");
-	expect_found(small, 0, FORMAT->type_bits[SLAT_MEMORY_NORMAL] ^ unknown_type_bits(),
-		     "a leaf has permissions or a type that the format cannot encode");
+	if (has_memory_types())
+		expect_found(small, 0, FORMAT->type_bits[SLAT_MEMORY_NORMAL] ^ unknown_type_bits(),
+			     "a leaf has permissions or a type that the format cannot encode");
 	if (FORMAT->read != FORMAT->present)
 		expect_found(small, 0, FORMAT->read,
 			     "a leaf has permissions or a type that the format cannot encode");
 	expect_found(small, 0, FORMAT->may_write, "a leaf allows more than it was granted");
 	expect_found(small, 0, FORMAT->execute,
 		     "a leaf's size or execute bit is wrong for its level");
-	expect_found(small, 0, FORMAT->huge_bits | FORMAT->small_bits,
-		     "a leaf's size or execute bit is wrong for its level");
+	if (FORMAT->huge_bits | FORMAT->small_bits)
+		expect_found(small, 0, FORMAT->huge_bits | FORMAT->small_bits,
+			     "a leaf's size or execute bit is wrong for its level");
+	if (FORMAT->parked_dirty)
+		expect_found(small, 0, FORMAT->write | arch->dirty_bit,
+			     "a leaf is write-protected, but its dirty bit allows writing");
 	if (!arch->dirty_bit)
 		expect_found(small, 0, FORMAT->dirty,
 			     "a leaf is writable and clean, and hardware would not make it dirty");
@@ -150,9 +155,11 @@ static void vm_checker_finds_leaves_that_disagree_with_their_slot(void)
 	expect_found(BASE + HUGE, 1, *entry_at(BASE + HUGE, 1) ^ *entry_at(BASE, 1),
 		     "a leaf is not inside one slot");
 	expect_found(BASE, 1, FORMAT->may_write, "a leaf grants more than its slot");
-	expect_found(BASE, 1,
-		     FORMAT->type_bits[SLAT_MEMORY_NORMAL] ^ FORMAT->type_bits[SLAT_MEMORY_DEVICE],
-		     "a leaf's memory type is not that of its slot");
+	if (has_memory_types())
+		expect_found(BASE, 1,
+			     FORMAT->type_bits[SLAT_MEMORY_NORMAL] ^
+				     FORMAT->type_bits[SLAT_MEMORY_DEVICE],
+			     "a leaf's memory type is not that of its slot");
 }
 
 static void vm_checker_finds_writes_that_the_log_would_miss(void)

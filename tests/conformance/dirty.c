@@ -133,7 +133,7 @@ static void mask_may_end_at_the_top_of_guest_memory(void)
 }
 
 const struct test dirty_tests[] = {
-	TEST(write_protect_takes_leaves_from_the_level_given),
+	TEST_IF(write_protect_takes_leaves_from_the_level_given, has_giant_leaves),
 	TEST(clear_dirty_reports_each_write_once),
 	TEST(clear_dirty_spares_its_neighbours),
 	TEST(write_protect_mask_takes_exactly_its_pages),

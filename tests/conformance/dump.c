@@ -41,13 +41,20 @@ static void want_tables(uint64_t gpa, const char *note)
 	}
 }
 
-static void want_leaves(unsigned int level, uint64_t gpa, unsigned int count, const char *state)
+static void want_leaves_at(unsigned int level, uint64_t gpa, uint64_t hpa, unsigned int count,
+			   const char *state)
 {
-	static const char *const sizes[][3] = { { "8K", "128K", "1M" }, { "4K", "2M", "1G" } };
+	const unsigned int shift = arch->shift[level];
 	char rest[128];
 
-	snprintf(rest, sizeof(rest), " %u x %s %s", count, sizes[is_built_in()][level], state);
-	want_line(level, gpa, count * span(level), "->", backing(gpa), rest);
+	snprintf(rest, sizeof(rest), " %u x %u%c %s", count, 1U << shift % 10, " KMG"[shift / 10],
+		 state);
+	want_line(level, gpa, count * span(level), "->", hpa, rest);
+}
+
+static void want_leaves(unsigned int level, uint64_t gpa, unsigned int count, const char *state)
+{
+	want_leaves_at(level, gpa, backing(gpa), count, state);
 }
 
 static void expect_dump(void)
@@ -102,8 +109,7 @@ static void dump_parts_neighbours_whose_host_pages_are_not(void)
 	wanted[0] = '\0';
 	want_tables(BASE, "");
 	want_leaves(0, BASE, 1, "r-- normal accessed");
-	want_line(0, BASE + PAGE, PAGE, "->", elsewhere.hpa.value,
-		  is_built_in() ? " 1 x 4K r-- normal accessed" : " 1 x 8K r-- normal accessed");
+	want_leaves_at(0, BASE + PAGE, elsewhere.hpa.value, 1, "r-- normal accessed");
 	expect_dump();
 }
 
@@ -121,8 +127,13 @@ static void dump_marks_a_table_made_for_a_fetch(void)
 	expect_dump();
 }
 
+static bool has_giant_leaves_and_types(void)
+{
+	return has_giant_leaves() && has_memory_types();
+}
+
 const struct test dump_tests[] = {
-	TEST(dump_joins_leaves_that_are_in_order_and_alike),
+	TEST_IF(dump_joins_leaves_that_are_in_order_and_alike, has_giant_leaves_and_types),
 	TEST(dump_parts_neighbours_whose_host_pages_are_not),
 	TEST(dump_marks_a_table_made_for_a_fetch),
 	END_OF_TESTS,

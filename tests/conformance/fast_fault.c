@@ -33,7 +33,7 @@ static void fast_fault_grants_nothing_new(void)
 
 static bool ages_by_hiding(void)
 {
-	return !arch->accessed_bit;
+	return !arch->accessed_bit && !arch->faulting_bit;
 }
 
 static void hidden_leaf_gets_write_back_only_on_a_write(void)

@@ -17,14 +17,14 @@ static void fault_maps_the_block_that_the_host_vouches_for(void)
 		struct slat_fault fault = fault_for(last, SLAT_WRITE, level);
 
 		fault.permissions = SLAT_RW;
-		fault.type = (enum slat_memory_type)level;
+		fault.type = type_or_normal(level);
 		assert_ok(handle_fault(fault));
 		expect_leaves(start, span(level), level, SLAT_RW);
 		assert_int_equal(leaf_at(start).state.type, fault.type);
 		assert_true(leaf_at(start).state.accessed);
 		assert_result(handle_fault(fault), SLAT_SPURIOUS);
 	}
-	expect_counts(1, 1, 1);
+	expect_counts(1, 1, has_giant_leaves());
 	assert_int_equal(machine.count.flushes, 0);
 }
 
@@ -62,7 +62,8 @@ static void fault_leaves_another_pages_leaf_alone(void)
 		moved.hpa.value += GIANT;
 		retyped.type = SLAT_MEMORY_DEVICE;
 		assert_result(handle_fault(moved), SLAT_OCCUPIED);
-		assert_result(handle_fault(retyped), SLAT_OCCUPIED);
+		assert_result(handle_fault(retyped),
+			      has_memory_types() ? SLAT_OCCUPIED : SLAT_BAD_MEMORY_TYPE);
 		moved.max_level = 0;
 		assert_result(handle_fault(moved), SLAT_OCCUPIED);
 		expect_leaves(BASE, span(level), level, SLAT_READ);
@@ -145,14 +146,15 @@ static void logged_fault_never_makes_a_huge_leaf(void)
 		struct slat_fault fault = logged_fault(BASE + PAGE, access);
 
 		machine_restart(machine.options);
-		fault.max_level = 2;
+		fault.max_level = arch->max_leaf_level;
 		assert_ok(handle_fault(fault));
 		assert_int_equal(leaf_at(BASE + PAGE).level, 0);
 
 		/* Now a table is in the way, which any other fault would replace. */
 		unmap(BASE + PAGE, PAGE);
 		assert_ok(handle_fault(fault));
-		expect_counts(leaves_per_table(0), leaves_per_table(1) - 1, 0);
+		expect_counts(leaves_per_table(0), has_giant_leaves() ? leaves_per_table(1) - 1 : 0,
+			      0);
 	}
 }
 
@@ -185,6 +187,6 @@ const struct test fault_tests[] = {
 	TEST(fault_does_not_split_a_leaf_that_allows_the_access),
 	TEST(huge_fault_replaces_the_tables_in_its_way),
 	TEST(logged_fault_never_makes_a_huge_leaf),
-	TEST(fault_of_another_type_finds_the_page_occupied),
+	TEST_IF(fault_of_another_type_finds_the_page_occupied, has_memory_types),
 	END_OF_TESTS,
 };

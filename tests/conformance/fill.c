@@ -54,14 +54,14 @@ static void filled_leaves_have_the_faults_permissions_and_type(void)
 
 	use_nx_rule();
 	fault.permissions = SLAT_RX;
-	fault.type = SLAT_MEMORY_NON_CACHEABLE;
+	fault.type = type_or_normal(SLAT_MEMORY_NON_CACHEABLE);
 	fault.flags = SLAT_FAULT_LOGGED;
 	assert_ok(handle_fault(fault));
 	expect_leaves(BASE, HUGE, 0, SLAT_RX);
 	expect_leaves(BASE + HUGE, GIANT - HUGE, 1, SLAT_READ);
 	for (unsigned int level = 0; level < 2; level++) {
 		assert_int_equal(leaf_at(BASE + span(level)).state.granted, SLAT_RX);
-		assert_int_equal(leaf_at(BASE + span(level)).state.type, SLAT_MEMORY_NON_CACHEABLE);
+		assert_int_equal(leaf_at(BASE + span(level)).state.type, fault.type);
 	}
 }
 
@@ -200,15 +200,15 @@ static void filled_huge_leaf_can_be_split_at_once(void)
 }
 
 const struct test fill_tests[] = {
-	TEST(fetch_fills_both_levels_as_a_split_would),
-	TEST(logged_write_fills_both_levels_protected_and_clean),
-	TEST(filled_leaves_have_the_faults_permissions_and_type),
+	TEST_IF(fetch_fills_both_levels_as_a_split_would, has_giant_leaves),
+	TEST_IF(logged_write_fills_both_levels_protected_and_clean, has_giant_leaves),
+	TEST_IF(filled_leaves_have_the_faults_permissions_and_type, has_giant_leaves),
 	TEST(filling_stops_at_what_the_host_vouches_for_and_alignment_allows),
-	TEST(filling_takes_holes_and_leaves_leaves_and_tables_alone),
+	TEST_IF(filling_takes_holes_and_leaves_leaves_and_tables_alone, has_giant_leaves),
 	TEST(fault_on_a_mapped_page_fills_nothing),
 	TEST(two_faults_fill_one_table_between_them),
 	TEST(filling_beside_a_protect_makes_no_neighbour_writable),
 	TEST(filling_a_table_that_is_merged_away_leaks_nothing),
-	TEST(filled_huge_leaf_can_be_split_at_once),
+	TEST_IF(filled_huge_leaf_can_be_split_at_once, has_giant_leaves),
 	END_OF_TESTS,
 };

@@ -7,15 +7,17 @@
 static void geometry_is_the_manuals(void)
 {
 	const struct slat_format *format = arch_format();
+	const size_t root_bytes = entries_at(arch->levels - 1) * sizeof(uint64_t);
 
 	assert_int_equal(slat_format_levels(format), arch->levels);
 	assert_int_equal(slat_format_max_leaf_level(format), arch->max_leaf_level);
-	assert_int_equal(slat_format_table_bytes(format), PAGE);
+	assert_int_equal(slat_format_table_bytes(format), table_bytes());
 	for (unsigned int level = 0; level <= arch->levels; level++)
 		assert_int_equal(slat_format_span(format, level), span(level));
 	assert_int_equal(slat_format_span(format, arch->levels + 1), 0);
 	assert_int_equal(slat_format_span(format, ~0U), 0);
-	assert_int_equal(machine.root->bytes, entries_at(arch->levels - 1) * sizeof(uint64_t));
+	assert_int_equal(machine.root->bytes,
+			 root_bytes > table_bytes() ? root_bytes : table_bytes());
 }
 
 static void every_result_has_its_own_text(void)

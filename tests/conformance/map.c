@@ -62,7 +62,7 @@ static void host_alignment_limits_the_leaf_size(void)
 
 static void tree_uses_only_the_leaf_sizes_it_was_given(void)
 {
-	for (unsigned int sizes = 1; sizes <= 2; sizes++) {
+	for (unsigned int sizes = 1; sizes <= arch->max_leaf_level; sizes++) {
 		machine_restart((struct machine_options){ .leaf_sizes = sizes });
 		map(BASE, span(sizes), SLAT_RWX);
 		merge(BASE, GIANT, SLAT_MERGE_FILL);
@@ -90,7 +90,7 @@ static void hardware_sees_each_permission_and_type_at_each_level(void)
 			struct slat_mapping mapping =
 				mapping_for(BASE, span(level), permissions[i / 3]);
 
-			mapping.type = (enum slat_memory_type)(i % 3);
+			mapping.type = type_or_normal(i % 3);
 			map_as(mapping);
 			expect_leaves(BASE, span(level), level, mapping.permissions);
 			assert_int_equal(leaf_at(BASE).state.type, mapping.type);
@@ -120,7 +120,8 @@ static void map_reaches_both_ends_of_both_address_spaces(void)
 static void map_reports_and_flushes_what_it_replaces(void)
 {
 	for (unsigned int i = 0; i < 9; i++) {
-		unsigned int old_level = i / 3, new_level = i % 3;
+		unsigned int old_level = leaf_level_up_to(i / 3),
+			     new_level = leaf_level_up_to(i % 3);
 		struct slat_mapping mapping = mapping_for(BASE, span(new_level), SLAT_READ);
 		uint64_t hpa = 0;
 
@@ -157,6 +158,11 @@ static void twelve_tebibytes_of_giant_leaves_need_few_tables(void)
 	expect_counts(0, 0, 0);
 }
 
+static bool holds_twelve_tebibytes(void)
+{
+	return has_giant_leaves() && arch->shift[arch->levels] > 44;
+}
+
 const struct test map_tests[] = {
 	TEST(map_uses_the_largest_leaves_that_fit),
 	TEST(map_resumes_where_the_tables_ran_out),
@@ -165,6 +171,6 @@ const struct test map_tests[] = {
 	TEST(hardware_sees_each_permission_and_type_at_each_level),
 	TEST(map_reaches_both_ends_of_both_address_spaces),
 	TEST(map_reports_and_flushes_what_it_replaces),
-	TEST_IF(twelve_tebibytes_of_giant_leaves_need_few_tables, is_built_in),
+	TEST_IF(twelve_tebibytes_of_giant_leaves_need_few_tables, holds_twelve_tebibytes),
 	END_OF_TESTS,
 };

@@ -118,7 +118,7 @@ static void read_only_merge_loses_no_dirty_page(void)
 {
 	struct slat_mapping mapping = mapping_for(BASE, HUGE, SLAT_RW);
 
-	mapping.type = SLAT_MEMORY_NON_CACHEABLE;
+	mapping.type = type_or_normal(SLAT_MEMORY_NON_CACHEABLE);
 	map_as(mapping);
 	split(BASE, HUGE, 0);
 	clear_dirty(BASE, HUGE);
@@ -128,7 +128,7 @@ static void read_only_merge_loses_no_dirty_page(void)
 	merge(BASE, HUGE, SLAT_MERGE_IF_FULL);
 
 	expect_leaves(BASE, HUGE, 1, SLAT_READ);
-	assert_int_equal(leaf_at(BASE).state.type, SLAT_MEMORY_NON_CACHEABLE);
+	assert_int_equal(leaf_at(BASE).state.type, mapping.type);
 	assert_true(reported_dirty(BASE + PAGE));
 	assert_int_equal(reported_dirty_bytes(), PAGE);
 }
@@ -158,7 +158,7 @@ const struct test merge_tests[] = {
 	TEST(each_verdict_has_its_outcome),
 	TEST(merge_climbs_from_base_pages_to_the_largest_leaf),
 	TEST(merge_takes_only_tables_inside_the_range),
-	TEST(judge_decides_block_by_block),
+	TEST_IF(judge_decides_block_by_block, has_giant_leaves),
 	TEST(merge_ends_write_protection_and_aging),
 	TEST(read_only_merge_loses_no_dirty_page),
 	TEST(empty_table_is_never_filled),

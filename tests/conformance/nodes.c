@@ -70,7 +70,8 @@ static void nodes_get_the_table_of_every_kind_of_split(void)
 	set_permissions(BASE + 5 * HUGE + PAGE, PAGE, SLAT_READ);
 	map(BASE + 6 * HUGE + PAGE, PAGE, SLAT_READ);
 
-	assert_int_equal(node_of_table(BASE, 1), node_by_block(backing(BASE + HUGE)));
+	if (has_giant_leaves())
+		assert_int_equal(node_of_table(BASE, 1), node_by_block(backing(BASE + HUGE)));
 	for (uint64_t gpa = BASE + HUGE; gpa <= BASE + 6 * HUGE; gpa += HUGE)
 		assert_int_equal(node_of_table(gpa, 0), node_by_block(backing(gpa)));
 	assert_int_equal(remote_tables(), 0);

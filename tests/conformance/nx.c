@@ -2,6 +2,9 @@
 /* The NX huge page rule. The model refuses an executable huge leaf wherever one is written. */
 #include "suite.h"
 
+/* What one fault maps, less the huge page at its start. */
+#define REST_BYTES (span(arch->max_leaf_level) - HUGE)
+
 static void huge_leaves_are_granted_execute_but_not_allowed_it(void)
 {
 	enable_nx_rule(2);
@@ -21,7 +24,7 @@ static void one_fetch_makes_a_whole_huge_page_executable(void)
 	assert_int_equal(touch(BASE + HUGE + PAGE, SLAT_EXECUTE), 1);
 	expect_leaves(BASE, HUGE, 1, SLAT_RW);
 	expect_leaves(BASE + HUGE, HUGE, 0, SLAT_RWX);
-	expect_counts(leaves_per_table(0), leaves_per_table(1) - 1, 0);
+	expect_counts(leaves_per_table(0), has_giant_leaves() ? leaves_per_table(1) - 1 : 1, 0);
 }
 
 static void fetch_from_an_unmapped_block_maps_it_as_a_split_would(void)
@@ -29,8 +32,9 @@ static void fetch_from_an_unmapped_block_maps_it_as_a_split_would(void)
 	enable_nx_rule(2);
 	assert_int_equal(touch(BASE + PAGE, SLAT_EXECUTE), 1);
 	expect_leaves(BASE, HUGE, 0, SLAT_RWX);
-	expect_leaves(BASE + HUGE, GIANT - HUGE, 1, SLAT_RW);
-	expect_counts(leaves_per_table(0), leaves_per_table(1) - 1, 0);
+	if (REST_BYTES)
+		expect_leaves(BASE + HUGE, REST_BYTES, 1, SLAT_RW);
+	expect_counts(leaves_per_table(0), (int64_t)(REST_BYTES / HUGE), 0);
 }
 
 static void table_made_for_a_fetch_keeps_its_range_small(void)
@@ -43,7 +47,7 @@ static void table_made_for_a_fetch_keeps_its_range_small(void)
 	unmap(BASE + HUGE, HUGE);
 	assert_int_equal(touch(BASE + HUGE, SLAT_READ), 1);
 	expect_leaves(BASE, HUGE, 0, SLAT_RWX);
-	expect_leaves(BASE + HUGE, GIANT - HUGE, 1, SLAT_RW);
+	expect_leaves(BASE + HUGE, REST_BYTES ? REST_BYTES : HUGE, 1, SLAT_RW);
 }
 
 static void other_tables_give_way_to_a_huge_leaf(void)

@@ -180,7 +180,7 @@ static void recovery_needs_no_grace_periods_in_exclusive_mode(void)
 	for (uint64_t block = 0; block < 2; block++)
 		touch(BASE + block * HUGE, SLAT_EXECUTE);
 	machine.wants_yield = always;
-	assert_recovery(recover(1, SLAT_MERGE_IF_FULL, 0), .merged = 3);
+	assert_recovery(recover(1, SLAT_MERGE_IF_FULL, 0), .merged = 2U + has_giant_leaves());
 }
 
 static void recovery_refuses_bad_arguments_and_a_retired_tree(void)
@@ -207,8 +207,9 @@ const struct test recovery_tests[] = {
 	TEST(recovery_leaves_tables_alone_that_no_fetch_made),
 	TEST(recovery_flushes_once_for_a_batch),
 	TEST(recovery_offers_to_yield_after_each_table),
-	TEST(recovery_brings_a_giant_leaf_back_after_its_children),
-	TEST(recovery_of_a_giant_waits_for_a_marked_child_and_gives_up_on_another),
+	TEST_IF(recovery_brings_a_giant_leaf_back_after_its_children, has_giant_leaves),
+	TEST_IF(recovery_of_a_giant_waits_for_a_marked_child_and_gives_up_on_another,
+		has_giant_leaves),
 	TEST(recovery_sends_a_postponed_table_to_the_back),
 	TEST(recovery_unmarks_what_it_cannot_merge_and_a_fault_may_then_replace_it),
 	TEST(recovery_fills_holes_or_drops_as_the_judge_says),

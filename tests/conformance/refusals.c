@@ -165,13 +165,22 @@ static void leaves_that_the_format_cannot_hold_are_refused(void)
 	machine_restart((struct machine_options){ .tree_flags = SLAT_TREE_EXECUTE_ONLY });
 	if (!arch->has_execute_only)
 		expect_leaf_refused(0, SLAT_EXECUTE, 0, SLAT_BAD_PERMISSIONS);
+	if (!has_memory_types())
+		expect_leaf_refused(0, SLAT_READ, SLAT_MEMORY_DEVICE, SLAT_BAD_MEMORY_TYPE);
+
+	/* Without execute, such a huge leaf would be a table entry. */
+	machine_restart((struct machine_options){ .tree_flags = SLAT_TREE_EXECUTE_ONLY |
+								SLAT_TREE_NX_HUGE_PAGES });
+	if (arch->kind == SLAT_FORMAT_RISCV)
+		expect_leaf_refused(0, SLAT_EXECUTE, 0, SLAT_BAD_PERMISSIONS);
 }
 
 static void expect_access_refused(uint64_t gpa, unsigned int access, unsigned int level,
 				  enum slat_result result)
 {
-	struct slat_fault fault = fault_for(gpa, access, level);
+	struct slat_fault fault = fault_for(gpa, access, 0);
 
+	fault.max_level = level;
 	assert_refused(slat_fault(me->worker, &fault), result);
 	assert_refused(slat_fast_fault(me->worker, SLAT_GPA(gpa), access, level), result);
 }

@@ -43,7 +43,7 @@ static void split_takes_no_table_for_holes_or_base_pages(void)
 }
 
 const struct test split_tests[] = {
-	TEST(split_stops_at_the_level_given),
+	TEST_IF(split_stops_at_the_level_given, has_giant_leaves),
 	TEST(split_touches_only_leaves_that_overlap_the_range),
 	TEST(split_flushes_only_where_the_format_demands_it),
 	TEST(split_takes_no_table_for_holes_or_base_pages),

@@ -118,7 +118,7 @@ static void teardown_removes_and_reports_everything(void)
 	assert_ok(SHARED(slat_teardown(me->worker, 0)));
 	expect_counts(0, 0, 0);
 	assert_int_equal(slat_tree_count(machine.tree).tables, 1);
-	assert_int_equal(reported_dirty_bytes(), 3 * PAGE + HUGE + GIANT);
+	assert_int_equal(reported_dirty_bytes(), 3 * PAGE + HUGE + span(arch->max_leaf_level));
 	for (size_t i = 0; i < COUNT_OF(pages); i++)
 		assert_true(reported_dirty(pages[i]) && reported_accessed(pages[i]));
 }

@@ -42,7 +42,7 @@ static void unmap_frees_the_tables_that_it_covers(void)
 	assert_int_equal(memory.freed_tables, 2);
 	expect_counts(2, 0, 0);
 	unmap(BASE, GIANT);
-	assert_int_equal(memory.freed_tables, 5);
+	assert_int_equal(memory.freed_tables, 4 + has_giant_leaves());
 	expect_counts(0, 0, 0);
 }
 
@@ -106,7 +106,7 @@ static void grace_period_may_end_after_the_tree_is_destroyed(void)
 
 const struct test unmap_tests[] = {
 	TEST(unmap_splits_huge_leaves_at_its_edges),
-	TEST(unmap_of_whole_leaves_needs_no_table),
+	TEST_IF(unmap_of_whole_leaves_needs_no_table, has_giant_leaves),
 	TEST(unmap_frees_the_tables_that_it_covers),
 	TEST(unmap_of_nothing_changes_nothing),
 	TEST(unmap_reports_exactly_the_used_pages),

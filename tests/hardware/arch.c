@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* The formats that every test runs on. */
 #include "arch.h"
+#include "arm64.h"
 #include "check.h"
 #include "fake.h"
+#include "radix.h"
+#include "riscv.h"
 #include "x86.h"
 
 #define X86(label, format_kind, level_count)                                                       \
@@ -25,6 +28,58 @@ static const struct arch npt5 = { X86("npt5", SLAT_FORMAT_NPT, 5), NPT };
 
 const struct arch *const all_archs[ARCH_COUNT] = {
 	&fake_arch, &ept4, &ept5, &ept_no_ad4, &ept_no_ad5, &npt4, &npt5,
+};
+
+#define ARM64(label, level_count, leaf_level, ...)                                                 \
+	.name = (label), .kind = SLAT_FORMAT_ARM64, .levels = (level_count),                       \
+	.max_leaf_level = (leaf_level), .shift = { __VA_ARGS__ }, .hpa_bits = 48,                  \
+	.has_execute_only = true, .break_before_make = true, .caches_denials = true,               \
+	.needs_cache_maintenance = true, .decode = decode_arm64
+#define HA_HD .accessed_bit = ARM64_AF, .dirty_bit = ARM64_S2AP_WRITE
+#define HA .flags = SLAT_FORMAT_NO_DIRTY, .accessed_bit = ARM64_AF
+#define NO_HA .flags = SLAT_FORMAT_NO_AD, .faulting_bit = ARM64_AF
+
+static const struct arch arm64[] = {
+	{ ARM64("arm64_4k32", 2, 1, 12, 21, 32), HA_HD },
+	{ ARM64("arm64_4k40", 3, 2, 12, 21, 30, 40), HA_HD },
+	{ ARM64("arm64_4k43_no_dirty", 3, 2, 12, 21, 30, 43), HA },
+	{ ARM64("arm64_4k48_no_ad", 4, 2, 12, 21, 30, 39, 48), NO_HA },
+	{ ARM64("arm64_16k40_no_ad", 2, 1, 14, 25, 40), NO_HA },
+	{ ARM64("arm64_16k48", 3, 1, 14, 25, 36, 48), HA_HD },
+	{ ARM64("arm64_64k42", 2, 1, 16, 29, 42), HA_HD },
+	{ ARM64("arm64_64k48_no_ad", 3, 1, 16, 29, 42, 48), NO_HA },
+};
+
+#define RADIX(label, page_shift)                                                                   \
+	.name = (label), .kind = SLAT_FORMAT_RADIX, .levels = 4, .max_leaf_level = 2,              \
+	.shift = { (page_shift), 21, 30, 39, 52 }, .hpa_bits = 56, .has_execute_only = true,       \
+	.break_before_make = true, .decode = decode_radix
+#define SETS_RC .accessed_bit = RADIX_R, .dirty_bit = RADIX_C, .marks_late = true
+
+static const struct arch radix[] = {
+	{ RADIX("radix_4k", 12), SETS_RC },
+	{ RADIX("radix_64k", 16), SETS_RC },
+	{ RADIX("radix_4k_no_ad", 12), .flags = SLAT_FORMAT_NO_AD, .faulting_bit = RADIX_R },
+};
+
+#define RISCV(label, level_count, ...)                                                             \
+	.name = (label), .kind = SLAT_FORMAT_RISCV, .levels = (level_count), .max_leaf_level = 2,  \
+	.shift = { 12, 21, 30, __VA_ARGS__ }, .hpa_bits = 56, .has_execute_only = true,            \
+	.caches_denials = true, .caches_absence = true, .decode = decode_riscv
+#define SVADU .accessed_bit = RISCV_A, .dirty_bit = RISCV_D
+#define SVADE_SVPBMT .flags = SLAT_FORMAT_NO_AD | SLAT_FORMAT_SVPBMT, .faulting_bit = RISCV_A
+
+static const struct arch riscv[] = {
+	{ RISCV("sv39", 3, 41), SVADU, .lacks_types = true },
+	{ RISCV("sv39_no_ad", 3, 41), SVADE_SVPBMT },
+	{ RISCV("sv48", 4, 39, 50), SVADU, .flags = SLAT_FORMAT_SVPBMT },
+	{ RISCV("sv57_no_ad", 5, 39, 48, 59), SVADE_SVPBMT },
+};
+
+const struct arch *const every_arch[EVERY_ARCH_COUNT] = {
+	&fake_arch, &ept4,     &ept5,	  &ept_no_ad4, &ept_no_ad5, &npt4,     &npt5,	  &arm64[0],
+	&arm64[1],  &arm64[2], &arm64[3], &arm64[4],   &arm64[5],   &arm64[6], &arm64[7], &radix[0],
+	&radix[1],  &radix[2], &riscv[0], &riscv[1],   &riscv[2],   &riscv[3],
 };
 
 const struct arch *arch;

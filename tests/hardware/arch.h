@@ -38,14 +38,28 @@ struct arch {
 	uint64_t accessed_bit;
 	uint64_t dirty_bit;
 	uint64_t table_accessed_bit;
+	/* An accessed bit that it does not set: a leaf without it allows nothing. */
+	uint64_t faulting_bit;
 	bool has_execute_only;
+	bool lacks_types;
 	bool break_before_make;
+	/* Until it is flushed, a CPU remembers that a leaf denied an access; or that none was
+	 * there. */
+	bool caches_denials;
+	bool caches_absence;
+	/* Until then, it can also set the accessed and dirty bits of a leaf that was removed. */
+	bool marks_late;
+	bool needs_cache_maintenance;
 	struct decoded (*decode)(uint64_t entry, unsigned int level);
 };
 
 #define ARCH_COUNT 7U
 
+#define EVERY_ARCH_COUNT 22U
+
+/* The fake format and x86's; and those followed by the variants of the other architectures. */
 extern const struct arch *const all_archs[ARCH_COUNT];
+extern const struct arch *const every_arch[EVERY_ARCH_COUNT];
 /* The one under test. */
 extern const struct arch *arch;
 
@@ -62,6 +76,12 @@ static inline unsigned int entries_at(unsigned int level)
 	return 1U << (arch->shift[level + 1] - arch->shift[level]);
 }
 
+/* Of every table but the root. POWER alone can point at less than a page. */
+static inline size_t table_bytes(void)
+{
+	return arch->kind == SLAT_FORMAT_RADIX ? 4096 : span(0);
+}
+
 static inline unsigned int index_at(uint64_t gpa, unsigned int level)
 {
 	return (unsigned int)(gpa >> arch->shift[level]) & (entries_at(level) - 1);
@@ -70,6 +90,34 @@ static inline unsigned int index_at(uint64_t gpa, unsigned int level)
 static inline uint64_t block_start(uint64_t address, unsigned int level)
 {
 	return address & ~(span(level) - 1);
+}
+
+static inline bool has_giant_leaves(void)
+{
+	return arch->max_leaf_level >= 2;
+}
+
+/* On a format without giant leaves, scenarios take a few huge ones for one. */
+static inline uint64_t block_bytes(unsigned int level)
+{
+	return level < 2 || has_giant_leaves() ? span(level) : 8 * span(1);
+}
+
+/* @level, or the highest that has leaves. */
+static inline unsigned int leaf_level_up_to(unsigned int level)
+{
+	return level < arch->max_leaf_level ? level : arch->max_leaf_level;
+}
+
+static inline bool has_memory_types(void)
+{
+	return !arch->lacks_types;
+}
+
+/* @type, if entries can say so. */
+static inline enum slat_memory_type type_or_normal(unsigned int type)
+{
+	return has_memory_types() ? (enum slat_memory_type)type : SLAT_MEMORY_NORMAL;
 }
 
 static inline bool overlaps(struct slat_range range, uint64_t start, uint64_t bytes)

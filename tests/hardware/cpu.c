@@ -72,16 +72,40 @@ static bool use_entry(struct cpu *cpu, uint64_t *slot, unsigned int access, stru
 	return true;
 }
 
+static void note_denial(struct cpu *cpu, uint64_t entry, const struct cached *cached,
+			unsigned int access)
+{
+	/* arm64 caches no leaf that lacks its access flag. */
+	if (arch->caches_absence || (arch->caches_denials && cached->entry.kind == ENTRY_LEAF &&
+				     !(~entry & arch->faulting_bit)))
+		cpu->denial = (struct denial){ access, cached->gpa, cached->level, false };
+}
+
+static bool is_still_denied(const struct cpu *cpu, uint64_t entry, const struct cached *cached,
+			    unsigned int access)
+{
+	const struct denial *denial = &cpu->denial;
+
+	return cpu->retries && denial->access == access && denial->gpa == cached->gpa &&
+	       denial->level == cached->level &&
+	       (!denial->half_flushed || arch->decode(entry, cached->level).kind == ENTRY_TABLE);
+}
+
 static bool walk(struct cpu *cpu, uint64_t table, unsigned int level, uint64_t gpa,
 		 unsigned int access, uint64_t *hpa)
 {
-	uint64_t *entries = (uint64_t *)(table + cpu->table_offset);
+	uint64_t *slot = (uint64_t *)(table + cpu->table_offset) + index_at(gpa, level);
+	const uint64_t entry = __atomic_load_n(slot, __ATOMIC_RELAXED);
 	struct cached cached = { .gpa = block_start(gpa, level),
 				 .bytes = span(level),
 				 .level = level };
 
-	if (!use_entry(cpu, &entries[index_at(gpa, level)], access, &cached))
+	if (is_still_denied(cpu, entry, &cached, access))
 		return false;
+	if (!use_entry(cpu, slot, access, &cached)) {
+		note_denial(cpu, entry, &cached, access);
+		return false;
+	}
 	if (cpu->splinters && cached.entry.kind == ENTRY_LEAF) {
 		cached.entry.address = translate(&cached, block_start(gpa, 0));
 		cached.gpa = block_start(gpa, 0);
@@ -133,6 +157,12 @@ void cpu_flush(struct cpu *cpu, const struct slat_flush *flush)
 		if (!is_named(&cpu->cache[i], flush))
 			cpu->cache[kept++] = cpu->cache[i];
 	cpu->cached = kept;
+
+	if (!overlaps(flush->range, cpu->denial.gpa, span(cpu->denial.level)))
+		return;
+	cpu->denial.half_flushed = true;
+	if (flush->tables || !arch->caches_absence)
+		cpu->denial.access = 0;
 }
 
 void cpu_reset(struct cpu *cpu)

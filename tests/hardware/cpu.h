@@ -19,6 +19,16 @@ struct cached {
 	bool outlived_aging;
 };
 
+/* Why the latest access faulted, where hardware may go on believing it. */
+struct denial {
+	/* 0 if there is none. */
+	unsigned int access;
+	uint64_t gpa;
+	unsigned int level;
+	/* A flush that spares walk caches has named it. It lasts only if the entry is a table. */
+	bool half_flushed;
+};
+
 struct cpu {
 	uint64_t root;
 	uintptr_t table_offset;
@@ -26,6 +36,9 @@ struct cpu {
 	bool splinters;
 	/* How often a leaf's dirty bit went from clear to set, which is what PML logs. */
 	size_t leaves_dirtied;
+	struct denial denial;
+	/* The next access repeats one whose fault was handled, and so heeds the denial. */
+	bool retries;
 	struct cached *cache;
 	size_t cached;
 	size_t capacity;

@@ -164,8 +164,8 @@ static void next_fault_finds_that_the_last_ones_table_has_gone(void)
 const struct test detach_hazards[] = {
 	TEST(replaced_table_outlives_its_readers_and_is_freed_once),
 	TEST(leaf_added_to_a_merged_table_is_accounted_for),
-	TEST(child_added_to_a_merged_table_is_accounted_for),
-	TEST(split_inside_a_merged_table_is_accounted_for),
+	TEST_IF(child_added_to_a_merged_table_is_accounted_for, has_giant_leaves),
+	TEST_IF(split_inside_a_merged_table_is_accounted_for, has_giant_leaves),
 	TEST(next_fault_finds_that_the_last_ones_table_has_gone),
 	END_OF_TESTS,
 };

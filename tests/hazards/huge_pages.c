@@ -26,6 +26,8 @@ static void one_odd_page_keeps_a_block_small(void)
 			odd.hpa.value += HUGE;
 		else if (i % 4 == 2)
 			odd.permissions = SLAT_RX;
+		else if (!has_memory_types())
+			continue;
 		else
 			odd.type = SLAT_MEMORY_DEVICE;
 		map_as(odd);
@@ -75,7 +77,8 @@ static struct slat_leaf_state make_giant_leaf(unsigned int state, enum slat_memo
 
 	mapping.type = type;
 	map_as(mapping);
-	touch(BASE, SLAT_WRITE);
+	for (uint64_t gpa = BASE; gpa < BASE + GIANT; gpa += span(arch->max_leaf_level))
+		touch(gpa, SLAT_WRITE);
 	if (state & READ_ONLY)
 		set_permissions(BASE, GIANT, SLAT_RX);
 	if (state & CLEAN)
@@ -96,7 +99,7 @@ static void children_inherit_every_state_of_a_split_leaf(void)
 		if (i == 3 * NX_RULE)
 			machine_restart(
 				(struct machine_options){ .tree_flags = SLAT_TREE_NX_HUGE_PAGES });
-		parent = make_giant_leaf(i / 3, (enum slat_memory_type)(i % 3));
+		parent = make_giant_leaf(i / 3, type_or_normal(i % 3));
 		split(BASE + HUGE, PAGE, 0);
 		assert_int_equal(visit_leaves(SLAT_RANGE(BASE, GIANT), expect_same_state, &parent),
 				 GIANT);
@@ -140,7 +143,7 @@ static void split_survives_the_failure_of_every_allocation(void)
 		assert_result(slat_cache_fill(me->cache, 2), SLAT_NO_MEMORY);
 		assert_true(++stops <= 1 + leaves_per_table(1));
 	}
-	assert_int_equal(stops, 1 + leaves_per_table(1));
+	assert_int_equal(stops, has_giant_leaves() + leaves_per_table(1));
 	expect_leaves(BASE, GIANT, 0, SLAT_RW);
 }
 

@@ -225,6 +225,7 @@ const struct test recovery_hazards[] = {
 	TEST(recovery_on_two_threads_takes_each_table_once),
 	TEST(recovery_loses_no_write_and_no_late_leaf),
 	TEST(recovery_stops_when_its_tree_is_retired_during_a_yield),
-	TEST(recovery_keeps_the_mark_of_a_table_whose_child_another_thread_recovers),
+	TEST_IF(recovery_keeps_the_mark_of_a_table_whose_child_another_thread_recovers,
+		has_giant_leaves),
 	END_OF_TESTS,
 };

@@ -2,9 +2,10 @@
 /* Long operations give the lock up often, lose nothing by it, and still finish. */
 #include "suite.h"
 
-#define YIELD_ENTRIES 512U
-/* Four blocks of small leaves and two huge ones on x86; the same number of pages elsewhere. */
-#define SMALL_BYTES (2048 * PAGE)
+/* A table is detached in one step, even if it is larger. */
+#define YIELD_ENTRIES (entries_at(0) > 512 ? entries_at(0) : 512)
+/* Four blocks of small leaves and two huge ones on x86; no fewer blocks or pages elsewhere. */
+#define SMALL_BYTES (entries_at(0) > 512 ? 4 * HUGE : 2048 * PAGE)
 #define ALL_BYTES (SMALL_BYTES + 2 * HUGE)
 /* Both ends lie inside a table or a leaf. */
 #define START (BASE + PAGE)
@@ -15,7 +16,7 @@ static void arrange_mixed_leaves(void)
 	map(BASE, ALL_BYTES, SLAT_RWX);
 	split(BASE, SMALL_BYTES, 0);
 	clear_dirty(BASE, ALL_BYTES);
-	for (uint64_t offset = PAGE; offset < ALL_BYTES; offset += 255 * PAGE)
+	for (uint64_t offset = PAGE; offset < ALL_BYTES; offset += SMALL_BYTES / 8 - PAGE)
 		touch(BASE + offset, SLAT_WRITE);
 	forget_reports();
 	machine.count = (struct machine_counters){ 0 };
@@ -192,6 +193,14 @@ static void teardown_of_many_leaves_keeps_offering_the_lock(void)
 			2 * (YIELD_ENTRIES + arch->levels));
 }
 
+static void map_offers_to_yield_between_the_tables_that_it_replaces(void)
+{
+	map_small(BASE, 4 * HUGE, SLAT_RW);
+	machine.count.yield_offers = 0;
+	map(BASE, 4 * HUGE, SLAT_RW);
+	assert_true(machine.count.yield_offers >= 3);
+}
+
 static struct slat_mapping contested;
 
 static void map_in_one_call(void)
@@ -205,7 +214,8 @@ static void keep_unmapping_the_next_block(void)
 		struct slat_range block =
 			SLAT_RANGE(block_start(contested.range.start.value, 1), HUGE);
 
-		require(machine.count.yields <= 2 * SMALL_BYTES / HUGE, "the map gets nowhere");
+		require(machine.count.yields <= 2 * SMALL_BYTES / HUGE + SMALL_BYTES / PAGE / 512,
+			"the map gets nowhere");
 		assert_ok(EXCLUSIVE(slat_unmap(me->worker, &block, SLAT_NO_YIELD)));
 	}
 }
@@ -217,14 +227,18 @@ static void map_advances_though_its_block_is_unmapped_at_every_yield(void)
 	contested.hpa.value += PAGE;
 	machine_equip(&threads[1]);
 	machine_equip(&threads[2]);
-	assert_ok(slat_cache_fill(threads[1].cache, 4 * SMALL_BYTES / HUGE + arch->levels));
+	assert_ok(
+		slat_cache_fill(threads[1].cache,
+				4 * SMALL_BYTES / HUGE + SMALL_BYTES / PAGE / 512 + arch->levels));
 	machine.wants_yield = always;
 
 	thread_start(&threads[1], map_in_one_call);
 	thread_start(&threads[2], keep_unmapping_the_next_block);
 	threads_finish();
 	assert_true(machine.count.yields > 0);
-	assert_int_equal(mapped_bytes(SLAT_RANGE(BASE, SMALL_BYTES)), SMALL_BYTES);
+	/* A large table takes several steps, and only the last one's pages are left. */
+	assert_int_equal(mapped_bytes(SLAT_RANGE(BASE, SMALL_BYTES)),
+			 SMALL_BYTES / YIELD_ENTRIES * 512);
 }
 
 const struct test yield_hazards[] = {
@@ -232,6 +246,7 @@ const struct test yield_hazards[] = {
 	TEST(operations_that_always_yield_to_each_other_finish),
 	TEST(no_yield_flag_keeps_the_lock),
 	TEST(teardown_of_many_leaves_keeps_offering_the_lock),
+	TEST(map_offers_to_yield_between_the_tables_that_it_replaces),
 	TEST(map_advances_though_its_block_is_unmapped_at_every_yield),
 	END_OF_TESTS,
 };

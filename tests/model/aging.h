@@ -5,7 +5,8 @@
 
 #include "ops.h"
 
-#define MAX_AGED_PAGES 2048U
+/* Four of the largest tables. */
+#define MAX_AGED_PAGES 32768U
 #define MAX_AGED_WORDS (MAX_AGED_PAGES / 64)
 
 static inline bool has_bit(const uint64_t *bitmap, uint64_t bit)

@@ -37,16 +37,20 @@ static bool read_leaf(struct leaf *leaf, uint64_t entry, struct decoded decoded)
 	if (state->allowed != decoded.allowed || state->type != decoded.type ||
 	    (state->allowed & ~state->granted))
 		return false;
+	if (state->accessed == !!(~entry & (arch->accessed_bit | arch->faulting_bit)))
+		return false;
 	if (!arch->dirty_bit)
-		return state->accessed && (state->dirty || !(state->allowed & SLAT_WRITE));
-	return state->accessed == !!(entry & arch->accessed_bit) &&
-	       state->dirty == !!(entry & arch->dirty_bit);
+		return state->dirty || !(state->allowed & SLAT_WRITE);
+	/* arm64's dirty bit allows writing, so software must keep that of a protected leaf. */
+	return entry & arch->dirty_bit ? state->dirty
+				       : !state->dirty || arch->kind == SLAT_FORMAT_ARM64;
 }
 
 static void survey_table(struct survey *survey, const struct frame *frame)
 {
 	const unsigned int level = frame->level;
 	const uint64_t bytes = span(level), empty = machine.empty;
+	const uint64_t late = arch->marks_late ? arch->accessed_bit | arch->dirty_bit : 0;
 	const uint64_t table_end = frame->gpa + span(level + 1);
 	uint64_t start = survey->range.start.value, end = start + survey->range.bytes;
 
@@ -60,7 +64,7 @@ static void survey_table(struct survey *survey, const struct frame *frame)
 		struct decoded decoded;
 		struct leaf leaf;
 
-		if (entry == empty)
+		if ((entry & ~late) == empty)
 			continue;
 		decoded = arch->decode(entry, level);
 		require(decoded.kind != ENTRY_MISCONFIGURED, "%#" PRIx64 " is misconfigured",
@@ -257,6 +261,10 @@ void expect_counts(int64_t pages, int64_t huge, int64_t giant)
 {
 	struct slat_tree_counts counts = slat_tree_count(machine.tree);
 
+	if (!has_giant_leaves()) {
+		huge += giant * (int64_t)(block_bytes(2) / span(1));
+		giant = 0;
+	}
 	expect_exact_counts();
 	assert_int_equal(counts.leaves[0], pages);
 	assert_int_equal(counts.leaves[1], huge);

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "machine.h"
 
+#include "caches.h"
 #include "hardware/check.h"
 #include "inspect.h"
+#include "late_bits.h"
 #include "slots.h"
 #include "vm_host.h"
 
@@ -37,6 +39,7 @@ static void flush_cpus(void *caller, const struct slat_flush *flush)
 	check_flush(flush);
 	expect_marks_unlocked();
 	machine_step(false);
+	finish_late_accesses(flush->range);
 	for (size_t i = 0; i < CPU_COUNT; i++)
 		cpu_flush(&machine.cpus[i], flush);
 	if (flush->tables)
@@ -44,6 +47,15 @@ static void flush_cpus(void *caller, const struct slat_flush *flush)
 	machine.last_flush = *flush;
 	machine.count.flushes++;
 	machine_step(true);
+}
+
+static void flush_one_cpu(void *caller, const struct slat_flush *flush)
+{
+	require(caller == me && me->mode != MODE_UNLOCKED, "a flush from outside the mode");
+	require(arch->caches_denials, "a local flush on hardware that needs none");
+	check_flush(flush);
+	cpu_flush(&machine.cpus[machine.faulting_cpu], flush);
+	machine.count.local_flushes++;
 }
 
 static bool should_yield(void *caller)
@@ -84,8 +96,11 @@ static void build_host(struct slat_host *host)
 		host->node_of = tell_node;
 	if (machine.options.vm)
 		vm_host_start(host);
+	if (arch->needs_cache_maintenance)
+		host->maintain_caches = maintain_caches;
 	if (machine.options.minimal_host)
 		return;
+	host->flush_local = flush_one_cpu;
 	host->relax = relax;
 	host->report = log_report;
 	host->should_yield = should_yield;
@@ -124,6 +139,8 @@ void machine_start(struct machine_options options)
 	threads_reset();
 	grace_reset();
 	log_reset();
+	caches_reset();
+	late_bits_reset();
 	nodes_reset();
 	build_host(&machine.host);
 
@@ -237,4 +254,14 @@ bool guest_access(unsigned int cpu, uint64_t gpa, unsigned int access, uint64_t 
 	if (machine.vm)
 		check_access_against_slots(gpa, *hpa, access);
 	return true;
+}
+
+bool guest_retry(unsigned int cpu, uint64_t gpa, unsigned int access, uint64_t *hpa)
+{
+	bool allowed;
+
+	machine.cpus[cpu].retries = true;
+	allowed = guest_access(cpu, gpa, access, hpa);
+	machine.cpus[cpu].retries = false;
+	return allowed;
 }

@@ -42,6 +42,8 @@ struct machine_counters {
 	size_t reads;
 	size_t writes;
 	size_t flushes;
+	size_t local_flushes;
+	uint64_t maintained_bytes;
 	size_t yield_offers;
 	size_t yields;
 	size_t most_reads_between_offers;
@@ -66,6 +68,10 @@ struct machine {
 	/* What the new root was filled with. */
 	uint64_t empty;
 	struct cpu cpus[CPU_COUNT];
+	/* The one whose fault is being handled. */
+	unsigned int faulting_cpu;
+	/* See late_bits.h. */
+	bool writes_late;
 	struct pml pml;
 	struct policy policy;
 	bool retired;
@@ -104,5 +110,7 @@ void expect_marks_unlocked(void);
 
 /* One access by the guest. False if it faults. */
 bool guest_access(unsigned int cpu, uint64_t gpa, unsigned int access, uint64_t *hpa);
+/* The same, after its fault was handled. Only this is stopped by a denial that the CPU has kept. */
+bool guest_retry(unsigned int cpu, uint64_t gpa, unsigned int access, uint64_t *hpa);
 
 #endif

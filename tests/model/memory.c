@@ -3,17 +3,19 @@
 
 #include <sanitizer/asan_interface.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "hardware/arch.h"
 #include "hardware/check.h"
 #include "nodes.h"
 #include "thread.h"
 
-/* Room for the largest root. ASan guards what a smaller table leaves over. */
-#define FRAME_BYTES 16384U
 #define FRAME_COUNT 4096U
+#define MIN_FRAME_BYTES 16384U
+#define MAX_FRAME_BYTES 262144U
+#define WINDOW_BYTES ((size_t)FRAME_COUNT * MAX_FRAME_BYTES)
 /* High enough that a truncated table address shows. */
-#define WINDOW_HPA UINT64_C(0x4321000000000)
+#define WINDOW_HPA (UINT64_C(0x4321000000000) % BIT(arch->hpa_bits))
 
 /* Entries made of either byte are misconfigured in every format. */
 #define GARBAGE 0xa5
@@ -23,6 +25,8 @@
 struct memory memory;
 
 static char *window;
+/* Room for the root. ASan guards what a smaller table leaves over. */
+static size_t frame_bytes;
 static struct frame frames[FRAME_COUNT];
 static size_t frames_used;
 /* Last in, first out: a freed page is reused at once. */
@@ -80,17 +84,17 @@ static struct slat_table *alloc_table(void *context, size_t bytes, int *node)
 	if (!allocation_succeeds(context) || !place_table(node) ||
 	    (memory.table_limit && memory.live_tables >= memory.table_limit))
 		return NULL;
-	require(bytes <= FRAME_BYTES, "a table of %zu bytes", bytes);
+	require(bytes <= frame_bytes, "a table of %zu bytes", bytes);
 	frame = take_frame();
 	*frame = (struct frame){
 		.header = malloc(sizeof(struct slat_table)),
-		.entries = (uint64_t *)(window + (frame - frames) * FRAME_BYTES),
+		.entries = (uint64_t *)(window + (frame - frames) * frame_bytes),
 		.bytes = bytes,
 		.node = *node,
 		.state = FRAME_SPARE,
 	};
 	require(frame->header, "no memory");
-	ASAN_POISON_MEMORY_REGION(frame->entries, FRAME_BYTES);
+	ASAN_POISON_MEMORY_REGION(frame->entries, frame_bytes);
 	ASAN_UNPOISON_MEMORY_REGION(frame->entries, bytes);
 	memset(frame->entries, GARBAGE, bytes);
 	memset(frame->header, GARBAGE, sizeof(struct slat_table));
@@ -125,15 +129,15 @@ static struct frame *live_frame(uint64_t offset)
 {
 	struct frame *frame;
 
-	require(offset / FRAME_BYTES < frames_used, "an address that is no table's");
-	frame = &frames[offset / FRAME_BYTES];
+	require(offset / frame_bytes < frames_used, "an address that is no table's");
+	frame = &frames[offset / frame_bytes];
 	require(frame->state != FRAME_FREE, "use of a freed table");
 	return frame;
 }
 
 struct frame *frame_at(uint64_t hpa)
 {
-	require(hpa % FRAME_BYTES == 0, "%#" PRIx64 " is not the start of a table", hpa);
+	require(hpa % frame_bytes == 0, "%#" PRIx64 " is not the start of a table", hpa);
 	return live_frame(hpa - WINDOW_HPA);
 }
 
@@ -167,8 +171,12 @@ void frames_flushed(struct slat_range range)
 void memory_start(struct slat_host *host)
 {
 	if (!window)
-		window = aligned_alloc(FRAME_BYTES, (size_t)FRAME_COUNT * FRAME_BYTES);
-	require(window, "no memory");
+		window = mmap(NULL, WINDOW_BYTES, PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	require(window != MAP_FAILED, "no memory");
+	frame_bytes = slat_format_root_bytes(arch_format());
+	frame_bytes = frame_bytes > MIN_FRAME_BYTES ? frame_bytes : MIN_FRAME_BYTES;
+	require(frame_bytes <= MAX_FRAME_BYTES, "raise MAX_FRAME_BYTES");
 	memory = (struct memory){ 0 };
 	frames_used = 0;
 	free_frames = NULL;

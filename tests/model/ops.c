@@ -163,7 +163,7 @@ struct slat_fault fault_for(uint64_t gpa, unsigned int access, unsigned int max_
 		.hpa = SLAT_HPA(backing(block_start(gpa, 0))),
 		.access = access,
 		.permissions = SLAT_RWX,
-		.max_level = max_level,
+		.max_level = leaf_level_up_to(max_level),
 	};
 }
 
@@ -184,7 +184,8 @@ enum slat_result handle_fault(struct slat_fault fault)
 
 enum slat_result fast_fault(uint64_t gpa, unsigned int access, unsigned int max_write_level)
 {
-	return LOCKLESS(slat_fast_fault(me->worker, SLAT_GPA(gpa), access, max_write_level));
+	return LOCKLESS(slat_fast_fault(me->worker, SLAT_GPA(gpa), access,
+					leaf_level_up_to(max_write_level)));
 }
 
 bool guest_can(uint64_t gpa, unsigned int access)
@@ -217,11 +218,13 @@ static void handle_by_policy(uint64_t gpa, unsigned int access)
 unsigned int touch(uint64_t gpa, unsigned int access)
 {
 	unsigned int faults = 0;
+	uint64_t hpa;
 
-	while (!guest_can(gpa, access)) {
+	while (!(faults ? guest_retry : guest_access)(0, gpa, access, &hpa)) {
 		require(++faults < MAX_FAULTS, "the fault at %#" PRIx64 " keeps coming back", gpa);
 		handle_by_policy(gpa, access);
 	}
+	assert_int_equal(hpa, backing(gpa));
 	return faults;
 }
 
@@ -239,7 +242,7 @@ static void compare_leaf(const struct leaf *leaf, void *context)
 
 void expect_leaves(uint64_t gpa, uint64_t bytes, unsigned int level, unsigned int allowed)
 {
-	struct leaf wanted = { .level = level, .state.allowed = allowed };
+	struct leaf wanted = { .level = leaf_level_up_to(level), .state.allowed = allowed };
 
 	require(visit_leaves(SLAT_RANGE(gpa, bytes), compare_leaf, &wanted) == bytes,
 		"%#" PRIx64 "+%#" PRIx64 " has holes", gpa, bytes);

@@ -11,10 +11,12 @@
 
 #define PAGE span(0)
 #define HUGE span(1)
-#define GIANT span(2)
+#define GIANT block_bytes(2)
 #define GUEST_BYTES span(arch->levels)
+/* An address where one entry of the root ends and the next begins. */
+#define ROOT_BOUNDARY (span(arch->levels - 1) > GIANT ? span(arch->levels - 1) : 8 * GIANT)
 /* Where scenarios take place: aligned to the largest leaf, and away from index 0 of the root. */
-#define BASE (span(arch->levels - 1) + 2 * GIANT)
+#define BASE (ROOT_BOUNDARY + 2 * GIANT)
 
 #define SLAT_RW (SLAT_READ | SLAT_WRITE)
 #define SLAT_RX (SLAT_READ | SLAT_EXECUTE)
@@ -22,7 +24,7 @@
 /* The host page behind @gpa, unless a test maps another. Contiguous, and aligned as @gpa is. */
 static inline uint64_t backing(uint64_t gpa)
 {
-	return (UINT64_C(5) << 46) + gpa % BIT(45);
+	return (UINT64_C(5) << (arch->hpa_bits > 48 ? 46 : 45)) + gpa % BIT(45);
 }
 
 void fill_cache(size_t tables);

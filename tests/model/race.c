@@ -34,7 +34,8 @@ static void play(const struct race *race)
 /* Pausing both squares the time. The fake format's tables are small enough to afford it always. */
 static bool pauses_both(void)
 {
-	return exhaustive || !arch->kind || (arch->levels == 4 && !machine.options.vm);
+	return exhaustive || !arch->kind ||
+	       (arch->kind <= SLAT_FORMAT_NPT && arch->levels == 4 && !machine.options.vm);
 }
 
 static void explore_pauses(struct race race, bool both)

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* The engine's pause points. Each is a step, and each write is held against the format's rules. */
+#include "caches.h"
 #include "hardware/check.h"
-#include "machine.h"
+#include "late_bits.h"
+#include "ops.h"
 #include "pause.h"
 #include "tree/tree.h"
 
@@ -23,6 +25,8 @@ static struct decoded decode_checked(uint64_t entry, unsigned int level)
 		"an executable huge leaf under the NX rule");
 	require(!machine.options.leaf_sizes || level < machine.options.leaf_sizes,
 		"a leaf of a size that the tree must not use");
+	if (arch->needs_cache_maintenance)
+		expect_maintained(decoded, level);
 	return decoded;
 }
 
@@ -108,6 +112,8 @@ static void check_write(const struct frame *frame, const uint64_t *slot, uint64_
 		link_table(frame, new.address, gpa);
 	if (frame->state != FRAME_LINKED)
 		return;
+	if (old.kind == ENTRY_LEAF && new.kind == ENTRY_INVALID)
+		note_late_access(&frame->entries[slot - frame->entries], overwritten, gpa, level);
 	for (struct cpu *cpu = machine.cpus; cpu < machine.cpus + CPU_COUNT; cpu++)
 		for (struct cached *cached = cpu->cache;
 		     cpu->cached && cached < cpu->cache + cpu->cached; cached++)
@@ -141,6 +147,14 @@ void expect_marks_unlocked(void)
 		"the list of marked tables is locked");
 }
 
+static bool is_used_by_scenarios(const struct frame *frame, size_t index)
+{
+	/* Where the root holds leaves, BASE lies further in. */
+	if (frame->level == arch->levels - 1 && index - index_at(BASE, frame->level) < FIRST_FEW)
+		return true;
+	return index < FIRST_FEW || index == entries_at(frame->level) - 1;
+}
+
 void slat_pause_point(enum slat_pause when, const uint64_t *slot)
 {
 	const struct frame *frame = frame_holding(slot);
@@ -154,7 +168,7 @@ void slat_pause_point(enum slat_pause when, const uint64_t *slot)
 		count_read();
 	if (when == SLAT_PAUSE_AFTER_WRITE)
 		check_writes(frame, slot);
-	if (index < FIRST_FEW || index == entries_at(frame->level) - 1)
+	if (is_used_by_scenarios(frame, index))
 		machine_step(when == SLAT_PAUSE_AFTER_WRITE);
 	else if (exhaustive && !machine.options.few_steps)
 		machine_step(false);

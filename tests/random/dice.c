@@ -76,9 +76,9 @@ void maybe_use_nodes(void)
 /* Mostly the first two entries of a table, or its last. */
 static uint64_t random_offset(unsigned int level)
 {
-	unsigned int index = roll(16) ? entries_at(level) - 1 + roll(3) : roll(entries_at(level));
+	const uint64_t count = block_bytes(level + 1) / span(level);
 
-	return index % entries_at(level) * span(level);
+	return (roll(16) ? count - 1 + roll(3) : roll(count)) % count * span(level);
 }
 
 uint64_t random_page(void)
@@ -92,7 +92,7 @@ uint64_t random_page(void)
 struct slat_range random_range(void)
 {
 	uint64_t first = random_page(), last = roll(3) ? first : random_page();
-	unsigned int level = roll(6) / 2;
+	unsigned int level = leaf_level_up_to(roll(6) / 2);
 
 	if (last < first) {
 		uint64_t swapped = first;

@@ -6,7 +6,7 @@
 #include "model/ops.h"
 
 /* Two giant leaves' worth, on either side of a boundary between entries of the root. */
-#define WINDOW (span(arch->levels - 1) - GIANT)
+#define WINDOW (ROOT_BOUNDARY - GIANT)
 #define WINDOW_BYTES (2 * GIANT)
 
 /* Plays @episode on a new machine for each seed from SLAT_TEST_SEED on. */

@@ -25,7 +25,7 @@ static union page random_contents(void)
 	union page page = { .all = 0 };
 
 	page.permissions = random_permissions();
-	page.type = roll(6) ? SLAT_MEMORY_NORMAL : roll(3);
+	page.type = roll(6) ? SLAT_MEMORY_NORMAL : type_or_normal(roll(3));
 	page.placement = roll(4) ? IN_PLACE : roll(PLACEMENTS);
 	return page;
 }
@@ -192,7 +192,7 @@ static void random_age_with_bitmaps(void)
 	const bool chooses = coin();
 	uint64_t only[MAX_AGED_WORDS];
 
-	for (size_t word = 0; word < MAX_AGED_WORDS; word++)
+	for (size_t word = 0; word <= range.bytes / PAGE / 64; word++)
 		only[word] = coin() ? random_word() : 0;
 	machine.at_each_step = NULL;
 	expect_exact_aging(range, flags, chooses ? only : NULL, coin());
@@ -257,11 +257,12 @@ static void random_guest_access(void)
 	uint64_t hpa;
 
 	if (!guest_access(cpu, gpa, access, &hpa)) {
+		machine.faulting_cpu = cpu;
 		page = page.all ? page : random_contents();
 		fault_page_in(gpa, access, page);
 		if (!(access & page.permissions))
 			return;
-		assert_true(guest_access(cpu, gpa, access, &hpa));
+		assert_true(guest_retry(cpu, gpa, access, &hpa));
 	}
 	assert_true(access & page.permissions);
 	assert_int_equal(hpa, host_address(gpa, page));
@@ -313,6 +314,7 @@ static void play_operations(void)
 	machine_restart(options);
 	reference_reset();
 	machine.wants_yield = coin;
+	machine.writes_late = true;
 	for (unsigned int i = 0; i < OPERATIONS_PER_EPISODE; i++) {
 		slat_cache_trim(me->cache, roll(4));
 		memory.fail_in = roll(4);

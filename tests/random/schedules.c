@@ -14,7 +14,7 @@ static uint64_t contested;
 
 static uint64_t contested_page(void)
 {
-	uint64_t block = roll(4) ? contested : block_start(contested, 2) + roll(2) * HUGE;
+	uint64_t block = roll(4) ? contested : contested / GIANT * GIANT + roll(2) * HUGE;
 
 	return block + roll(3) * PAGE;
 }
@@ -36,7 +36,7 @@ static void fault_and_access(uint64_t gpa)
 static void random_operation(void)
 {
 	const uint64_t gpa = contested_page();
-	const unsigned int level = roll(3);
+	const unsigned int level = leaf_level_up_to(roll(3));
 	const uint64_t start = block_start(gpa, level), bytes = span(level);
 
 	switch (roll(15)) {
@@ -52,7 +52,7 @@ static void random_operation(void)
 		break;
 	case 4:
 	case 5:
-		merge(block_start(gpa, 2), GIANT, 1 + roll(SLAT_MERGE_DROP));
+		merge(gpa / GIANT * GIANT, GIANT, 1 + roll(SLAT_MERGE_DROP));
 		break;
 	case 6:
 		merge(block_start(gpa, 1), HUGE, 1 + roll(SLAT_MERGE_DROP));
@@ -98,6 +98,7 @@ static void play_schedule(void)
 	maybe_use_nodes();
 	contested = block_start(random_page(), 1);
 	machine.wants_yield = coin;
+	machine.writes_late = true;
 	machine.at_each_step = sometimes_use_a_contested_page;
 	for (threads_at_work = 0; threads_at_work < 2;) {
 		struct thread *thread = &threads[++threads_at_work];

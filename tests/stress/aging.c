@@ -115,8 +115,10 @@ static void map_the_leaves(void)
 void aging_that_races_a_write_never_loses_a_dirty_bit(void **state)
 {
 	(void)state;
-	for (size_t i = 0; i < ARCH_COUNT; i++) {
-		arch = all_archs[i];
+	for (size_t i = 0; i < EVERY_ARCH_COUNT; i++) {
+		if (!is_stressed(i))
+			continue;
+		arch = every_arch[i];
 		create_tree(setting("SLAT_TEST_SEED", 1));
 		map_the_leaves();
 		meetings = 0;

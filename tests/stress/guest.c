@@ -14,7 +14,7 @@ enum {
 };
 
 /* Enough for a bitmap of one huge block. */
-#define BLOCK_WORDS 8U
+#define BLOCK_WORDS 128U
 
 #define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
 
@@ -41,13 +41,13 @@ static uint64_t hot_gpa(unsigned int page)
 {
 	unsigned int block = page / HOT_PAGES_PER_BLOCK;
 
-	return block / HOT_BLOCKS * span(2) + block % HOT_BLOCKS * span(1) +
+	return block / HOT_BLOCKS * block_bytes(2) + block % HOT_BLOCKS * span(1) +
 	       page % HOT_PAGES_PER_BLOCK * span(0);
 }
 
 static uint64_t host_address(uint64_t gpa)
 {
-	return gpa + LOAD(guest.moves[gpa / span(2)]) % 1024 * GIANTS * span(2);
+	return gpa + LOAD(guest.moves[gpa / block_bytes(2)]) % 1024 * GIANTS * block_bytes(2);
 }
 
 void note_report(void *caller, const struct slat_report *report)
@@ -110,7 +110,7 @@ static void handle_fault(uint64_t gpa, unsigned int access)
 				    .permissions = SLAT_RWX };
 	enum slat_result result;
 
-	fault.max_level = roll(8) ? roll(3) / 2 : 2;
+	fault.max_level = roll(8) ? roll(3) / 2 : arch->max_leaf_level;
 	fault.flags = roll(2) ? SLAT_FAULT_LOGGED : 0;
 	if (fault.flags && by_dirty_bits())
 		fault.flags |= SLAT_FAULT_BY_DIRTY_BITS;
@@ -155,7 +155,7 @@ static void migrate(void)
 	enter(EXCLUSIVE);
 	for (unsigned int page = 0; page < HOT_PAGES; page++)
 		before[page] = LOAD(guest.written[page]);
-	assert_ok(clean(SLAT_RANGE(0, GIANTS * span(2)), SLAT_NO_YIELD));
+	assert_ok(clean(SLAT_RANGE(0, GIANTS * block_bytes(2)), SLAT_NO_YIELD));
 	copy_dirty_pages();
 	for (unsigned int page = 0; page < HOT_PAGES; page++)
 		require(guest.copied[page] >= before[page], "a write to page %u was lost", page);
@@ -176,8 +176,8 @@ uint64_t expect_all_writes_reported(void)
 
 static void invalidate(struct slat_range range)
 {
-	bool moves = range.bytes == span(2);
-	uint64_t giant = range.start.value / span(2);
+	bool moves = range.bytes == block_bytes(2);
+	uint64_t giant = range.start.value / block_bytes(2);
 	enum slat_result result;
 
 	enter(EXCLUSIVE);
@@ -257,7 +257,7 @@ void step_housekeeping(void)
 {
 	uint64_t gpa = hot_gpa(roll(HOT_PAGES));
 	unsigned int level = roll(3), choice = roll(16);
-	struct slat_range range = SLAT_RANGE(block_start(gpa, level), span(level));
+	struct slat_range range = SLAT_RANGE(gpa - gpa % block_bytes(level), block_bytes(level));
 
 	refill();
 	if (!roll(8))

@@ -7,7 +7,7 @@
 #include "hardware/random.h"
 #include "pause.h"
 
-#define TABLE_OFFSET (0 - BIT(49))
+#define TABLE_OFFSET (0 - BIT(47))
 #define GARBAGE 0xa5
 
 struct waiting_batch {

@@ -9,6 +9,7 @@
 #include "tree.h"
 #include "hardware/random.h"
 
+#define OTHER_TESTS 4U
 #define ROUNDS 2U
 #define HOUSEKEEPING_STEPS 150U
 
@@ -93,12 +94,13 @@ static void every_operation_at_once_loses_nothing(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[ARCH_COUNT + 4] = {
-		[ARCH_COUNT] = cmocka_unit_test(tree_may_go_as_soon_as_its_last_worker_has_left),
+	struct CMUnitTest tests[OTHER_TESTS + EVERY_ARCH_COUNT] = {
+		cmocka_unit_test(tree_may_go_as_soon_as_its_last_worker_has_left),
 		cmocka_unit_test(vm_may_go_as_soon_as_its_last_agent_has_left),
 		cmocka_unit_test(aging_that_races_a_write_never_loses_a_dirty_bit),
 		cmocka_unit_test(shrinker_races_faults_agents_and_the_destruction_of_vms),
 	};
+	size_t count = OTHER_TESTS;
 
 	/* cmocka can unwind only the main thread. */
 	setenv("CMOCKA_TEST_ABORT", "1", 1);
@@ -107,11 +109,13 @@ int main(void)
 	pthread_barrier_init(&start_line, NULL, ACTOR_COUNT);
 	for (size_t i = 0; i < ACTOR_COUNT; i++)
 		pthread_mutex_init(&actors[i].cpu_lock, NULL);
-	for (size_t i = 0; i < ARCH_COUNT; i++)
-		tests[i] = (struct CMUnitTest){
-			.name = all_archs[i]->name,
-			.test_func = every_operation_at_once_loses_nothing,
-			.initial_state = (void *)all_archs[i],
-		};
-	return cmocka_run_group_tests(tests, NULL, NULL) ? EXIT_FAILURE : EXIT_SUCCESS;
+	for (size_t i = 0; i < EVERY_ARCH_COUNT; i++)
+		if (is_stressed(i))
+			tests[count++] = (struct CMUnitTest){
+				.name = every_arch[i]->name,
+				.test_func = every_operation_at_once_loses_nothing,
+				.initial_state = (void *)every_arch[i],
+			};
+	return _cmocka_run_group_tests("stress", tests, count, NULL, NULL) ? EXIT_FAILURE
+									   : EXIT_SUCCESS;
 }

@@ -1,9 +1,21 @@
 /* SPDX-License-Identifier: MIT */
 #include "tree.h"
 
+#include <string.h>
+
 #include "guest.h"
-#include "hardware/check.h"
+#include "hardware/random.h"
 #include "host.h"
+
+bool is_stressed(size_t index)
+{
+	static const char *const chosen[] = { "arm64_4k40", "radix_64k", "sv39_no_ad" };
+
+	for (size_t i = 0; i < COUNT_OF(chosen); i++)
+		if (!strcmp(every_arch[index]->name, chosen[i]))
+			return true;
+	return index < ARCH_COUNT || setting("SLAT_TEST_SCALE", 1) > 1;
+}
 
 static void count_below(uint64_t table, unsigned int level, struct slat_tree_counts *counts)
 {
@@ -49,7 +61,7 @@ void create_tree(uint64_t seed)
 		struct actor *actor = &actors[i];
 		struct slat_worker_config worker = { .size = sizeof(worker) };
 
-		assert_ok(slat_cache_create(&host, span(0), &actor->cache));
+		assert_ok(slat_cache_create(&host, table_bytes(), &actor->cache));
 		worker.cache = actor->cache;
 		assert_ok(slat_worker_create(tree, &worker, &actor->worker));
 		actor->random = seed * ACTOR_COUNT + i;

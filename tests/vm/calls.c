@@ -75,8 +75,9 @@ bool reaches(uint64_t gpa, unsigned int access)
 unsigned int use(uint64_t gpa, unsigned int access)
 {
 	unsigned int faults = 0;
+	uint64_t hpa;
 
-	while (!reaches(gpa, access)) {
+	while (!(faults ? guest_retry : guest_access)(0, gpa, access, &hpa)) {
 		enum slat_result result;
 
 		require(faults < MAX_FAULTS, "the fault at %#" PRIx64 " keeps coming back", gpa);
@@ -109,7 +110,7 @@ static void compare_leaf(const struct leaf *leaf, void *context)
 
 void expect_mapped(uint64_t gpa, uint64_t bytes, unsigned int level, unsigned int allowed)
 {
-	struct leaf wanted = { .level = level, .state.allowed = allowed };
+	struct leaf wanted = { .level = leaf_level_up_to(level), .state.allowed = allowed };
 
 	require(visit_leaves(SLAT_RANGE(gpa, bytes), compare_leaf, &wanted) == bytes,
 		"%#" PRIx64 "+%#" PRIx64 " has holes", gpa, bytes);

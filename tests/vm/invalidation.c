@@ -76,7 +76,7 @@ static void fault_beside_an_open_invalidation_maps_the_largest_block_that_avoids
 	expect_counts(1, 1, 0);
 	end_invalidation(HOST + PAGE, PAGE);
 	use(BASE + PAGE, SLAT_READ);
-	expect_counts(0, 0, 1);
+	expect_counts(0, has_giant_leaves() ? 0 : 2, has_giant_leaves());
 }
 
 static void invalidations_beyond_the_exact_number_still_hold_their_pages_up(void)

@@ -151,7 +151,7 @@ static void unmap_once_the_log_is_published(void)
 
 static void dirty_huge_leaf_at_the_end_of_a_slot_sets_its_bits_and_no_others(void)
 {
-	uint64_t pages[512];
+	uint64_t pages[8192];
 
 	back(HOST, HOST_BYTES, 1);
 	add_slot(BASE - PAGE, PAGE + HUGE, HOST + HUGE - PAGE, 0);
@@ -277,7 +277,7 @@ const struct test vm_log_tests[] = {
 	TEST(marking_logs_each_page_that_has_a_marked_byte),
 	TEST(draining_logs_the_pages_in_logged_slots),
 	TEST(stopping_merges_in_place_so_that_writing_takes_no_fault),
-	TEST(stopping_restores_a_giant_leaf),
+	TEST_IF(stopping_restores_a_giant_leaf, has_giant_leaves),
 	TEST(stopping_merges_no_pages_that_the_host_keeps_apart),
 	TEST(write_after_a_stop_that_could_not_merge_takes_one_fault),
 	END_OF_TESTS,

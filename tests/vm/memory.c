@@ -115,7 +115,7 @@ static void worst_case_is_reached_and_is_enough(void)
 	const struct slat_range ranges[] = {
 		SLAT_RANGE(0, PAGE),
 		SLAT_RANGE(2 * PAGE, HUGE),
-		SLAT_RANGE(span(arch->levels - 1) - PAGE, 2 * PAGE),
+		SLAT_RANGE(ROOT_BOUNDARY - PAGE, 2 * PAGE),
 		SLAT_RANGE(BASE - HUGE, 10 * HUGE),
 	};
 	const struct slat_range reversed[] = { ranges[1], ranges[3], ranges[0], ranges[2] };

@@ -364,9 +364,9 @@ static void use_both_ends(uint64_t last)
 static void change_that_yields_lets_no_fault_in_and_no_invalidation_miss(void)
 {
 	void (*const changes[])(void) = { delete_ram, move_ram_away, make_read_only, make_device };
-	const uint64_t last = 2047 * PAGE;
+	const uint64_t last = (entries_at(0) > 512 ? 4 * HUGE : 2048 * PAGE) - PAGE;
 
-	for (size_t i = 0; i < COUNT_OF(changes); i++) {
+	for (size_t i = 0; i < COUNT_OF(changes) - !has_memory_types(); i++) {
 		uint64_t yields = 0;
 
 		machine_restart(machine.options);

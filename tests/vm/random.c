@@ -31,7 +31,7 @@ static uint64_t random_start(unsigned int blocks)
 
 static unsigned int random_flags(void)
 {
-	return roll(3) ? 0 : roll(4);
+	return roll(3) ? 0 : roll(4) & ~(has_memory_types() ? 0 : SLAT_SLOT_DEVICE);
 }
 
 /* NULL if the record is free. */
@@ -172,9 +172,10 @@ static void guest_runs(void)
 		const enum slat_result wanted = result_for(gpa, access);
 		uint64_t hpa;
 
+		machine.faulting_cpu = cpu;
 		if (!guest_access(cpu, gpa, access, &hpa))
 			assert_result(vm_fault(gpa, access), wanted);
-		assert_int_equal(guest_access(cpu, gpa, access, &hpa), wanted == SLAT_OK);
+		assert_int_equal(guest_retry(cpu, gpa, access, &hpa), wanted == SLAT_OK);
 	}
 }
 

@@ -277,7 +277,7 @@ static void recovery_races_the_first_fetch_from_a_giant_page(void)
 
 const struct test vm_recovery_tests[] = {
 	TEST(recovery_of_a_vm_takes_only_the_shared_lock_and_costs_the_guest_no_fault),
-	TEST(recovery_of_a_vm_brings_a_giant_page_back),
+	TEST_IF(recovery_of_a_vm_brings_a_giant_page_back, has_giant_leaves),
 	TEST(recovery_leaves_a_logged_slot_alone),
 	TEST(recovery_drops_the_mark_where_the_host_page_is_no_longer_huge),
 	TEST(recovery_waits_for_an_invalidation_and_for_a_page_that_is_on_its_way),
@@ -287,6 +287,6 @@ const struct test vm_recovery_tests[] = {
 	TEST(recovery_races_an_invalidation),
 	TEST(recovery_races_changes_to_its_slot),
 	TEST(recovery_waits_for_a_slot_that_is_being_unmapped),
-	TEST(recovery_races_the_first_fetch_from_a_giant_page),
+	TEST_IF(recovery_races_the_first_fetch_from_a_giant_page, has_giant_leaves),
 	END_OF_TESTS,
 };

@@ -259,13 +259,21 @@ static void shrinker_may_take_the_tables_of_an_agent_whose_fault_ran_out_of_memo
 	detach_the_shrinker();
 }
 
+/* Otherwise a fault needs one table at most. */
+static bool has_three_levels(void)
+{
+	return arch->levels >= 3;
+}
+
 const struct test vm_shrinker_tests[] = {
 	TEST(shrinker_frees_every_idle_table_of_a_hundred_vms_and_no_guest_notices),
 	TEST(shrinker_empties_whole_vms_and_takes_them_in_turn),
 	TEST(shrinker_goes_on_when_any_vm_is_destroyed_between_scans),
 	TEST(shrinker_has_a_vm_only_while_it_is_set),
 	TEST(shrinker_neither_blocks_on_a_paused_fault_nor_fails_it),
-	TEST(shrinker_that_never_stops_starves_neither_a_fault_nor_an_eager_split),
-	TEST(shrinker_may_take_the_tables_of_an_agent_whose_fault_ran_out_of_memory),
+	TEST_IF(shrinker_that_never_stops_starves_neither_a_fault_nor_an_eager_split,
+		has_three_levels),
+	TEST_IF(shrinker_may_take_the_tables_of_an_agent_whose_fault_ran_out_of_memory,
+		has_three_levels),
 	END_OF_TESTS,
 };

@@ -232,11 +232,29 @@ static void invalidation_finds_the_aliases_that_brute_force_finds(void)
 	play_episodes(invalidate_among_random_aliases, 1);
 }
 
+static bool lacks_memory_types(void)
+{
+	return !has_memory_types();
+}
+
+static void device_slot_is_refused_where_entries_have_no_type(void)
+{
+	const struct slat_slot_config config = slot_config(0, PAGE, HOST, SLAT_SLOT_DEVICE);
+	struct slat_slot *refused;
+
+	assert_result(slat_slot_add(me->agent, &config, &refused), SLAT_BAD_MEMORY_TYPE);
+	add_ram(PAGE, 0);
+	assert_result(slat_slot_set_flags(me->agent, RAM->handle, SLAT_SLOT_DEVICE),
+		      SLAT_BAD_MEMORY_TYPE);
+	assert_int_equal(use(BASE, SLAT_EXECUTE), 1);
+}
+
 const struct test vm_slot_tests[] = {
+	TEST_IF(device_slot_is_refused_where_entries_have_no_type, lacks_memory_types),
 	TEST(addresses_outside_every_slot_are_mmio),
 	TEST(slots_may_lie_at_either_end_of_guest_memory),
-	TEST(read_only_and_device_slots_deny_without_asking_the_host),
-	TEST(reflagging_keeps_pages_mapped_unless_their_type_changes),
+	TEST_IF(read_only_and_device_slots_deny_without_asking_the_host, has_memory_types),
+	TEST_IF(reflagging_keeps_pages_mapped_unless_their_type_changes, has_memory_types),
 	TEST(slot_that_becomes_writable_again_is_still_logged),
 	TEST(slot_moves_with_its_log_even_onto_itself),
 	TEST(deleting_a_slot_spares_its_neighbours_and_frees_its_place),

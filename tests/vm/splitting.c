@@ -132,7 +132,7 @@ static void arrange_sweep(unsigned int flags)
 static void splitting_ahead_gives_up_when_memory_runs_out(void)
 {
 	arrange_sweep(0);
-	memory.table_limit = memory.live_tables + 3;
+	memory.table_limit = memory.live_tables - spare_tables() + 1 + SLAT_AGENT_TABLES;
 	assert_int_equal(write_block(6), 1);
 	assert_true(last_level(block_at(7)) == 0 && last_level(block_at(19)) == 1);
 	memory.table_limit = 0;
