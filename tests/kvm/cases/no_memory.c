@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 
+#include "fail.h"
 #include "harness/dirty_log.h"
 #include "harness/sysfs.h"
 #include "harness/vcpu.h"
@@ -35,6 +37,25 @@ static void set(const char *folder, const char *name, const char *value)
 	sysfs_write(path, "%s", value);
 }
 
+/* Or KVM_SET_REGS would fail, before the guest can run. */
+static void spare_ioctl_arguments(const char *folder)
+{
+	FILE *symbols = must_have(fopen("/proc/kallsyms", "r"));
+	char line[LINE_MAX], address[LINE_MAX];
+	bool found = false;
+
+	while (!found && fgets(line, sizeof(line), symbols))
+		found = strstr(line, " memdup_user\n") != NULL;
+	expect(found);
+	snprintf(address, sizeof(address), "0x%.16s", line);
+	set(folder, "reject-start", address);
+	/* They are listed by address. */
+	expect(fgets(line, sizeof(line), symbols) != NULL);
+	snprintf(address, sizeof(address), "0x%.16s", line);
+	set(folder, "reject-end", address);
+	fclose(symbols);
+}
+
 static void aim_at_kvm(const char *folder)
 {
 	set(folder, "verbose", "0");
@@ -42,6 +63,7 @@ static void aim_at_kvm(const char *folder)
 	set(folder, "task-filter", "Y");
 	set(folder, "require-start", MODULES_START);
 	set(folder, "require-end", MODULES_END);
+	spare_ioctl_arguments(folder);
 }
 
 static void begin_shortage(enum shortage shortage, unsigned int nth)
