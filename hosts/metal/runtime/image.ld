@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Each architecture's link.ld sets ram_start and image_start, and includes this. What the guest maps
- * is aligned to 64 KiB, the largest base page.
+ * Each architecture's link.ld sets ram_start and image_start, and includes this. What the guest
+ * maps is aligned to 64 KiB, the largest base page.
  */
 ENTRY(start)
 
