@@ -75,9 +75,9 @@ static struct host inspect(const char *sysfs)
 		.recovers = !is_off(sysfs, "kvm.nx_huge_pages_recovery_ratio"),
 		.recovers_in_place = !is_off(sysfs, "kvm.nx_huge_pages_recover_in_place"),
 		.places_tables = !is_off(sysfs, "kvm.numa_aware_pagetable"),
-		.scans = !is_off(sysfs, "kvm.dirty_log_scan") && !is_off(sysfs, "kvm_intel.eptad"),
-		.pml = setting_is_on(kvm_parameter(sysfs, "kvm_intel.pml")) ||
-		       setting_is_on(kvm_parameter(sysfs, "kvm_amd.pml")),
+		.scans = kvm_has_dirty_bits(sysfs) && !kvm_uses_pml(sysfs) &&
+			 !is_off(sysfs, "kvm.dirty_log_scan"),
+		.pml = kvm_uses_pml(sysfs),
 		.nodes = count_nodes(sysfs),
 	};
 }
@@ -96,11 +96,14 @@ static void print_paging(const char *sysfs, const struct host *host)
 static void print_kvm_features(const char *sysfs, const struct host *host)
 {
 	struct setting eager = kvm_parameter(sysfs, "kvm.eager_page_split");
+	const bool adaptive = host->scans && host->module == KVM_MODULE_SLAT;
 
 	print_paging(sysfs, host);
 	row("NX rule", host->nx_rule ? "on: a fetch splits a huge page" : "off", "");
 	if (*eager.text)
-		row("Splitting", setting_is_on(eager) ? "eager, for logging" : "on faults", "");
+		row("Splitting", setting_is_on(eager) ? "eager, for logging" : "on faults",
+		    adaptive && !setting_is_on(eager) ? "also ahead of a writer that sweeps memory"
+						      : "");
 	row("PML", host->pml ? "on: hardware logs writes" : "none", host->pml ? AS_STOCK : "");
 }
 
@@ -140,7 +143,7 @@ static void print_gains(const struct host *host)
 	}
 	puts(host->module == KVM_MODULE_SLAT ? "What slat gains here"
 					     : "What slat would gain here");
-	gain(host->scans && !host->pml, "logged writes take no fault: dirty bits are scanned");
+	gain(host->scans, "logged writes take no fault: dirty bits are scanned");
 	gain(true, "huge pages are merged back in place when dirty logging stops");
 	gain(true, "a fault in a huge host page that is being logged fills a whole table");
 	gain(host->nx_rule, "a fetch under the NX rule fills a whole table");

@@ -63,3 +63,15 @@ enum kvm_module kvm_module_loaded(const char *sysfs)
 		return KVM_MODULE_SLAT_UNUSED;
 	return KVM_MODULE_SLAT;
 }
+
+bool kvm_has_dirty_bits(const char *sysfs)
+{
+	return setting_is_on(kvm_parameter(sysfs, "kvm_intel.eptad")) ||
+	       setting_is_on(kvm_parameter(sysfs, "kvm_amd.npt"));
+}
+
+bool kvm_uses_pml(const char *sysfs)
+{
+	return setting_is_on(kvm_parameter(sysfs, "kvm_intel.pml")) ||
+	       setting_is_on(kvm_parameter(sysfs, "kvm_amd.pml"));
+}

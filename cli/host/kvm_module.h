@@ -33,6 +33,10 @@ struct setting kvm_parameter(const char *sysfs, const char *name);
 
 enum kvm_module kvm_module_loaded(const char *sysfs);
 
+/* A host scans dirty bits only if it has them, and no PML. */
+bool kvm_has_dirty_bits(const char *sysfs);
+bool kvm_uses_pml(const char *sysfs);
+
 static inline bool setting_is_on(struct setting setting)
 {
 	return setting.text[0] == 'Y' || setting.text[0] == '1';

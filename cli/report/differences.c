@@ -32,7 +32,9 @@ bool condition_spoils(const struct comparison *comparison, const char *group, co
 {
 	const json_t *first = condition_of(comparison->runs, group, key);
 
-	if (!strcmp(group, "host") && !strcmp(key, "module"))
+	/* These are what a report is made to compare. */
+	if ((!strcmp(group, "host") && !strcmp(key, "module")) ||
+	    (!strcmp(group, "settings") && !strcmp(key, "log")))
 		return false;
 	for (size_t i = 1; i < comparison->run_count; i++) {
 		const json_t *other = condition_of(&comparison->runs[i], group, key);

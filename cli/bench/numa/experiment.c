@@ -54,7 +54,7 @@ static void print_usage(void)
 	       "  -b, --bytes SIZE          each vCPU's region, rounded up to host pages (1G)\n"
 	       "  -s, --backing NAME        as for 'slat bench dirty' (anonymous_thp)\n"
 	       "  -i, --iterations N        passes that are logged, 1 to %u (%d)\n"
-	       "  --split LIST              eager, or fault (soft: eager; kvm: what the host does now)\n",
+	       "  --split LIST              eager, fault or adaptive (soft: eager; kvm: the host's)\n",
 	       MAX_NODES, MADE_UP_NODES, MAX_VCPUS, MAX_ITERATIONS, DEFAULT_ITERATIONS);
 	request_print_usage();
 	printf("\n"

@@ -11,6 +11,8 @@ static const struct phrase phrases[] = {
 	{ "first_pass", "First pass with logging on" },
 	{ "later_passes", "Later passes with logging on, mean" },
 	{ "start_log", "Starting the log" },
+	{ "take_log", "Fetching and clearing the log, mean" },
+	{ "log", "Logging by" },
 	{ "stop_log", "Stopping the log" },
 	{ "pass_after_logging", "First pass after logging" },
 	{ "split=fault", "split on fault" },

@@ -18,6 +18,7 @@
 #include "host/kvm_module.h"
 #include "host/memory.h"
 #include "kvm_guest.h"
+#include "kvm_logging.h"
 #include "size.h"
 
 /* Indexed by whether tables are placed. */
@@ -78,13 +79,6 @@ static void check_memory(const struct plan *plan)
 		kvm_host_check_thp(", or choose another --backing");
 }
 
-static enum split present_split(const struct plan *plan)
-{
-	if (plan->workload != WORKLOAD_EXECUTE && setting_is_on(kvm_parameter(SYSFS, EAGER_SPLIT)))
-		return SPLIT_EAGER;
-	return SPLIT_FAULT;
-}
-
 static struct kvm_need need_of(const struct plan *plan, enum split split)
 {
 	struct kvm_need need = { .name = NX_RULE, .value = "Y" };
@@ -108,6 +102,8 @@ static void prepare_parameters(const struct plan *plan)
 
 	for (size_t i = 0; i < plan->splits.count; i++)
 		needs[count++] = need_of(plan, plan->splits.items[i]);
+	if (kvm_logging_need(plan))
+		needs[count++] = *kvm_logging_need(plan);
 	for (size_t i = 0; chooses_placement(plan) && i < plan->placements.count; i++)
 		needs[count++] = placement_needs[plan->placements.items[i]];
 	kvm_parameters_prepare(plan->request, needs, count);
@@ -121,14 +117,16 @@ static void prepare(struct plan *plan)
 
 	if (list_has(&plan->splits, SPLIT_DROP))
 		refuse("no current KVM drops huge pages; use --split fault, or --on soft for drop");
-	if (!plan->splits.count)
-		plan->splits = (struct list){ { present_split(plan) }, 1 };
 	if (is_hugetlb(plan->source) && !access(SYSFS "/kernel/mm/hugepages", F_OK))
 		hugetlb_bytes = sysfs_read_number("/proc/meminfo", "Hugepagesize:") << 10;
 	plan->page_bytes = SIZE_4K;
 	plan->host_page_bytes = source_page_bytes(plan->source, SIZE_4K, SIZE_2M, hugetlb_bytes);
 
 	kvm_host_check(plan->request, list_max(&plan->vcpus));
+	if (plan->workload != WORKLOAD_EXECUTE)
+		kvm_logging_settle(plan);
+	else if (!plan->splits.count)
+		plan->splits = (struct list){ { SPLIT_FAULT }, 1 };
 	check_memory(plan);
 	if (chooses_placement(plan))
 		kvm_tables_check();
@@ -159,6 +157,8 @@ static void *create(const struct trial *trial)
 	struct kvm_need need = need_of(trial->plan, trial->split);
 
 	kvm_parameters_apply(trial->plan->request, &need);
+	if (kvm_logging_need(trial->plan))
+		kvm_parameters_apply(trial->plan->request, kvm_logging_need(trial->plan));
 	guest->counts_tables = chooses_placement(trial->plan);
 	if (guest->counts_tables)
 		kvm_parameters_apply(trial->plan->request, &placement_needs[trial->placed]);

@@ -32,12 +32,40 @@ struct soft_guest {
 	pthread_mutex_t drop_lock;
 };
 
+/* Only the library knows which formats have a dirty bit, so this tries. */
+static bool can_scan(const struct slat_format *format)
+{
+	const struct slat_posix_config config = { .size = sizeof(config), .format = format };
+	const struct slat_slot_config page = { .size = sizeof(page),
+					       .range =
+						       SLAT_RANGE(0, slat_format_span(format, 0)) };
+	struct slat_posix_thread *thread;
+	struct slat_posix *posix;
+	struct slat_slot *slot;
+	enum slat_result result;
+
+	expect_ok(slat_posix_create(&config, &posix), "the VM");
+	expect_ok(slat_posix_attach(posix, &thread), "the VM");
+	expect_ok(slat_slot_add(slat_posix_agent(thread), &page, &slot), "the slot");
+	result = slat_log_start(slat_posix_agent(thread), slot, SLAT_LOG_SCAN);
+	slat_posix_detach(thread);
+	expect_ok(slat_posix_destroy(posix), "destroying the VM");
+	return result != SLAT_NO_DIRTY_BIT;
+}
+
 static void prepare(struct plan *plan)
 {
 	const struct slat_format *format = soft_format_parse(plan->request->format).format;
 	unsigned int vcpus = list_max(&plan->vcpus);
 	struct slat_range slot;
 
+	if (plan->logging == LOGGING_UNSETTLED)
+		plan->logging = LOGGING_PROTECT;
+	if (plan->logging == LOGGING_SCAN && !can_scan(format))
+		refuse("%s has no dirty bit to scan; use --log protect, or another --format",
+		       soft_format_parse(plan->request->format).name);
+	if (!plan->splits.count && plan->logging == LOGGING_SCAN)
+		plan->splits = (struct list){ { SPLIT_FAULT, SPLIT_EAGER, SPLIT_ADAPTIVE }, 3 };
 	if (!plan->splits.count)
 		plan->splits = (struct list){ { SPLIT_DROP, SPLIT_FAULT, SPLIT_EAGER },
 					      plan->workload == WORKLOAD_DIRTY ? 3 : 2 };
@@ -243,10 +271,17 @@ static void invalidate(void *opaque)
 
 static void start_log(void *opaque)
 {
+	static const unsigned int split_flags[] = {
+		[SPLIT_DROP] = SLAT_LOG_SPLIT_ON_FAULTS,
+		[SPLIT_FAULT] = SLAT_LOG_SPLIT_ON_FAULTS,
+		[SPLIT_EAGER] = SLAT_LOG_SPLIT_EAGERLY,
+		[SPLIT_ADAPTIVE] = 0,
+	};
 	struct soft_guest *guest = opaque;
-	unsigned int flags = guest->trial->split == SPLIT_EAGER ? SLAT_LOG_SPLIT_EAGERLY
-								: SLAT_LOG_SPLIT_ON_FAULTS;
+	unsigned int flags = split_flags[guest->trial->split];
 
+	if (guest->trial->plan->logging == LOGGING_SCAN)
+		flags |= SLAT_LOG_SCAN;
 	guest->dropping_access = SLAT_WRITE;
 	expect_ok(slat_log_start(guest->agent, guest->slot, flags), "the log");
 }

@@ -17,6 +17,7 @@ const struct option plan_options[] = {
 	{ "write-percent", required_argument, NULL, 'w' },
 	{ "iterations", required_argument, NULL, 'i' },
 	{ "split", required_argument, NULL, OPTION_SPLIT },
+	{ "log", required_argument, NULL, OPTION_LOG },
 	{},
 };
 
@@ -38,17 +39,24 @@ void plan_print_usage(void)
 	       "                            shared_hugetlb (anonymous_thp)\n"
 	       "  -w, --write-percent LIST  dirty only: the share of pages written (5,100)\n"
 	       "  -i, --iterations N        passes that execute, or are logged, 1 to %u (1)\n"
+	       "  --log NAME                dirty only: how writes are logged:\n"
+	       "                              protect   the first write to each page faults\n"
+	       "                              scan      taking the log reads the dirty bits\n"
+	       "                            (soft: protect; kvm: as --split needs, or the host does now)\n"
 	       "  --split LIST              what becomes of a huge page when a small one is needed:\n"
-	       "                              drop   it is unmapped (soft only)\n"
-	       "                              fault  that fault splits it\n"
-	       "                              eager  it is split when logging starts (dirty only)\n"
-	       "                            (soft: all that apply; kvm: what the host does now)\n",
+	       "                              drop      it is unmapped (soft only)\n"
+	       "                              fault     that fault splits it\n"
+	       "                              eager     it is split when logging starts (dirty only)\n"
+	       "                              adaptive  as fault, and ahead of a sweep (dirty only)\n"
+	       "                            (soft: drop,fault and for dirty eager, but\n"
+	       "                            fault,eager,adaptive with scan; kvm: what the host does now)\n",
 	       MAX_VCPUS, MAX_ITERATIONS);
 	request_print_usage();
 	printf("\n"
 	       "A LIST is up to %d values with commas between them; every combination is run.\n"
 	       "On kvm, execute needs kvm.nx_huge_pages=Y; dirty needs kvm.eager_page_split=N for\n"
-	       "--split fault, and Y for eager.\n"
+	       "--split fault or adaptive, and Y for eager. Only slat's kvm.ko scans, on a host without\n"
+	       "PML and with kvm.dirty_log_scan=Y; adaptive goes with scan there, and fault with protect.\n"
 	       "\n"
 	       "Example: slat bench dirty -v 1,2,4 -b 256M -s anonymous_hugetlb_1gb\n",
 	       LIST_MAX);
@@ -75,6 +83,9 @@ void plan_take_option(struct plan *plan, int option, const char *value)
 	case 'i':
 		plan->iterations = parse_number("--iterations", value, 1, MAX_ITERATIONS);
 		break;
+	case OPTION_LOG:
+		plan->logging = parse_choice("--log", value, logging_names);
+		break;
 	case OPTION_SPLIT:
 		plan->splits = parse_choices("--split", value, split_names);
 		break;
@@ -95,6 +106,10 @@ void plan_settle(struct plan *plan)
 		refuse("execute has no share of writes; leave --write-percent out, or run dirty");
 	if (execute && list_has(&plan->splits, SPLIT_EAGER))
 		refuse("only dirty logging splits eagerly; use --split fault, or run dirty");
+	if (execute && list_has(&plan->splits, SPLIT_ADAPTIVE))
+		refuse("only dirty logging splits adaptively; use --split fault, or run dirty");
+	if (execute && plan->logging != LOGGING_UNSETTLED)
+		refuse("execute logs nothing; leave --log out, or run dirty");
 	if (!plan->write_percents.count)
 		plan->write_percents =
 			execute ? (struct list){ { 100 }, 1 } : (struct list){ { 5, 100 }, 2 };
@@ -108,6 +123,7 @@ struct plan plan_begin(const struct request *request, enum workload workload)
 		.bytes_per_vcpu = SIZE_1G,
 		.source = SOURCE_THP,
 		.iterations = 1,
+		.logging = LOGGING_UNSETTLED,
 	};
 }
 

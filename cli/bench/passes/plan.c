@@ -4,7 +4,8 @@
 #include "harness/paging.h"
 #include "size.h"
 
-const char *const split_names[] = { "drop", "fault", "eager", NULL };
+const char *const split_names[] = { "drop", "fault", "eager", "adaptive", NULL };
+const char *const logging_names[] = { "protect", "scan", NULL };
 const char *const source_names[] = {
 	[SOURCE_ANONYMOUS] = "anonymous",
 	[SOURCE_THP] = "anonymous_thp",
@@ -60,4 +61,9 @@ void plan_describe(const struct plan *plan)
 	request_set(request, "backing", json_string(source_names[plan->source]));
 	request_set(request, "host_page_bytes", json_integer((json_int_t)plan->host_page_bytes));
 	request_set(request, "iterations", json_integer(plan->iterations));
+	if (plan->workload != WORKLOAD_EXECUTE)
+		request_set(request, "log",
+			    json_string(plan->logging == LOGGING_PML
+						? "pml"
+						: logging_names[plan->logging]));
 }

@@ -22,6 +22,16 @@ enum split {
 	SPLIT_DROP,
 	SPLIT_FAULT,
 	SPLIT_EAGER,
+	SPLIT_ADAPTIVE,
+};
+
+/* How writes are learnt of. */
+enum logging {
+	LOGGING_PROTECT,
+	LOGGING_SCAN,
+	/* No user can choose these. */
+	LOGGING_PML,
+	LOGGING_UNSETTLED,
 };
 
 /* The host memory behind the guest, named as in Linux's selftests. */
@@ -36,7 +46,7 @@ enum source {
 };
 
 /* Each ends with NULL. */
-extern const char *const split_names[], *const source_names[];
+extern const char *const split_names[], *const logging_names[], *const source_names[];
 
 struct plan {
 	const struct request *request;
@@ -46,6 +56,7 @@ struct plan {
 	bool overlap;
 	enum source source;
 	unsigned int iterations;
+	enum logging logging;
 	/* WORKLOAD_NUMA only. */
 	const struct topology *topology;
 
@@ -55,7 +66,7 @@ struct plan {
 	struct list splits;
 	struct list placements;
 
-	/* The back end settles these, and @splits if the user left it empty. */
+	/* The back end settles these, and @logging and @splits if the user did not. */
 	uint64_t page_bytes;
 	uint64_t host_page_bytes;
 };
@@ -71,7 +82,8 @@ struct trial {
 };
 
 extern const struct option plan_options[];
-#define OPTION_SPLIT FIRST_OWN_OPTION
+#define OPTION_LOG FIRST_OWN_OPTION
+#define OPTION_SPLIT (OPTION_LOG + 1)
 #define PLAN_LETTERS "v:b:os:w:i:"
 
 void plan_print_usage(void);

@@ -12,9 +12,17 @@
 
 static void print_plan(const struct plan *plan, const json_t *results)
 {
+	static const char *const ways[] = {
+		[LOGGING_PROTECT] = "write-protection",
+		[LOGGING_SCAN] = "scanning dirty bits",
+		[LOGGING_PML] = "PML",
+	};
+
 	print_heading(results, "%s %s, on %s (pages of %s)", size_text(plan_region_bytes(plan)),
 		      plan->overlap ? "shared by all vCPUs" : "a vCPU", source_names[plan->source],
 		      size_text(plan->host_page_bytes));
+	if (plan->workload == WORKLOAD_DIRTY)
+		printf("Logged by %s.\n", ways[plan->logging]);
 	if (plan->host_page_bytes == plan->page_bytes)
 		puts("This backing has no huge pages, so nothing is split.");
 }
@@ -22,7 +30,7 @@ static void print_plan(const struct plan *plan, const json_t *results)
 /* Centred in a rule that spans @columns. */
 static void print_group_head(unsigned int write_percent, size_t columns)
 {
-	static const char rule[] = "------------------";
+	static const char rule[] = "------------------------";
 	char title[24];
 	int room = (int)columns * COLUMN_WIDTH - 1 -
 		   snprintf(title, sizeof(title), columns > 1 ? " %u%% writes " : "%u%% writes",

@@ -20,6 +20,8 @@ struct run {
 struct cost {
 	double seconds;
 	double faults;
+	/* The host's, for taking the log afterwards. */
+	double log_seconds;
 };
 
 struct pass_job {
@@ -45,7 +47,8 @@ static struct cost run_pass(const struct run *run, const struct pass *pass)
 	uint64_t faults = backend->faults(run->guest);
 	double seconds = crew_run(run->crew, pass_own_region, &(struct pass_job){ run, pass });
 
-	return (struct cost){ seconds, (double)(backend->faults(run->guest) - faults) };
+	return (struct cost){ .seconds = seconds,
+			      .faults = (double)(backend->faults(run->guest) - faults) };
 }
 
 static void record_time(const struct run *run, const char *phase, double seconds)
@@ -79,22 +82,30 @@ static struct cost populate(const struct run *run)
 	return run_pass(run, &pass);
 }
 
-/* The first of the plan's iterations is a phase of its own, since it does the splitting. */
-static void iterate(const struct run *run, const char *first_phase, const char *later_phase,
-		    struct cost (*one_pass)(const struct run *run, unsigned int iteration))
+/*
+ * The first of the plan's iterations is a phase of its own, since it does the splitting. Returns
+ * the mean time of taking the log.
+ */
+static double iterate(const struct run *run, const char *first_phase, const char *later_phase,
+		      struct cost (*one_pass)(const struct run *run, unsigned int iteration))
 {
 	unsigned int later = run->plan->iterations - 1;
-	struct cost sum = {};
+	const struct cost first = one_pass(run, 0);
+	struct cost sum = { .log_seconds = first.log_seconds };
 
-	record(run, first_phase, one_pass(run, 0));
+	record(run, first_phase, first);
 	for (unsigned int iteration = 1; iteration <= later; iteration++) {
 		struct cost cost = one_pass(run, iteration);
 
 		sum.seconds += cost.seconds;
 		sum.faults += cost.faults;
+		sum.log_seconds += cost.log_seconds;
 	}
 	if (later)
-		record(run, later_phase, (struct cost){ sum.seconds / later, sum.faults / later });
+		record(run, later_phase,
+		       (struct cost){ .seconds = sum.seconds / later,
+				      .faults = sum.faults / later });
+	return sum.log_seconds / run->plan->iterations;
 }
 
 static struct cost call_every_page(const struct run *run, unsigned int iteration)
@@ -112,14 +123,16 @@ static void run_execute(const struct run *run)
 	record(run, "execute_after_invalidation", call_every_page(run, 0));
 }
 
-/* An MMU that lost writes would look fast, so its figures must not be printed. */
-static void take_and_check_log(const struct run *run, const struct pass *pass)
+/* Returns the time. An MMU that lost writes would look fast, so its figures must not be printed. */
+static double take_and_check_log(const struct run *run, const struct pass *pass)
 {
 	uint64_t guest_pages = plan_guest_bytes(run->plan, run->trial->vcpus) / pass->page_bytes;
 	uint64_t touched = pass->pages * (run->plan->overlap ? 1 : run->trial->vcpus);
 	uint64_t *dirty = bitmap_create(guest_pages);
+	double seconds = seconds_now();
 
 	run->plan->backend->take_log(run->guest, dirty);
+	seconds = seconds_now() - seconds;
 	for (uint64_t page = 0; page < touched; page++) {
 		uint64_t gpa = GUEST_BASE + page * pass->page_bytes;
 
@@ -129,6 +142,7 @@ static void take_and_check_log(const struct run *run, const struct pass *pass)
 			     gpa);
 	}
 	free(dirty);
+	return seconds;
 }
 
 static struct cost logged_pass(const struct run *run, unsigned int iteration)
@@ -136,7 +150,7 @@ static struct cost logged_pass(const struct run *run, unsigned int iteration)
 	struct pass pass = make_pass(run, run->trial->write_percent, ACCESS_READ, iteration);
 	struct cost cost = run_pass(run, &pass);
 
-	take_and_check_log(run, &pass);
+	cost.log_seconds = take_and_check_log(run, &pass);
 	return cost;
 }
 
@@ -152,13 +166,14 @@ static void run_dirty(const struct run *run)
 {
 	struct pass unlogged = make_pass(run, run->trial->write_percent, ACCESS_READ, 0);
 	const struct backend *backend = run->plan->backend;
-	double starting;
+	double starting, taking;
 
 	populate(run);
 	starting = time_call(backend->start_log, run->guest);
-	iterate(run, "first_pass", "later_passes", logged_pass);
+	taking = iterate(run, "first_pass", "later_passes", logged_pass);
 	/* Recorded late, so that the first pass leads the table. */
 	record_time(run, "start_log", starting);
+	record_time(run, "take_log", taking);
 	record_time(run, "stop_log", time_call(backend->stop_log, run->guest));
 	record(run, "pass_after_logging", run_pass(run, &unlogged));
 }
