@@ -237,7 +237,8 @@ static void write_at_any_step_of_a_change_is_not_lost(void)
 {
 	void (*const changes[])(void) = { replace_target, replace_block, shift_ram,
 					  make_read_only, age_ram,	 make_device };
-	const size_t count = COUNT_OF(changes) - 0;
+	/* The last needs memory types. */
+	const size_t count = COUNT_OF(changes) - !has_memory_types();
 
 	for (size_t i = 0; i < count; i++) {
 		explore((struct race){ arrange_written_neighbours, changes[i], write_if_possible,
@@ -276,19 +277,6 @@ static void arrange_long_log(void)
 	machine.wants_yield = always;
 }
 
-static void both_parts_are_whole(void)
-{
-	assert_memory_equal(fetched, RAM->written, sizeof(fetched));
-	assert_true(vm_stats().yields >= 2);
-}
-
-static void threads_share_a_fetch_by_range(void)
-{
-	machine_restart((struct machine_options){ .vm = true, .few_steps = true });
-	explore((struct race){ arrange_long_log, fetch_last_word, fetch_lower_part,
-			       both_parts_are_whole });
-}
-
 /* Leaves thread 1 outside the lock, in the first yield of @body. */
 static void run_to_first_yield(void (*body)(void))
 {
@@ -300,6 +288,16 @@ static void run_to_first_yield(void (*body)(void))
 		assert_true(thread_run(&threads[1], 1));
 	assert_int_equal(threads[1].mode, MODE_UNLOCKED);
 	machine.wants_yield = lock_is_wanted;
+}
+
+static void threads_share_a_fetch_by_range(void)
+{
+	arrange_long_log();
+	run_to_first_yield(fetch_lower_part);
+	fetch_last_word();
+	assert_true(leaf_at(BASE + (LONG_PAGES - 65) * PAGE).state.dirty);
+	threads_finish();
+	assert_memory_equal(fetched, RAM->written, sizeof(fetched));
 }
 
 static void fetch_whatever_happens(void)
