@@ -138,6 +138,27 @@ static void harvest_beside_a_change_loses_no_write(void)
 						 on_a_huge_leaf[i], write_is_reported });
 }
 
+static void harvest_and_find_probe(void)
+{
+	harvest_block();
+	assert_true(reported_dirty(PROBE));
+}
+
+/* A guest's last round has no next harvest. */
+static void harvest_that_loses_a_race_for_a_leaf_still_takes_its_bit(void)
+{
+	const struct race races[] = {
+		{ dirty_huge_leaf, harvest_and_find_probe, split_block, write_is_reported },
+		{ dirty_huge_leaf, split_block, harvest_and_find_probe, write_is_reported },
+		{ dirty_huge_leaf, harvest_and_find_probe, age_block, write_is_reported },
+		{ dirty_page, harvest_and_find_probe, age_block, write_is_reported },
+		{ dirty_page, harvest_and_find_probe, protect_block, write_is_reported },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(races); i++)
+		explore(races[i]);
+}
+
 static void each_page_was_reported_once(void)
 {
 	assert_int_equal(reported_dirty_bytes(), 4 * PAGE);
@@ -175,6 +196,7 @@ static void harvest_beside_a_teardown_loses_no_write(void)
 const struct test harvest_hazards[] = {
 	TEST_IF(write_at_any_step_of_a_harvest_is_not_lost, has_dirty_bit),
 	TEST_IF(harvest_beside_a_change_loses_no_write, has_dirty_bit),
+	TEST_IF(harvest_that_loses_a_race_for_a_leaf_still_takes_its_bit, has_dirty_bit),
 	TEST_IF(two_harvests_share_the_bits_out, has_dirty_bit),
 	TEST_IF(harvest_beside_a_teardown_loses_no_write, has_dirty_bit),
 	END_OF_TESTS,
