@@ -6,6 +6,12 @@
 #include "hardware/check.h"
 #include "thread.h"
 
+/* The cross-compiled tests have no sanitizer. */
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__clang__)
+#define __sanitizer_start_switch_fiber(fake, stack, bytes) ((void)(stack), (void)(bytes))
+#define __sanitizer_finish_switch_fiber(fake, stack, bytes) ((void)(stack), (void)(bytes))
+#endif
+
 #define STACK_BYTES 65536U
 /* Far more turns than any test needs: beyond it, the threads wait for each other. */
 #define MAX_TURNS 100000U
