@@ -63,8 +63,10 @@ static void lives_under_aging(const struct test_case *test)
 	pthread_t thread;
 
 	expect_equal(pthread_create(&thread, NULL, run_ager, &ager), 0);
-	for (; seconds_now() < end || lives < MIN_LIVES || ager.passes < MIN_PASSES; lives++)
+	for (; seconds_now() < end || lives < MIN_LIVES || ager.passes < MIN_PASSES; lives++) {
+		host_scan_new_logs(lives % 2);
 		live_once(test, memory);
+	}
 	ager.stop = true;
 	expect_equal(pthread_join(thread, NULL), 0);
 

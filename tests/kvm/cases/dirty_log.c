@@ -2,8 +2,8 @@
 /*
  * The dirty log holds exactly the pages that were written, over huge pages too.
  *
- * While logging, these cases read only what is mapped: KVM maps a page writable on a read fault,
- * and logs it.
+ * While logging, these cases read only what is mapped: under write-protection, KVM maps a page
+ * writable on a read fault, and logs it. dirty_scan.c has what holds only for scanning.
  */
 #include "harness/dirty_log.h"
 #include "harness/bitmap.h"
@@ -13,17 +13,24 @@
 #define BLOCKS 6
 #define PAGES (BLOCKS * PAGES_IN_2M)
 
-/* Each page that is written faults once, and is logged. */
+/* Each page that is written is logged. It faults once; if scanned, only to map or split its block.
+ */
 static void write_round(struct ram *ram, size_t first, size_t pages, uint64_t one_in)
 {
+	int64_t small_leaves = vm_stat(ram->vm, "pages_4k");
 	int64_t faults = ram_write(ram, first, pages, one_in);
+	size_t written = ram_count_written(ram, 0, ram->pages);
 
-	expect(faults > 0);
-	expect_equal(faults, ram_count_written(ram, 0, ram->pages));
+	expect(written > 0);
+	if (ram->scanned)
+		expect(faults * (int64_t)PAGES_IN_2M <=
+		       vm_stat(ram->vm, "pages_4k") - small_leaves);
+	else
+		expect_equal(faults, written);
 	expect_exact_log(ram);
 }
 
-/* Leaves every page protected, in any mode. */
+/* Leaves every page armed, in any mode. */
 static void start_log(struct ram *ram)
 {
 	ram_start_log(ram);
@@ -42,7 +49,7 @@ static void rounds(const struct test_case *test)
 
 	/* The two pages on either side of a boundary. A write splits, and drops nothing. */
 	write_round(ram, PAGES_IN_2M - 1, 2, 1);
-	if (test->lazy_split)
+	if (test->lazy_split && !ram->scanned)
 		expect_leaves(ram->vm, 2 * PAGES_IN_2M, BLOCKS - 2, 0);
 	expect_equal(ram_read_all(ram), 0);
 	expect_exact_log(ram);
@@ -107,7 +114,7 @@ static void partial_clears(const struct test_case *test)
 	log_fetch(ram->slot, dirty);
 	expect_dirty(ram, dirty);
 
-	expect_equal(ram_write(ram, first - 64, pages + 128, 1), cleared);
+	expect_equal(ram_write(ram, first - 64, pages + 128, 1), ram->scanned ? 0 : cleared);
 	expect_exact_log(ram);
 	expect_equal(ram_read_all(ram), 0);
 	free(dirty);
@@ -129,6 +136,10 @@ static void unaligned_slot(const struct test_case *test)
 	write_round(ram, pages - tail - 70, tail + 70, 1);
 	write_round(ram, 0, pages, 8);
 	expect_equal(ram_read_all(ram), 0);
+
+	ram_write(ram, 0, pages, 8);
+	retire_roots(ram->vm);
+	expect_exact_log(ram);
 }
 
 /* What was written before the leaves went stays in the log, and what follows joins it. */
@@ -152,6 +163,11 @@ static void leaves_go_in_mid_log(const struct test_case *test)
 	expect_exact_log(ram);
 	write_round(ram, 0, PAGES, 16);
 
+	/* Single leaves, out of a table that stays. */
+	ram_write(ram, 0, PAGES, 16);
+	ram_discard(ram, 37, 150);
+	expect_exact_log(ram);
+
 	log_stop(ram->slot);
 	ram_read_all(ram);
 }
@@ -162,11 +178,26 @@ static void slot_created_with_log(const struct test_case *test)
 		ram_add(vm_create(1, test->log_mode), RAM_GPA,
 			memory_map(PAGES * SIZE_4K, test->backing), PAGES, KVM_MEM_LOG_DIRTY_PAGES);
 
+	expect_exact_log(ram);
 	for (int round = 0; round < 3; round++)
 		write_round(ram, 0, PAGES, 16);
 	expect_equal(vm_stat(ram->vm, "pages_2m"), 0);
 	log_stop(ram->slot);
 	ram_read_all(ram);
+}
+
+/* The log goes with the slot, and holds what was written at either address. */
+static void moved_slot(const struct test_case *test)
+{
+	struct ram *ram = ram_create_mapped(test, PAGES);
+
+	start_log(ram);
+	ram_write(ram, 0, PAGES, 32);
+	ram->slot->gpa = OTHER_GPA;
+	slot_set_flags(ram->slot, ram->slot->flags);
+	ram_write(ram, 0, PAGES, 32);
+	expect_exact_log(ram);
+	write_round(ram, 0, PAGES, 32);
 }
 
 static void full_ring(const struct test_case *test)
@@ -185,12 +216,7 @@ static void full_ring(const struct test_case *test)
 }
 
 const struct test_case dirty_log_cases[] = {
-	{ "log/thp", rounds, BITMAP },
-	{ "log/thp-lazy", rounds, BITMAP, LAZY },
-	{ "log/thp-manual", rounds, MANUAL },
-	{ "log/thp-manual-lazy", rounds, MANUAL, LAZY },
-	{ "log/thp-initially-set", rounds, INITIALLY_SET },
-	{ "log/thp-initially-set-lazy", rounds, INITIALLY_SET, LAZY },
+	IN_EVERY_MODE("log/thp", rounds, THP),
 	{ "log/thp-ring", rounds, RING },
 	{ "log/thp-ring-lazy", rounds, RING, LAZY },
 	{ "log/hugetlb", rounds, BITMAP, HUGETLB },
@@ -204,10 +230,24 @@ const struct test_case dirty_log_cases[] = {
 	{ "log/unaligned-slot-initially-set", unaligned_slot, INITIALLY_SET },
 	{ "log/unaligned-slot-initially-set-lazy", unaligned_slot, INITIALLY_SET, LAZY },
 	{ "log/unaligned-slot-ring", unaligned_slot, RING },
-	{ "log/leaves-go-in-mid-log", leaves_go_in_mid_log, BITMAP },
-	{ "log/leaves-go-in-mid-log-manual-lazy", leaves_go_in_mid_log, MANUAL, LAZY },
+	IN_EVERY_MODE("log/leaves-go-in-mid-log", leaves_go_in_mid_log, THP),
 	{ "log/leaves-go-in-mid-log-ring", leaves_go_in_mid_log, RING },
 	{ "log/slot-created-with-log", slot_created_with_log, BITMAP },
+	{ "log/moved-slot", moved_slot, BITMAP },
 	{ "log/full-ring", full_ring, RING },
+
+	IN_EVERY_MODE("scan/thp", rounds, SCAN),
+	IN_EVERY_MODE("scan/unaligned-slot", unaligned_slot, SCAN),
+	IN_EVERY_MODE("scan/leaves-go-in-mid-log", leaves_go_in_mid_log, SCAN),
+	{ "scan/hugetlb-manual-lazy", rounds, SCAN, MANUAL, HUGETLB, LAZY },
+	{ "scan/1g-initially-set", giant_page, SCAN, INITIALLY_SET, GIANT },
+	{ "scan/1g-lazy", giant_page, SCAN, BITMAP, GIANT, LAZY },
+	{ "scan/partial-clears", partial_clears, SCAN, MANUAL },
+	{ "scan/partial-clears-initially-set", partial_clears, SCAN, INITIALLY_SET },
+	{ "scan/slot-created-with-log", slot_created_with_log, SCAN, BITMAP },
+	{ "scan/slot-created-with-log-initially-set", slot_created_with_log, SCAN, INITIALLY_SET },
+	{ "scan/moved-slot", moved_slot, SCAN, BITMAP },
+	{ "scan/moved-slot-initially-set-lazy", moved_slot, SCAN, INITIALLY_SET, LAZY },
+	{ "scan/ring-is-protected", leaves_go_in_mid_log, SCAN, RING },
 	{},
 };

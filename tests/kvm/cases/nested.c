@@ -191,6 +191,20 @@ static void tracking_starts_in_mid_log(const struct test_case *test)
 	expect_equal(vm_stat(ram->vm, "pages_2m"), BLOCKS - 1);
 }
 
+/* A split for a scanned log makes pages writable, and so does a fill, but not those of tables. */
+static void tracking_outlasts_a_split(const struct test_case *test)
+{
+	struct guests guests = start_guests(test);
+	struct ram *ram = guests.ram;
+
+	ram_start_log(ram);
+	ram_write(ram, TABLE_B + 1, 1, 1);
+	expect_edits_to_show(&guests);
+	ram_invalidate(ram, 0, PAGES_IN_2M);
+	ram_write(ram, TABLE_B + 1, 1, 1);
+	expect_edits_to_show(&guests);
+}
+
 /* L1 ran code in the block that then gets its nested tables. Recovery must leave that one small. */
 static void tracking_outlasts_nx_recovery(const struct test_case *test)
 {
@@ -242,5 +256,12 @@ const struct test_case nested_cases[] = {
 	{ "nested/tracking-starts-in-mid-log", tracking_starts_in_mid_log, BITMAP },
 	{ "nested/tracking-outlasts-nx-recovery", tracking_outlasts_nx_recovery, NX_RULE },
 	{ "nested/pages-age", pages_age, SMALL },
+	{ "scan/nested-writes", writes_are_logged, SCAN, BITMAP },
+	{ "scan/nested-writes-initially-set-lazy", writes_are_logged, SCAN, INITIALLY_SET, LAZY },
+	{ "scan/nested-tracking-outlasts-a-log", tracking_outlasts_a_log, SCAN, BITMAP },
+	{ "scan/nested-tracking-starts-in-mid-log", tracking_starts_in_mid_log, SCAN, BITMAP },
+	{ "scan/nested-tracking-outlasts-a-split", tracking_outlasts_a_split, SCAN, BITMAP },
+	{ "scan/nested-tracking-outlasts-a-lazy-split", tracking_outlasts_a_split, SCAN, BITMAP,
+	  LAZY },
 	{},
 };

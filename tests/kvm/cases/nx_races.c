@@ -11,6 +11,7 @@
 #include "harness/dirty_log.h"
 #include "harness/stats.h"
 #include "harness/vcpu.h"
+#include "support/host.h"
 #include "support/nx.h"
 #include "support/routines.h"
 
@@ -122,6 +123,7 @@ static void change_slots(struct ram *ram)
 		ram_write(ram, 0, PAGES, 128);
 		recoveries += first_block_is_recovered(ram);
 		split_and_pause(ram, 1, BLOCKS - 1);
+		host_scan_new_logs(round / CHANGES % 2);
 		change_slot(ram, round % CHANGES, address_in(round + 1));
 	}
 	note("%zu rounds, %zu saw recovery", round, recoveries);

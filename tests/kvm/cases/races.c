@@ -27,7 +27,7 @@
 #define LEDGER_PAGES (PAGES * sizeof(uint64_t) / SIZE_4K + 1)
 
 #define COPY_ROUNDS 3
-/* However slow the machine: eager and lazy splitting, and every disturbance, twice each. */
+/* However slow the machine: each way to split and to log, and every disturbance twice. */
 #define MIN_MIGRATIONS 4
 #define MIN_DISTURBANCES (2 * DISTURBANCES)
 #define RECOVERY_PERIOD_MS 20
@@ -153,6 +153,7 @@ static void migrate(struct race *race)
 	struct ram *ram = race->ram;
 
 	sysfs_write(KVM_PARAMETER("eager_page_split"), "%u", race->migrations % 2);
+	host_scan_new_logs(race->migrations / 2 % 2);
 	log_start(ram->slot);
 	for (size_t page = 0; page < PAGES; page++)
 		copy_page(race, page);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* With the TDP MMU or nested paging turned off, KVM's other MMU still runs and logs a guest. */
+/*
+ * With the TDP MMU or nested paging turned off, KVM's other MMU still runs a guest, and logs it by
+ * write-protection whatever dirty_log_scan says.
+ */
 #include "harness/dirty_log.h"
 #include "harness/sysfs.h"
 #include "support/ram.h"
@@ -34,7 +37,7 @@ static void runs_and_logs(const struct test_case *test)
 }
 
 const struct test_case shadow_mmu_cases[] = {
-	{ "shadow/tdp_mmu=0", runs_and_logs, .load_parameter = "kvm.tdp_mmu=0" },
-	{ "shadow/npt=0", runs_and_logs, .load_parameter = "kvm_amd.npt=0" },
+	{ "shadow/tdp_mmu=0", runs_and_logs, SCAN, .load_parameter = "kvm.tdp_mmu=0" },
+	{ "shadow/npt=0", runs_and_logs, SCAN, .load_parameter = "kvm_amd.npt=0" },
 	{},
 };

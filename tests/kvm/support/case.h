@@ -60,6 +60,15 @@ struct test_case {
 #define TWO_NODES .topologies = WITH_TWO_NODES
 #define EVERY_TOPOLOGY .topologies = (WITH_TWO_NODES | WITH_OTHER_NODES)
 
+/* Two cases, and six: each kind of bitmap, split eagerly and not. */
+/* clang-format off */
+#define EAGER_AND_LAZY(name, ...) { name, __VA_ARGS__ }, { name "-lazy", __VA_ARGS__, LAZY }
+#define IN_EVERY_MODE(name, ...) \
+	EAGER_AND_LAZY(name, __VA_ARGS__, BITMAP), \
+	EAGER_AND_LAZY(name "-manual", __VA_ARGS__, MANUAL), \
+	EAGER_AND_LAZY(name "-initially-set", __VA_ARGS__, INITIALLY_SET)
+/* clang-format on */
+
 struct test_options {
 	/* Expect slat's figures where they differ from stock KVM's. */
 	bool slat;
@@ -74,9 +83,9 @@ extern struct test_options options;
 
 /* Each list ends with a case that has no name. */
 extern const struct test_case accounting_cases[], aging_cases[], aging_cost_cases[],
-	aging_race_cases[], shadow_aging_cases[], dirty_log_cases[], fault_cases[], fill_cases[],
-	merge_cases[], mmio_cases[], nested_cases[], nx_rule_cases[], nx_recovery_cases[],
-	nx_race_cases[], shadow_nx_cases[], race_cases[], reclaim_cases[], shadow_mmu_cases[],
-	tracepoint_cases[], placement_cases[], cache_cases[], no_memory_cases[];
+	aging_race_cases[], shadow_aging_cases[], dirty_log_cases[], dirty_scan_cases[],
+	fault_cases[], fill_cases[], merge_cases[], mmio_cases[], nested_cases[], nx_rule_cases[],
+	nx_recovery_cases[], nx_race_cases[], shadow_nx_cases[], race_cases[], reclaim_cases[],
+	shadow_mmu_cases[], tracepoint_cases[], placement_cases[], cache_cases[], no_memory_cases[];
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "harness/bitmap.h"
 #include "harness/dirty_log.h"
+#include "harness/sysfs.h"
 #include "harness/vcpu.h"
 #include "routines.h"
 
@@ -20,6 +21,16 @@ struct kvm_pre_fault_memory {
 #define KVM_PRE_FAULT_MEMORY _IOWR(KVMIO, 0xd5, struct kvm_pre_fault_memory)
 #endif
 
+static void model_new_log(struct ram *ram)
+{
+	ram->scanned = options.slat && ram->vm->log_mode != LOG_RING &&
+		       sysfs_read_char(KVM_PARAMETER("dirty_log_scan")) == 'Y';
+	memset(ram->written, 0, bitmap_bytes(ram->pages));
+	if (ram->vm->log_mode == LOG_INITIALLY_SET)
+		for (size_t page = 0; page < ram->pages; page++)
+			bitmap_set(ram->written, page);
+}
+
 struct ram *ram_add(struct vm *vm, uint64_t gpa, void *host, size_t pages, uint32_t flags)
 {
 	struct ram *ram = must_calloc(1, sizeof(*ram));
@@ -29,6 +40,8 @@ struct ram *ram_add(struct vm *vm, uint64_t gpa, void *host, size_t pages, uint3
 	ram->pages = pages;
 	ram->words = must_calloc(pages, sizeof(*ram->words));
 	ram->written = bitmap_create(pages);
+	if (flags & KVM_MEM_LOG_DIRTY_PAGES)
+		model_new_log(ram);
 	return ram;
 }
 
@@ -179,10 +192,7 @@ size_t ram_count_written(const struct ram *ram, size_t first, size_t pages)
 
 void ram_start_log(struct ram *ram)
 {
-	memset(ram->written, 0, bitmap_bytes(ram->pages));
-	if (ram->vm->log_mode == LOG_INITIALLY_SET)
-		for (size_t page = 0; page < ram->pages; page++)
-			bitmap_set(ram->written, page);
+	model_new_log(ram);
 	log_start(ram->slot);
 }
 

@@ -22,6 +22,8 @@ struct ram {
 	uint64_t *words;
 	/* The pages written since the log was last checked or started. */
 	uint64_t *written;
+	/* Whether the latest log should go by dirty bits, unless KVM uses its shadow MMU. */
+	bool scanned;
 };
 
 /* In a new VM with one vCPU, at RAM_GPA. Nothing is mapped for the guest yet. */
