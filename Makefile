@@ -43,7 +43,7 @@ soak-engine: build/check/build.ninja
 
 test: check test-cross metal test-bench test-lab test-kvm test-cli test-run
 
-soak: soak-engine soak-cross soak-metal soak-lab soak-kvm soak-run soak-overcommit
+soak: soak-engine soak-cross soak-metal soak-lab soak-kvm soak-run soak-migrations soak-overcommit
 
 lint: lint-engine lint-lab lint-bench lint-kvm-tests lint-metal
 

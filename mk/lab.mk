@@ -75,6 +75,15 @@ test-run: all lab build/lab/guest
 soak-run: all lab-debug build/lab/guest
 	lab/demo/run --report build/lab/soak-run.html --kernel debug $(KVM)
 
+.PHONY: soak-migrations
+
+build/lab/small-guest: LAB_CFLAGS += -DWORKER_PAGES=2048
+build/lab/small-guest: lab/demo/guest.c | lab-packages
+	$(build-lab-program)
+
+soak-migrations: lab build/lab/small-guest
+	lab/migrations/run --kvm $(KVM)
+
 .PHONY: soak-memcached
 
 build/lab/memcached-client: lab/memcached/client.c | lab-packages

@@ -22,7 +22,8 @@ gather_files() {
 	ln -s "$(realpath -- "$2")" "$1/guest-kernel"
 	(cd "$1/guest" && find . | cpio --quiet -o -H newc -R 0:0) >"$1/guest-initramfs"
 	files=(--file "$qemu" --file "$top/lab/demo/qemu.sh" --file "$top/lab/demo/steps.sh"
-		--file "$1/guest-kernel" --file "$1/guest-initramfs")
+		--file "$top/lab/demo/migration.sh" --file "$1/guest-kernel"
+		--file "$1/guest-initramfs")
 	add_firmware bios-256k.bin
 	add_firmware linuxboot_dma.bin
 	add_firmware kvmvapic.bin

@@ -23,7 +23,9 @@
 
 #define WORKERS 2
 #define PAGE_WORDS 512
+#ifndef WORKER_PAGES
 #define WORKER_PAGES 12288
+#endif
 /* Pausing leaves the lab's two CPUs some time for QEMU and for reclaim. */
 #define BURST_PAGES 128
 #define PAUSE_MICROSECONDS 40000

@@ -34,6 +34,7 @@ new_events() {
 }
 
 record_events() {
+	record "exits" "$(new_events exits)"
 	record "faults" "$(new_events pf_taken)"
 	record "  of them, fixed without the lock" "$(new_events pf_fast)"
 	record "TLB flushes" "$(new_events remote_tlb_flush_requests)"
