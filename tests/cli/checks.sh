@@ -13,10 +13,16 @@ cd "$scratch"
 touch out err
 last=
 
-# Of --format, besides those of x86: each with its base page and its smallest huge one, in KiB.
-# shellcheck disable=SC2034 # For the tests.
+# Every value of --format. Those besides x86's have their base page and smallest huge one, in KiB.
+x86_formats='ept4 ept5 ept_no_ad4 ept_no_ad5 npt4 npt5'
 other_formats='arm64_4k:4:2048 arm64_16k:16:32768 arm64_64k:64:524288 arm64_no_ad:4:2048
 	radix_4k:4:2048 radix_64k:64:2048 sv39x4:4:2048 sv48x4:4:2048 sv57x4:4:2048 riscv_no_ad:4:2048'
+
+every_format() {
+	for format in $x86_formats $other_formats; do
+		echo "${format%%:*}"
+	done
+}
 
 fail() {
 	echo "FAILED: $*"
