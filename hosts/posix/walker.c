@@ -22,6 +22,12 @@ SLAT_INLINE struct place descend(const struct slat_format *format, uint64_t *tab
 	}
 }
 
+/* Hardware knows nothing of a dirty bit that is parked. */
+static bool is_marked_dirty(const struct slat_format *format, uint64_t leaf)
+{
+	return slat_flags_on(format, leaf, slat_hardware_dirty(format)) != 0;
+}
+
 /* A clean leaf is not cached as writable: the first write must come back to make it dirty. */
 static unsigned int cacheable_accesses(const struct slat_format *format, uint64_t leaf)
 {
@@ -30,7 +36,7 @@ static unsigned int cacheable_accesses(const struct slat_format *format, uint64_
 	for (unsigned int access = SLAT_READ; access <= SLAT_EXECUTE; access <<= 1)
 		if (slat_allows(format, leaf, access))
 			allowed |= access;
-	if (format->hardware_sets_dirty && !slat_is_dirty(format, leaf))
+	if (format->hardware_sets_dirty && !is_marked_dirty(format, leaf))
 		allowed &= ~SLAT_WRITE;
 	return allowed;
 }
@@ -63,7 +69,7 @@ enum slat_walk_end slat_vcpu_walk(struct slat_vcpu *vcpu, uint64_t gpa, unsigned
 		if (!slat_is_present(format, leaf.entry) ||
 		    !slat_allows(format, leaf.entry, access))
 			return SLAT_WALK_FAULT;
-		logs = vcpu->pml && dirty && !slat_is_dirty(format, leaf.entry);
+		logs = vcpu->pml && dirty && !is_marked_dirty(format, leaf.entry);
 		if (logs && slat_pml_is_full(vcpu->pml))
 			return SLAT_WALK_PML_FULL;
 		marked = slat_turn_on(format, leaf.entry, format->accessed | dirty);
