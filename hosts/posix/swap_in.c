@@ -61,12 +61,8 @@ static enum slat_result step_in(struct slat_swap_mapping *mapping, size_t index)
 		pthread_cond_wait(&swap->changed, &swap->lock);
 		return SLAT_OK;
 	}
-	if (swap->stats.resident_bytes + bytes > swap->limit) {
-		pthread_mutex_unlock(&swap->lock);
-		result = slat_swap_make_room(swap, bytes);
-		pthread_mutex_lock(&swap->lock);
-		return result;
-	}
+	if (swap->stats.resident_bytes + swap->held_back + bytes > swap->limit)
+		return slat_swap_make_room(swap, page, bytes);
 
 	swap->stats.resident_bytes += bytes;
 	if (page->place == SLAT_SWAP_IN_FILE)
@@ -93,7 +89,7 @@ static enum slat_result bring_in(struct slat_swap_mapping *mapping, size_t index
 
 /* The page may be evicted as soon as the lock is dropped: the fault then sees the invalidation. */
 enum slat_result slat_swap_find_page(const struct slat_swap_vm *vm, struct slat_hva address,
-				     unsigned int flags)
+				     unsigned int flags, uint64_t *page_bytes)
 {
 	struct slat_swap_mapping *mapping;
 	enum slat_result result = SLAT_OK;
@@ -103,6 +99,7 @@ enum slat_result slat_swap_find_page(const struct slat_swap_vm *vm, struct slat_
 	if (mapping) {
 		const size_t index = slat_swap_index(mapping, address.value);
 
+		*page_bytes = mapping->vm->page_bytes;
 		/* An eviction would not unmap it from this VM. */
 		if (mapping->vm != vm)
 			result = SLAT_NO_HOST_PAGE;

@@ -14,7 +14,7 @@
 #include "swap_file.h"
 #include "swap_state.h"
 
-/* One turn at reclaiming picks no more than this, so that a fault never waits for long. */
+/* A trim gives way after each batch, so that a fault never waits for long. */
 #define BATCH_BYTES ((uint64_t)256 << 10)
 #define BATCH_VICTIMS 64U
 
@@ -109,13 +109,12 @@ static bool try_claim(struct run run)
 	return true;
 }
 
-/* After a failure, the remaining victims go back untried. */
+/* Under the lock, which it drops. After a failure, the remaining victims go back untried. */
 static enum slat_result evict(struct slat_swap *swap, const struct slat_victim *victims,
 			      size_t count)
 {
 	enum slat_result result = SLAT_OK;
 
-	pthread_mutex_lock(&swap->lock);
 	for (const struct slat_victim *victim = victims; victim < victims + count; victim++) {
 		struct slat_swap_mapping *mapping = victim->context;
 		const struct run run = { mapping, slat_swap_index(mapping, victim->start.value),
@@ -131,7 +130,6 @@ static enum slat_result evict(struct slat_swap *swap, const struct slat_victim *
 		}
 		settle(run, claimed && result == SLAT_OK);
 	}
-	pthread_mutex_unlock(&swap->lock);
 	return result;
 }
 
@@ -143,86 +141,90 @@ static uint64_t nanoseconds(void)
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+/* A turn holds both locks at its start and at its end, and keeps the inner one afterwards. */
 static uint64_t begin_turn(struct slat_swap *swap)
 {
 	pthread_mutex_lock(&swap->reclaiming);
+	pthread_mutex_lock(&swap->lock);
 	return nanoseconds();
 }
 
 static void end_turn(struct slat_swap *swap, uint64_t began)
 {
-	pthread_mutex_lock(&swap->lock);
 	swap->stats.reclaim_nanoseconds += nanoseconds() - began;
-	pthread_mutex_unlock(&swap->lock);
 	pthread_mutex_unlock(&swap->reclaiming);
 }
 
-/* Nothing could be picked. That is final unless a page has come since, or is on its way. */
-static enum slat_result wait_for_a_chance(struct slat_swap *swap, uint64_t chances, uint64_t target)
+/* In a turn, with more than @target in memory. Evicts a batch, of at least @ahead if it can. */
+static enum slat_result evict_batch(struct slat_swap *swap, uint64_t target, uint64_t ahead)
 {
-	bool hopeful;
+	const uint64_t excess = swap->stats.resident_bytes - target, chances = swap->chances;
+	struct slat_victim victims[BATCH_VICTIMS];
+	size_t count;
 
+	pthread_mutex_unlock(&swap->lock);
+	count = slat_reclaim_pick(swap->reclaim, slat_min(slat_max(excess, ahead), BATCH_BYTES),
+				  victims, BATCH_VICTIMS);
 	pthread_mutex_lock(&swap->lock);
+	if (count)
+		return evict(swap, victims, count);
+
+	/* Nothing could be picked. That is final unless a page has come since, or is on its way. */
 	while (swap->arriving && swap->chances == chances)
 		pthread_cond_wait(&swap->changed, &swap->lock);
-	hopeful = swap->chances != chances || swap->stats.resident_bytes <= target;
-	pthread_mutex_unlock(&swap->lock);
-	return hopeful ? SLAT_OK : SLAT_NO_MEMORY;
+	return swap->chances != chances || swap->stats.resident_bytes <= target ? SLAT_OK
+										: SLAT_NO_MEMORY;
 }
 
-/* Evicts a batch if more than @target is in memory, and at least @ahead then. Sets *@done if not.
- */
-static enum slat_result take_turn(struct slat_swap *swap, uint64_t target, uint64_t ahead,
-				  bool *done)
+static bool lacks_room(const struct slat_swap *swap, const struct slat_swap_page *page,
+		       uint64_t bytes)
 {
-	const uint64_t began = begin_turn(swap);
-	struct slat_victim victims[BATCH_VICTIMS];
+	return (page->place == SLAT_SWAP_UNTOUCHED || page->place == SLAT_SWAP_IN_FILE) &&
+	       swap->stats.resident_bytes + bytes > swap->limit;
+}
+
+enum slat_result slat_swap_make_room(struct slat_swap *swap, const struct slat_swap_page *page,
+				     uint64_t bytes)
+{
 	enum slat_result result = SLAT_OK;
-	uint64_t resident, chances;
+	uint64_t began;
 
-	pthread_mutex_lock(&swap->lock);
-	resident = swap->stats.resident_bytes;
-	chances = swap->chances;
 	pthread_mutex_unlock(&swap->lock);
-
-	*done = resident <= target;
-	if (!*done) {
-		const uint64_t bytes = slat_min(slat_max(resident - target, ahead), BATCH_BYTES);
-		const size_t count =
-			slat_reclaim_pick(swap->reclaim, bytes, victims, BATCH_VICTIMS);
-
-		result = count ? evict(swap, victims, count)
-			       : wait_for_a_chance(swap, chances, target);
-	}
+	began = begin_turn(swap);
+	swap->held_back = bytes;
+	while (result == SLAT_OK && lacks_room(swap, page, bytes))
+		result = evict_batch(swap, swap->limit - bytes, swap->limit / LIMIT_PER_BATCH);
+	swap->held_back = 0;
 	end_turn(swap, began);
-	return result;
-}
-
-enum slat_result slat_swap_make_room(struct slat_swap *swap, uint64_t bytes)
-{
-	uint64_t limit;
-	bool done;
-
-	pthread_mutex_lock(&swap->lock);
-	limit = swap->limit;
-	pthread_mutex_unlock(&swap->lock);
-	return take_turn(swap, limit - bytes, limit / LIMIT_PER_BATCH, &done);
+	/* A batch that failed may have freed enough all the same. */
+	return lacks_room(swap, page, bytes) ? result : SLAT_OK;
 }
 
 enum slat_result slat_swap_trim(struct slat_swap *swap, uint64_t bytes)
 {
 	enum slat_result result = SLAT_OK;
 
-	for (bool done = false; !done && result == SLAT_OK;)
-		result = take_turn(swap, bytes, 0, &done);
+	for (bool done = false; !done && result == SLAT_OK;) {
+		const uint64_t began = begin_turn(swap);
+
+		done = swap->stats.resident_bytes <= bytes;
+		if (!done)
+			result = evict_batch(swap, bytes, 0);
+		end_turn(swap, began);
+		pthread_mutex_unlock(&swap->lock);
+	}
 	return result;
 }
 
 enum slat_result slat_swap_age(struct slat_swap *swap, unsigned int flags)
 {
 	const uint64_t began = begin_turn(swap);
-	const enum slat_result result = slat_reclaim_age(swap->reclaim, flags);
+	enum slat_result result;
 
+	pthread_mutex_unlock(&swap->lock);
+	result = slat_reclaim_age(swap->reclaim, flags);
+	pthread_mutex_lock(&swap->lock);
 	end_turn(swap, began);
+	pthread_mutex_unlock(&swap->lock);
 	return result;
 }

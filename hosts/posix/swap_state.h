@@ -71,6 +71,8 @@ struct slat_swap {
 	struct slat_swap_mapping *mappings;
 	uint64_t limit;
 	uint64_t reserved;
+	/* The room that a fault is evicting for. Others must leave it, or it could starve. */
+	uint64_t held_back;
 	/* Pages that count as resident, but that the reclaimer does not know of yet. */
 	size_t arriving;
 	/* Steps whenever a page becomes one that could be picked. */
@@ -115,11 +117,15 @@ struct slat_swap_mapping *slat_swap_mapping_at(const struct slat_swap *swap, uin
 enum slat_result slat_swap_lock_range(const struct slat_posix *posix, const void *start,
 				      uint64_t bytes, struct slat_swap_mapping **mapping);
 
-/* Unlocked. Evicts one batch, unless @bytes more fit under the limit by now. */
-enum slat_result slat_swap_make_room(struct slat_swap *swap, uint64_t bytes);
+/*
+ * Under the lock, which it drops meanwhile. Evicts until the @bytes of @page fit under the limit,
+ * or another thread is bringing it in. That still holds on return.
+ */
+enum slat_result slat_swap_make_room(struct slat_swap *swap, const struct slat_swap_page *page,
+				     uint64_t bytes);
 
-/* The swap's part of find_page(). */
+/* The swap's part of find_page(). Sets *@page_bytes if the address is the swap's. */
 enum slat_result slat_swap_find_page(const struct slat_swap_vm *vm, struct slat_hva address,
-				     unsigned int flags);
+				     unsigned int flags, uint64_t *page_bytes);
 
 #endif

@@ -13,10 +13,12 @@ static struct slat_block *block;
 /* Single pages, and then a slot with a leaf of every size, across the edge of a top-level entry. */
 static struct slat_block_config plan_guest(void)
 {
+	const uint64_t giant = has_giant_leaves() ? span(2) : 256 * span(1);
+
 	for (size_t i = 0; i < SLOTS - 1; i++)
 		ranges[i] = SLAT_RANGE(i * span(1) / 4, span(0));
-	ranges[SLOTS - 1] = SLAT_RANGE(span(arch->levels - 1) - span(1) - span(0),
-				       span(2) + span(1) + 2 * span(0));
+	ranges[SLOTS - 1] =
+		SLAT_RANGE(far_away() - span(1) - span(0), giant + span(1) + 2 * span(0));
 	return planned_config(ranges, SLOTS, CPUS);
 }
 
@@ -81,7 +83,7 @@ static void a_guest_runs_in_exactly_the_worst_case_pool(void)
 {
 	const struct slat_block_config config = plan_guest();
 	const int64_t fully_split = (int64_t)config.tables - (int64_t)CPUS * SLAT_AGENT_TABLES;
-	const uint64_t far = 4 * span(arch->levels - 1), everything = far;
+	const uint64_t far = 4 * far_away(), everything = far;
 	struct block_guest guest = start_block_guest(&config);
 	uint64_t stated;
 
@@ -94,7 +96,7 @@ static void a_guest_runs_in_exactly_the_worst_case_pool(void)
 	start_logs(SLAT_LOG_SPLIT_EAGERLY);
 	assert_int_equal(tables_below_root(), fully_split);
 	stop_logs();
-	assert_int_equal(vm_stats(slat_block_vm(block)).counts.leaves[2], 1);
+	assert_int_equal(vm_stats(slat_block_vm(block)).counts.leaves[2], has_giant_leaves());
 
 	start_logs(arch->dirty_bit ? SLAT_LOG_DIRTY_BITS : 0);
 	assert_ok(write_everywhere(0));

@@ -21,7 +21,7 @@ static atomic_ulong faults;
 
 static uint64_t far(void)
 {
-	return 2 * span(arch->levels - 1);
+	return 2 * far_away();
 }
 
 static void *fault_and_look_up(void *number)

@@ -5,7 +5,8 @@
 
 #include "hosts.h"
 
-#define RAM_PAGES 1024U
+/* At least two huge pages. */
+#define RAM_PAGES (entries_at(0) > 512 ? 2 * entries_at(0) : 1024U)
 
 struct guest {
 	struct slat_posix *posix;

@@ -47,6 +47,12 @@ uint64_t roll(uint64_t sides);
 char *map_memory(size_t bytes);
 void unmap_memory(char *memory, size_t bytes);
 
+/* Where a top-level entry starts, beyond the first 256 huge pages. */
+static inline uint64_t far_away(void)
+{
+	return arch->levels > 2 ? span(arch->levels - 1) : 256 * span(1);
+}
+
 pthread_t start_thread(void *(*run)(void *), void *argument);
 void sleep_us(long microseconds);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Runs a program's tests on each format, or on the one that its argument names. */
+/* Runs a program's tests on the format that its argument names, on "all", or else on a few. */
 #include <stdio.h>
 
 #include "hosts.h"
@@ -31,15 +31,29 @@ static int run_on_format(bool is_first)
 	return _cmocka_run_group_tests(arch->name, tests, count, NULL, NULL);
 }
 
+static bool is_wanted(const char *argument)
+{
+	/* One of each family. */
+	static const char *const few[] = { "fake", "ept4", "arm64_4k40", "radix_64k",
+					   "sv39_no_ad" };
+
+	if (argument)
+		return !strcmp(argument, "all") || !strcmp(argument, arch->name);
+	for (size_t i = 0; i < COUNT_OF(few); i++)
+		if (!strcmp(few[i], arch->name))
+			return true;
+	return false;
+}
+
 int main(int argc, char **argv)
 {
 	int formats = 0, failures = 0;
 
 	/* cmocka can unwind only the main thread. */
 	setenv("CMOCKA_TEST_ABORT", "1", 1);
-	for (size_t i = 0; i < ARCH_COUNT; i++) {
-		arch = all_archs[i];
-		if (argc < 2 || !strcmp(argv[1], arch->name))
+	for (size_t i = 0; i < EVERY_ARCH_COUNT; i++) {
+		arch = every_arch[i];
+		if (is_wanted(argc > 1 ? argv[1] : NULL))
 			failures += run_on_format(!formats++);
 	}
 	if (!formats)

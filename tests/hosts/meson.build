@@ -19,15 +19,15 @@ foreach name, engine : engines
     dependencies: hosts[name], override_options: none)
   test('races-' + name, program, suite: 'hosts', timeout: 300, priority: 1,
     env: ['TSAN_OPTIONS=halt_on_error=1 atexit_sleep_ms=0'])
-  test('host-races-' + name + '-long', program, suite: 'soak', timeout: 3600,
-    env: ['TSAN_OPTIONS=halt_on_error=1 atexit_sleep_ms=0', 'SLAT_TEST_SCALE=30'])
+  test('host-races-' + name + '-long', program, args: 'all', suite: 'soak', timeout: 3600,
+    env: ['TSAN_OPTIONS=halt_on_error=1 atexit_sleep_ms=0', 'SLAT_TEST_SCALE=10'])
 endforeach
 
-test('scenarios', executable('host-scenarios',
-    'block.c', 'guest.c', 'nodes.c', 'posix.c', 'scenarios.c', 'shootdown.c', 'softmmu.c',
-    'waiter.c',
-    dependencies: hosts['asan'], override_options: none),
-  suite: 'hosts', timeout: 120)
+program = executable('host-scenarios',
+  'block.c', 'guest.c', 'nodes.c', 'posix.c', 'scenarios.c', 'shootdown.c', 'softmmu.c', 'waiter.c',
+  dependencies: hosts['asan'], override_options: none)
+test('scenarios', program, suite: 'hosts', timeout: 120)
+test('host-scenarios-all', program, args: 'all', suite: 'soak', timeout: 600)
 
 # It needs real nodes, so 'make test-cli' runs it in the lab.
 executable('placement', 'placement.c', c_args: '-D_GNU_SOURCE',

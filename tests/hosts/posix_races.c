@@ -15,7 +15,7 @@
 #define FIXED_PAGES (FIXED_BLOCKS * PAGES_A_BLOCK)
 #define MOVERS 2U
 #define ACCESSES_A_BURST 6U
-#define MAX_LOG_WORDS 64U
+#define MAX_LOG_WORDS 512U
 
 /* TSan makes an access some 20 times slower, and needs fewer to see a race. */
 #ifdef __SANITIZE_THREAD__
@@ -51,14 +51,9 @@ static unsigned long add_relaxed(atomic_ulong *counter, unsigned long amount)
 	return atomic_fetch_add_explicit(counter, amount, memory_order_relaxed);
 }
 
-static uint64_t moved_by(void)
-{
-	return span(arch->levels - 1);
-}
-
 static uint64_t alias_start(void)
 {
-	return 2 * moved_by();
+	return 2 * far_away();
 }
 
 /* vCPUs */
@@ -85,7 +80,7 @@ static void access_a_word(struct slat_vcpu *vcpu, size_t number)
 	enum slat_result result;
 
 	if (elsewhere)
-		gpa.value += page < FIXED_PAGES ? alias_start() : moved_by();
+		gpa.value += page < FIXED_PAGES ? alias_start() : far_away();
 	if (writes)
 		result = slat_vcpu_write(vcpu, gpa, &value, sizeof(value), NULL);
 	else if (kind < 7)
@@ -170,7 +165,7 @@ static void *run_mover(void *seed)
 static void change_slots(struct slat_agent *agent, unsigned int change, struct slat_slot **alias)
 {
 	const unsigned long next = (slot_state ^ change) + ONE_CHANGE;
-	const uint64_t start = FIXED_BLOCKS * span(1) + (next & MOVED ? moved_by() : 0);
+	const uint64_t start = FIXED_BLOCKS * span(1) + (next & MOVED ? far_away() : 0);
 
 	slot_state |= CHANGING;
 	if (change == MOVED)

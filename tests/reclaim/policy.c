@@ -65,11 +65,11 @@ static void a_page_is_as_young_as_any_alias(void)
 {
 	start_reclaimer();
 	start_tenant(&one, 8);
-	add_slot(slat_posix_agent(one.thread), SLAT_RANGE(span(2), 4 * span(0)),
+	add_slot(slat_posix_agent(one.thread), SLAT_RANGE(2 * span(1), 4 * span(0)),
 		 hva_of(&one, 2).value, 0);
 	use(&one, 0, 8);
 	next_generation();
-	read_gpa(&one, span(2) + span(0));
+	read_gpa(&one, 2 * span(1) + span(0));
 	next_generation();
 	for (size_t page = 0; page < 8; page++)
 		assert_int_equal(age_of(&one, page), page != 3);
@@ -107,8 +107,10 @@ static void huge_pages_and_huge_leaves_have_one_age(void)
 	expect_whole_pages(span(1), span(1));
 	expect_whole_pages(span(1), span(0));
 	expect_whole_pages(span(0), span(1));
-	expect_whole_pages(span(2), span(2));
-	expect_whole_pages(span(2), span(1));
+	if (has_giant_leaves()) {
+		expect_whole_pages(span(2), span(2));
+		expect_whole_pages(span(2), span(1));
+	}
 }
 
 static void a_walk_asks_once_for_many_tables_and_skips_idle_ones(void)
@@ -122,7 +124,8 @@ static void a_walk_asks_once_for_many_tables_and_skips_idle_ones(void)
 	for (size_t i = 0; i < 8; i++)
 		use(&one, i * table, 2);
 	next_generation();
-	assert_int_equal(one.questions, 1);
+	/* A question is about 32,768 pages at most. */
+	assert_int_equal(one.questions, (8 * table + 32767) / 32768);
 	assert_int_equal(stats_of(&one).tables_walked, 8);
 
 	/* Each walk asks about the busy table; the second, and then one in eight, about the rest.

@@ -2,4 +2,4 @@
 #include "rig.h"
 
 const struct host_test *const test_lists[] = { reclaim_calls, reclaim_policy, swap_tests,
-					       swap_failures, NULL };
+					       swap_failures, swap_room,      NULL };

@@ -109,10 +109,16 @@ static void expect_round_trips(uint64_t page_bytes, size_t pages, unsigned int f
 	stop_swap();
 }
 
+/* One of 512 MiB would take seconds to write. */
+static uint64_t affordable_huge_page(void)
+{
+	return span(1) <= 32 << 20 ? span(1) : 4 << 20;
+}
+
 static void pages_leave_memory_and_come_back(void)
 {
 	expect_round_trips(span(0), 64, SLAT_SWAP_CACHED);
-	expect_round_trips(span(1), 2, SLAT_SWAP_CACHED);
+	expect_round_trips(affordable_huge_page(), 2, SLAT_SWAP_CACHED);
 }
 
 static void so_they_do_with_direct_io_and_larger_pages(void)
@@ -208,11 +214,11 @@ static void other_memory_is_left_alone_and_another_vms_is_refused(void)
 	start_swapped_guest(&one, 1, span(0), plain);
 	start_swapped_guest(&other, 1, span(0), plain);
 	add_slot(agent_of(&one), SLAT_RANGE(span(1), span(0)), (uintptr_t)rom, 0);
-	add_slot(agent_of(&one), SLAT_RANGE(span(2), span(0)), (uintptr_t)other.ram, 0);
+	add_slot(agent_of(&one), SLAT_RANGE(2 * span(1), span(0)), (uintptr_t)other.ram, 0);
 	rom[0] = 7;
 	assert_ok(slat_vcpu_read(one.vcpu, SLAT_GPA(span(1)), &byte, 1, NULL));
 	assert_int_equal(byte, 7);
-	assert_result(slat_vcpu_read(one.vcpu, SLAT_GPA(span(2)), &byte, 1, NULL),
+	assert_result(slat_vcpu_read(one.vcpu, SLAT_GPA(2 * span(1)), &byte, 1, NULL),
 		      SLAT_NO_HOST_PAGE);
 	assert_int_equal(swap_stats().resident_bytes, 0);
 	stop_swapped_guest(&one);
@@ -222,20 +228,56 @@ static void other_memory_is_left_alone_and_another_vms_is_refused(void)
 }
 
 /* Stopping a log merges, and fills holes only where the host has the page. */
-static void a_dirty_log_and_a_merge_see_evictions(void)
+static void expect_a_logged_eviction(unsigned int flags)
 {
 	uint64_t bitmap;
 
 	start_swap(0, SLAT_SWAP_CACHED);
-	start_swapped_guest(&one, 1, span(1), plain);
-	assert_ok(slat_log_start(agent_of(&one), one.slot, 0));
+	start_swapped_guest(&one, 1, affordable_huge_page(), plain);
+	assert_ok(slat_log_start(agent_of(&one), one.slot, flags));
 	write_pages(&one, 1);
+	/* The next write may leave no trace but a dirty bit. */
+	assert_ok(slat_log_fetch(agent_of(&one), one.slot, 0, 1, &bitmap));
+	assert_ok(slat_log_clear(agent_of(&one), one.slot, 0, 1, &bitmap));
+	write_pages(&one, 2);
 	assert_ok(slat_swap_trim(swap, 0));
 	assert_ok(slat_log_fetch(agent_of(&one), one.slot, 0, 1, &bitmap));
 	assert_true(bitmap & 1);
 	assert_ok(slat_log_stop(agent_of(&one), one.slot));
 	assert_int_equal(swap_stats().resident_bytes, 0);
-	check_pages(&one, 1);
+	check_pages(&one, 2);
+	stop_swapped_guest(&one);
+	stop_swap();
+}
+
+static void a_dirty_log_and_a_merge_see_evictions(void)
+{
+	expect_a_logged_eviction(0);
+	if (arch->dirty_bit)
+		expect_a_logged_eviction(SLAT_LOG_SCAN);
+}
+
+/* As an embedder would that takes all anonymous memory for transparent huge pages. */
+static void no_leaf_is_larger_than_a_page_of_the_swap(void)
+{
+	struct slat_slot *slot;
+	uint64_t alias;
+
+	start_swap(0, SLAT_SWAP_CACHED);
+	start_swapped_guest(&one, 4, span(1) / 2, plain);
+	/* Aligned as its memory is, so that a huge leaf would fit. */
+	alias = 4 * span(1) + (uintptr_t)one.ram % span(1);
+	slot = add_slot(agent_of(&one), SLAT_RANGE(alias, 2 * span(1)), (uintptr_t)one.ram, 0);
+	write_pages(&one, 1);
+	assert_ok(slat_swap_trim(swap, 0));
+
+	claimed_page_bytes = span(1);
+	for (uint64_t at = 0, word; at < 2 * span(1); at += one.page_bytes) {
+		assert_ok(slat_vcpu_read(one.vcpu, SLAT_GPA(alias + at), &word, 8, NULL));
+		assert_int_equal(word, at + 1);
+	}
+	claimed_page_bytes = 0;
+	assert_ok(slat_slot_delete(agent_of(&one), slot));
 	stop_swapped_guest(&one);
 	stop_swap();
 }
@@ -284,6 +326,7 @@ const struct host_test swap_tests[] = {
 	ON_EACH_FORMAT(vms_share_the_file_and_keep_their_minimums),
 	ON_EACH_FORMAT(other_memory_is_left_alone_and_another_vms_is_refused),
 	ON_EACH_FORMAT(a_dirty_log_and_a_merge_see_evictions),
+	ONCE(no_leaf_is_larger_than_a_page_of_the_swap),
 	ON_EACH_FORMAT(a_page_that_goes_during_its_fault_is_read_again),
 	END_OF_TESTS,
 };

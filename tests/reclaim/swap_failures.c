@@ -7,7 +7,8 @@
 
 #include "swapped_guest.h"
 
-#define PAGES 8U
+/* Few enough for one batch of evictions, whatever their size. */
+#define PAGES 4U
 
 static const struct slat_reclaim_vm_config plain;
 static struct swapped_guest guest;

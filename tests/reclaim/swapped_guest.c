@@ -6,6 +6,7 @@
 
 struct slat_swap *swap;
 void (*after_look_up)(void);
+uint64_t claimed_page_bytes;
 
 void start_swap(uint64_t limit, unsigned int flags)
 {
@@ -34,7 +35,9 @@ static enum slat_result interfere(void *context, struct slat_hva address, unsign
 {
 	void (*then)(void) = after_look_up;
 
-	(void)context, (void)address, (void)flags, (void)page;
+	(void)context, (void)address, (void)flags;
+	if (claimed_page_bytes)
+		page->bytes = claimed_page_bytes;
 	if (then) {
 		after_look_up = NULL;
 		then();
@@ -125,12 +128,17 @@ void check_pages(const struct swapped_guest *guest, uint64_t version)
 uint64_t bytes_in_core(const struct swapped_guest *guest)
 {
 	const size_t bytes = guest->pages * guest->page_bytes, page = (size_t)getpagesize();
+	const size_t unit = span(0) > page ? span(0) : page;
 	unsigned char *present = malloc(bytes / page);
 	uint64_t total = 0;
 
 	assert_int_equal(mincore(guest->ram, bytes, present), 0);
-	for (size_t i = 0; i < bytes / page; i++)
-		total += (present[i] & 1) * page;
+	for (size_t at = 0; at < bytes; at += page) {
+		if (present[at / page] & 1) {
+			total += unit;
+			at += unit - at % unit - page;
+		}
+	}
 	free(present);
 	return total;
 }

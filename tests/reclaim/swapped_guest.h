@@ -19,6 +19,8 @@ struct swapped_guest {
 extern struct slat_swap *swap;
 /* If set, runs once, after the swap has answered a look-up. */
 extern void (*after_look_up)(void);
+/* If not 0, the embedder's find_page() says that every host page is so large. */
+extern uint64_t claimed_page_bytes;
 
 /* The file is in the current folder. */
 void start_swap(uint64_t limit, unsigned int flags);
@@ -43,7 +45,7 @@ enum slat_result try_check_page(const struct swapped_guest *guest, size_t page, 
 void write_pages(const struct swapped_guest *guest, uint64_t version);
 void check_pages(const struct swapped_guest *guest, uint64_t version);
 
-/* What the kernel says. */
+/* What the kernel says. A base page counts whole if any of it is there. */
 uint64_t bytes_in_core(const struct swapped_guest *guest);
 
 #endif
