@@ -81,7 +81,7 @@ static inline struct slat_hpa slat_report_page(const struct slat_report *report,
 			<< report->address_shift);
 }
 
-/* What maintain_caches() is to do: write data back to memory, and drop cached instructions. */
+/* What maintain_caches() is to do: write data back and evict it, and drop cached instructions. */
 #define SLAT_CLEAN_DATA 1U
 #define SLAT_INVALIDATE_CODE 2U
 

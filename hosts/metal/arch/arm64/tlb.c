@@ -35,9 +35,12 @@ void arch_maintain_caches(struct slat_hpa start, uint64_t bytes, unsigned int wo
 {
 	const uint64_t line = 4UL << nibble(get(ctr_el0), 16);
 
-	/* New code must reach memory before the old is dropped, so clean in either case. */
+	/*
+	 * New code must reach memory before the old is dropped, so clean in either case. Evict too:
+	 * a line that stayed would hide what a guest writes while its caches are off.
+	 */
 	for (uint64_t done = 0; done < bytes; done += line)
-		execute_on("dc cvac", start.value + done);
+		execute_on("dc civac", start.value + done);
 	execute("dsb sy");
 	if (work & SLAT_INVALIDATE_CODE)
 		execute("ic ialluis; dsb ish; isb");
