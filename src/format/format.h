@@ -88,6 +88,8 @@ struct slat_format {
 	bool caches_absence;
 	/* The accessed bit, if hardware faults instead of setting it. */
 	uint64_t accessed_by_fault;
+	/* Those of accessed and dirty that a CPU is free either to set or to fault for. */
+	uint64_t set_or_faulted_for;
 	/*
 	 * Where hardware's dirty bit allows writing by itself, write-protection must clear that
 	 * too. This software bit then keeps the leaf dirty.

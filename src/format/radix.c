@@ -66,10 +66,12 @@ static void set_entries(struct slat_format *format, unsigned int flags)
 	format->may_execute = RADIX_MAY_EXECUTE;
 
 	format->hardware_sets_dirty = !(flags & SLAT_FORMAT_NO_AD);
-	if (format->hardware_sets_dirty)
+	if (format->hardware_sets_dirty) {
 		format->late_bits = RADIX_REFERENCED | RADIX_CHANGED;
-	else
+		format->set_or_faulted_for = RADIX_REFERENCED | RADIX_CHANGED;
+	} else {
 		format->accessed_by_fault = RADIX_REFERENCED;
+	}
 
 	format->has_execute_only = true;
 	format->break_before_make = true;

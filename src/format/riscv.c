@@ -58,7 +58,9 @@ static void set_entries(struct slat_format *format, unsigned int flags)
 	format->may_execute = RISCV_MAY_EXECUTE;
 
 	format->hardware_sets_dirty = !(flags & SLAT_FORMAT_NO_AD);
-	if (!format->hardware_sets_dirty)
+	if (format->hardware_sets_dirty)
+		format->set_or_faulted_for = RISCV_ACCESSED | RISCV_DIRTY;
+	else
 		format->accessed_by_fault = RISCV_ACCESSED;
 
 	format->has_execute_only = true;

@@ -179,11 +179,11 @@ static enum slat_result handle_valid_fault(struct slat_worker *worker,
 	do {
 		enum slat_result result = slat_clear_the_way(worker, &request, &place);
 
-		if (result == SLAT_SPURIOUS)
-			slat_end_spurious_fault(worker, request.gpa);
-		/* The split alone can serve a fetch, or a write that a dirty bit logs. */
-		if (result == SLAT_SPURIOUS && worker->counts.tables != tables_before)
-			return SLAT_OK;
+		if (result == SLAT_SPURIOUS) {
+			result = slat_end_allowed_fault(worker, &place, request.access);
+			/* The split alone can serve a fetch, or a write that a dirty bit logs. */
+			return worker->counts.tables != tables_before ? SLAT_OK : result;
+		}
 		if (result != SLAT_OK)
 			return result;
 

@@ -33,6 +33,13 @@ struct slat_request {
 enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct slat_request *request,
 				    struct slat_place *place);
 
+/*
+ * Lockless. Ends a fault whose @access the leaf at @place allows. SLAT_SPURIOUS, or SLAT_OK if it
+ * set the accessed or dirty bit in hardware's stead.
+ */
+enum slat_result slat_end_allowed_fault(struct slat_worker *worker, const struct slat_place *place,
+					unsigned int access);
+
 /* Installs a leaf or a marker, and flushes and reports what that displaces. */
 bool slat_try_install(struct slat_worker *worker, const struct slat_place *place, uint64_t entry);
 

@@ -60,14 +60,4 @@ static inline void slat_end_fault(struct slat_worker *worker, const struct slat_
 		slat_flush_locally(worker, place->gpa, false);
 }
 
-/* The tree allows the access, so the CPU may hold an older entry, and would fault for good. */
-static inline enum slat_result slat_end_spurious_fault(struct slat_worker *worker, uint64_t gpa)
-{
-	const struct slat_format *format = &worker->tree->format;
-
-	if (format->caches_denials)
-		slat_flush_locally(worker, gpa, format->caches_absence);
-	return SLAT_SPURIOUS;
-}
-
 #endif

@@ -183,7 +183,8 @@ static void split_unprotects_base_pages_and_no_others(void)
 		else
 			assert_ok(split_by_dirty_bits(BASE, PAGE));
 		expect_only_base_pages_writable(level);
-		assert_int_equal(harvest_anew(0, GUEST_BYTES), 0);
+		assert_int_equal(harvest_anew(0, GUEST_BYTES),
+				 by_fault && may_fault_to_mark() ? PAGE : 0);
 		write_pages(1, 2, 1);
 		assert_int_equal(harvest_anew(0, GUEST_BYTES), PAGE);
 	}

@@ -114,6 +114,13 @@ static inline bool has_memory_types(void)
 	return !arch->lacks_types;
 }
 
+/* POWER and RISC-V let a CPU fault instead of setting the accessed or dirty bit. */
+static inline bool may_fault_to_mark(void)
+{
+	return arch->dirty_bit &&
+	       (arch->kind == SLAT_FORMAT_RADIX || arch->kind == SLAT_FORMAT_RISCV);
+}
+
 /* @type, if entries can say so. */
 static inline enum slat_memory_type type_or_normal(unsigned int type)
 {

@@ -151,6 +151,49 @@ static void old_leaf_faults_once_without_the_lock_and_keeps_its_protection(void)
 	expect_log(RAM, PAGES(1));
 }
 
+/* Such a CPU retries for ever if nobody sets them. On the others, the fault changes nothing. */
+static void fault_sets_the_bits_that_hardware_may_leave_to_it(void)
+{
+	const bool marks = may_fault_to_mark();
+
+	for (unsigned int i = 0; i < 4; i++) {
+		const unsigned int level = i & 1;
+		const uint64_t gpa = level ? BASE : PROBE;
+
+		machine_restart(machine.options);
+		map(gpa, span(level), SLAT_RW);
+		for (unsigned int access = SLAT_READ; access <= SLAT_WRITE; access <<= 1) {
+			age(gpa, span(level), SLAT_AGE_FLUSH);
+			for (int again = 0; again < 2; again++)
+				assert_result(i & 2 ? fast_fault(PROBE, access, 0)
+						    : handle_fault(fault_for(PROBE, access, 0)),
+					      marks && !again ? SLAT_OK : SLAT_SPURIOUS);
+			expect_leaves(gpa, span(level), level, SLAT_RW);
+			assert_int_equal(leaf_at(PROBE).state.accessed, marks);
+			assert_int_equal(leaf_at(PROBE).state.dirty, marks && access == SLAT_WRITE);
+		}
+	}
+}
+
+/* No buffer hears of a dirty bit that software sets, and hardware will not set it again. */
+static void write_whose_fault_sets_the_dirty_bit_is_logged(void)
+{
+	for (int scans = 0; scans < 2; scans++) {
+		machine_restart((struct machine_options){ .vm = true });
+		add_ram(HUGE, 0);
+		use(PROBE, SLAT_READ);
+		start_log(RAM, scans ? SLAT_LOG_SCAN : SLAT_LOG_DIRTY_BITS);
+		for (int round = 0; round < 2; round++) {
+			expect_log(RAM, NO_PAGES);
+			assert_ok(vm_fault(PROBE, SLAT_WRITE));
+			assert_true(leaf_at(PROBE).state.dirty);
+			assert_int_equal(use(PROBE, SLAT_WRITE), 0);
+			expect_log(RAM, PAGES(1));
+			clear_log(RAM, fetch_log(RAM));
+		}
+	}
+}
+
 /* On arm64 the bit that says dirty is the one that allows writing. */
 static void protected_leaf_denies_writes_and_is_still_harvested(void)
 {
@@ -261,6 +304,8 @@ const struct test demand_hazards[] = {
 	TEST_IF(fault_that_finds_a_valid_entry_fences_the_tables_above_it, caches_absence),
 	TEST_IF(old_leaf_faults_once_without_the_lock_and_keeps_its_protection,
 		faults_for_accessed),
+	TEST_IF(fault_sets_the_bits_that_hardware_may_leave_to_it, sets_dirty),
+	TEST_IF(write_whose_fault_sets_the_dirty_bit_is_logged, may_fault_to_mark),
 	TEST_IF(protected_leaf_denies_writes_and_is_still_harvested, sets_dirty),
 	TEST_IF(late_write_to_a_removed_leaf_is_reported, marks_late),
 	TEST_IF(late_write_to_a_split_leaf_makes_its_children_dirty, marks_late),
