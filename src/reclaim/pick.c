@@ -96,10 +96,11 @@ static bool try_take(struct order *order, struct slat_area *area, size_t index, 
 
 	if (!order->bytes_left || (!continues && is_filled(order)) || !can_spare_a_page(area))
 		return false;
-	/* Whatever changed the page just now, be it a use or a pin, is a reason to leave it. */
-	if (!slat_page_try_change(&area->pages[index], &page,
-				  slat_page_in_state(page, SLAT_VICTIM)))
-		return true;
+	/* A pin just now is a reason to leave the page. So is a use, unless all are in use. */
+	while (!slat_page_try_change(&area->pages[index], &page,
+				     slat_page_in_state(page, SLAT_VICTIM)))
+		if (!order->forced || !is_movable(page))
+			return true;
 
 	__atomic_fetch_sub(&area->vm->resident_bytes, (int64_t)bytes, __ATOMIC_RELAXED);
 	area->vm->reclaim->picked += bytes;
