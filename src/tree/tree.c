@@ -80,12 +80,33 @@ void slat_tree_free(struct slat_tree *tree)
 	host->free(host->context, tree, sizeof(*tree));
 }
 
+static enum slat_result add_root(struct slat_tree *tree)
+{
+	const struct slat_host *host = &tree->host;
+	const size_t bytes = slat_format_root_bytes(&tree->format);
+	int node = SLAT_NO_NODE;
+	struct slat_table *root = host->alloc_table(host->context, bytes, &node);
+
+	if (!root)
+		return SLAT_NO_MEMORY;
+	/* The other tables come from the same window, and entries could not point at them. */
+	if (slat_table_hpa(tree, root) >= slat_hpa_limit(&tree->format)) {
+		host->free_table(host->context, root, bytes);
+		return SLAT_HPA_TOO_LARGE;
+	}
+	slat_table_init(tree, root, 0, slat_top_level(tree));
+	root->node = (int16_t)slat_valid_node(node);
+	slat_table_clear(tree, root);
+	tree->root = root;
+	tree->root_entries = root->entries;
+	return SLAT_OK;
+}
+
 enum slat_result slat_tree_create(const struct slat_tree_config *config, struct slat_tree **tree)
 {
 	struct slat_tree_config copy;
 	struct slat_host host;
 	struct slat_tree *made;
-	int node = SLAT_NO_NODE;
 	enum slat_result result = slat_config_copy(&copy, sizeof(copy), config);
 
 	if (result == SLAT_OK)
@@ -100,17 +121,11 @@ enum slat_result slat_tree_create(const struct slat_tree_config *config, struct 
 		return SLAT_NO_MEMORY;
 	init_tree(made, &copy, &host);
 
-	if (!made->nx_huge_pages || try_add_backoff(made))
-		made->root =
-			host.alloc_table(host.context, slat_format_root_bytes(copy.format), &node);
-	if (!made->root) {
+	result = !made->nx_huge_pages || try_add_backoff(made) ? add_root(made) : SLAT_NO_MEMORY;
+	if (result != SLAT_OK) {
 		slat_tree_free(made);
-		return SLAT_NO_MEMORY;
+		return result;
 	}
-	slat_table_init(made, made->root, 0, slat_top_level(made));
-	made->root->node = (int16_t)slat_valid_node(node);
-	slat_table_clear(made, made->root);
-	made->root_entries = made->root->entries;
 	*tree = made;
 	return SLAT_OK;
 }

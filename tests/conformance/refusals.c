@@ -271,7 +271,18 @@ static void newer_configuration_is_taken_only_if_its_new_fields_are_zero(void)
 	assert_ok(slat_tree_destroy(tree));
 }
 
+static void format_too_narrow_for_the_hosts_tables_is_refused(void)
+{
+	struct slat_tree_config config = { sizeof(config), NULL, &machine.host, 0, 0 };
+	struct slat_format_storage storage;
+
+	assert_ok(slat_format_make(&SLAT_FORMAT_CONFIG(SLAT_FORMAT_EPT, .host_bits = 40), &storage,
+				   &config.format));
+	expect_tree_refused(config, SLAT_HPA_TOO_LARGE);
+}
+
 const struct test refusal_tests[] = {
+	TEST(format_too_narrow_for_the_hosts_tables_is_refused),
 	TEST(bad_ranges_and_flags_are_refused_by_every_operation),
 	TEST(bad_masks_are_refused),
 	TEST(leaves_that_the_format_cannot_hold_are_refused),

@@ -198,7 +198,7 @@ static void write_whose_fault_sets_the_dirty_bit_is_logged(void)
 static void protected_leaf_denies_writes_and_is_still_harvested(void)
 {
 	for (unsigned int i = 0; i < 4; i++) {
-		const uint64_t bytes = i & 1 ? HUGE : 64 * PAGE < HUGE ? 64 * PAGE : HUGE / 2;
+		const uint64_t bytes = i & 1 ? HUGE : HUGE / 2;
 
 		machine_restart(machine.options);
 		map(BASE, bytes, SLAT_RW);
@@ -256,8 +256,7 @@ static void late_bits_do_not_keep_a_hole_from_being_filled(void)
 	expect_leaves(BASE, HUGE, 0, SLAT_RX);
 }
 
-/* Cache maintenance. The model checks every leaf that is written; here the host has used the pages.
- */
+/* Cache maintenance. The model checks it for every leaf that is written. */
 
 static void pages_that_come_back_are_maintained_again(void)
 {
