@@ -219,7 +219,7 @@ void *kmem_cache_alloc(struct kmem_cache *cache, gfp_t flags);
 void *kmalloc(size_t bytes, gfp_t flags);
 #define get_zeroed_page __get_free_page
 #define kmem_cache_zalloc kmem_cache_alloc
-#define kzalloc kmalloc
+#define kvzalloc kmalloc
 #define kvmalloc_array(count, bytes, flags) kmalloc((size_t)(count) * (bytes), flags)
 
 /* The host has one NUMA node. */

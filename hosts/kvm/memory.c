@@ -9,18 +9,22 @@ static_assert(sizeof(struct slat_table) <= sizeof_field(struct kvm_mmu_page, uns
 static bool numa_aware_pagetable __read_mostly = true;
 module_param_named(numa_aware_pagetable, numa_aware_pagetable, bool, 0644);
 
-/* Workers and caches are embedded, so the engine only asks for a tree and its NX back-off. */
+/*
+ * Workers and caches are embedded, so the engine only asks for a tree and its NX back-off. That is
+ * eight pages: if they had to be contiguous, a new root could kill a guest on a fragmented host.
+ */
 static void *alloc_handle(void *kvm, size_t bytes)
 {
 	if (bytes == sizeof(struct slat_tree))
 		bytes = sizeof(struct slat_kvm_tree);
 	/* A size that is a multiple of 64 gets memory aligned to 64. */
-	return kzalloc(bytes, GFP_KERNEL_ACCOUNT);
+	return kvzalloc(bytes, GFP_KERNEL_ACCOUNT);
 }
 
+/* Mostly in an RCU callback, where kvfree() defers whatever would sleep. */
 static void free_handle(void *kvm, void *memory, size_t bytes)
 {
-	kfree(memory);
+	kvfree(memory);
 }
 
 /*

@@ -12,6 +12,7 @@
 #include "support/charges.h"
 #include "support/host.h"
 #include "support/nodes.h"
+#include "support/nx.h"
 #include "support/routines.h"
 
 #define BLOCKS 4
@@ -180,9 +181,36 @@ static void in_eager_splits(const struct test_case *test)
 	fail_in_turn(test, split_in_shortage);
 }
 
+/* Under the NX rule a root has 32 KiB of back-off, and no eight free pages lie side by side. */
+static void fragmented(const struct test_case *test)
+{
+	struct ram *ram = nx_create_code(test, BLOCKS * PAGES_IN_2M);
+	int error;
+	bool failed;
+
+	aim_at_kvm(PAGE_FAILURES);
+	set(PAGE_FAILURES, "min-order", "3");
+	sysfs_write("/proc/self/make-it-fail", "1");
+
+	retire_roots(ram->vm);
+	begin_shortage(LASTING, 1);
+	error = vcpu_try_call(ram->vm->vcpus, guest_load, ram_gpa(ram, 0));
+	failed = end_shortage(LASTING);
+	expect(failed);
+	expect_equal(error, 0);
+
+	/* The back-off is used, and then freed after a grace period. */
+	nx_execute_blocks(ram, 0, BLOCKS);
+	expect_equal(nx_splits(ram), BLOCKS);
+	nx_recover_all(ram);
+	expect_leaves(ram->vm, 0, BLOCKS, 0);
+	vm_destroy(ram->vm);
+}
+
 const struct test_case no_memory_cases[] = {
 	{ "no-memory/faults", in_faults, THP, TWO_NODES, DEBUG_KERNEL, SLAT_ONLY },
 	{ "no-memory/eager-splits", in_eager_splits, THP, INITIALLY_SET, TWO_NODES, DEBUG_KERNEL,
 	  SLAT_ONLY },
+	{ "no-memory/fragmented", fragmented, THP, NX_RULE, TWO_NODES, DEBUG_KERNEL, SLAT_ONLY },
 	{},
 };
