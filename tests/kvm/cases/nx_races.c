@@ -68,7 +68,12 @@ static void expect_no_memory_at(struct vcpu *vcpu, uint64_t gpa)
 
 static void log_exactly(struct ram *ram)
 {
+	uint64_t earlier[PAGES / 64];
+
 	ram_start_log(ram);
+	/* A table that is dropped while a scanned log starts adds the writes from before it. */
+	if (ram->scanned)
+		log_take(ram->slot, earlier);
 	for (int round = 0; round < 2; round++) {
 		ram_write(ram, 0, PAGES, 128);
 		expect_exact_log(ram);
