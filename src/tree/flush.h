@@ -45,7 +45,10 @@ void slat_gather_entry(struct slat_worker *worker, uint64_t gpa, unsigned int le
 /* Flushes the page at @gpa from the calling CPU, at once. */
 void slat_flush_locally(struct slat_worker *worker, uint64_t gpa, bool tables);
 
-/* A fault has replaced the entry at @place, which its CPU may have cached. */
+/*
+ * A fault has replaced the entry at @place, which its CPU may have cached. An old leaf counts too:
+ * aging need not flush, so the CPU may hold it as it was before.
+ */
 static inline void slat_end_fault(struct slat_worker *worker, const struct slat_place *place,
 				  bool linked_tables)
 {
@@ -55,8 +58,7 @@ static inline void slat_end_fault(struct slat_worker *worker, const struct slat_
 		return;
 	if (format->caches_absence)
 		slat_flush_locally(worker, place->gpa, linked_tables);
-	else if (slat_is_leaf(format, place->entry, place->level) &&
-		 (place->entry & format->accessed_by_fault) == format->accessed_by_fault)
+	else if (slat_is_leaf(format, place->entry, place->level))
 		slat_flush_locally(worker, place->gpa, false);
 }
 

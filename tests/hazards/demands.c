@@ -107,15 +107,21 @@ static void host_without_a_local_flush_gets_a_full_one(void)
 	assert_int_equal(machine.count.flushes, 1);
 }
 
-static void new_and_aged_leaves_are_flushed_only_if_absence_is_cached(void)
+static void new_leaves_are_flushed_only_if_absence_is_cached(void)
 {
 	assert_int_equal(touch(BASE, SLAT_READ), 1);
 	assert_int_equal(touch(PROBE, SLAT_READ), 1);
 	assert_int_equal(machine.count.local_flushes, 2 * arch->caches_absence);
-	age(PROBE, PAGE, SLAT_AGE_FLUSH);
-	touch(PROBE, SLAT_READ);
-	assert_int_equal(machine.count.local_flushes,
-			 arch->caches_absence ? 2 + !arch->accessed_bit : 0);
+}
+
+static void denial_that_outlived_aging_is_flushed_too(void)
+{
+	map(PROBE, PAGE, SLAT_RWX);
+	write_protect(PROBE, PAGE);
+	assert_false(retry_gets_through(0, SLAT_WRITE));
+	age(PROBE, PAGE, 0);
+	assert_ok(fast_fault(PROBE, SLAT_WRITE, 0));
+	assert_true(retry_gets_through(0, SLAT_WRITE));
 }
 
 static void fault_that_finds_a_valid_entry_fences_the_tables_above_it(void)
@@ -299,7 +305,8 @@ const struct test demand_hazards[] = {
 	TEST_IF(no_cpu_holds_two_sizes_whatever_changes_the_size, breaks_before_make),
 	TEST_IF(permission_that_a_fault_adds_is_flushed_from_its_cpu_alone, caches_denials),
 	TEST_IF(host_without_a_local_flush_gets_a_full_one, caches_denials),
-	TEST(new_and_aged_leaves_are_flushed_only_if_absence_is_cached),
+	TEST_IF(denial_that_outlived_aging_is_flushed_too, caches_denials),
+	TEST(new_leaves_are_flushed_only_if_absence_is_cached),
 	TEST_IF(fault_that_finds_a_valid_entry_fences_the_tables_above_it, caches_absence),
 	TEST_IF(old_leaf_faults_once_without_the_lock_and_keeps_its_protection,
 		faults_for_accessed),

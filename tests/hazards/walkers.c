@@ -56,9 +56,15 @@ static void read_fault_told_read_only(void)
 	read_result = handle_fault(fault);
 }
 
+/* If the other thread links the tables, a CPU that caches their absence takes a spurious fault. */
+static void write_in_a_race(uint64_t gpa)
+{
+	assert_in_range(touch(gpa, SLAT_WRITE), 1, 1 + arch->caches_absence);
+}
+
 static void write_probe(void)
 {
-	assert_int_equal(touch(PROBE, SLAT_WRITE), 1);
+	write_in_a_race(PROBE);
 }
 
 static void page_is_writable_and_dirty(void)
@@ -82,7 +88,7 @@ static void leave_the_tree_empty(void)
 
 static void write_first_page(void)
 {
-	assert_int_equal(touch(BASE, SLAT_WRITE), 1);
+	write_in_a_race(BASE);
 }
 
 static void both_pages_share_their_tables(void)
