@@ -45,7 +45,7 @@ SLAT_INLINE bool slat_try_age_leaf(const struct slat_format *format, uint64_t *s
 	}
 	/* The next call's load cannot overtake the locked instruction, so its miss would be in
 	 * full. */
-	__builtin_prefetch((void *)((uintptr_t)slot + 4 * SLAT_LINE_ENTRIES * sizeof(*slot)), 1, 3);
+	__builtin_prefetch((void *)((uintptr_t)slot + sizeof(*slot) * 4 * SLAT_LINE_ENTRIES), 1, 3);
 	if (!slat_try_swap(slot, &entry, entry ^ format->accessed))
 		return false;
 	*young = true;
