@@ -26,10 +26,6 @@ static const struct arch ept_no_ad5 = { X86("ept_no_ad5", SLAT_FORMAT_EPT, 5), E
 static const struct arch npt4 = { X86("npt4", SLAT_FORMAT_NPT, 4), NPT };
 static const struct arch npt5 = { X86("npt5", SLAT_FORMAT_NPT, 5), NPT };
 
-const struct arch *const all_archs[ARCH_COUNT] = {
-	&fake_arch, &ept4, &ept5, &ept_no_ad4, &ept_no_ad5, &npt4, &npt5,
-};
-
 #define ARM64(label, level_count, leaf_level, ...)                                                 \
 	.name = (label), .kind = SLAT_FORMAT_ARM64, .levels = (level_count),                       \
 	.max_leaf_level = (leaf_level), .shift = { __VA_ARGS__ }, .hpa_bits = 48,                  \

@@ -53,12 +53,10 @@ struct arch {
 	struct decoded (*decode)(uint64_t entry, unsigned int level);
 };
 
-#define ARCH_COUNT 7U
-
+/* The fake format and those of x86 come first, and then the variants of the other architectures. */
+#define FAKE_AND_X86_COUNT 7U
 #define EVERY_ARCH_COUNT 22U
 
-/* The fake format and x86's; and those followed by the variants of the other architectures. */
-extern const struct arch *const all_archs[ARCH_COUNT];
 extern const struct arch *const every_arch[EVERY_ARCH_COUNT];
 /* The one under test. */
 extern const struct arch *arch;

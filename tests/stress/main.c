@@ -105,7 +105,7 @@ int main(void)
 	/* cmocka can unwind only the main thread. */
 	setenv("CMOCKA_TEST_ABORT", "1", 1);
 	self = &actors[0];
-	arch = all_archs[0];
+	arch = every_arch[0];
 	pthread_barrier_init(&start_line, NULL, ACTOR_COUNT);
 	for (size_t i = 0; i < ACTOR_COUNT; i++)
 		pthread_mutex_init(&actors[i].cpu_lock, NULL);

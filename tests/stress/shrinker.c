@@ -131,7 +131,7 @@ void shrinker_races_faults_agents_and_the_destruction_of_vms(void **state)
 {
 	(void)state;
 	for (size_t i = 0; i < 2; i++) {
-		arch = all_archs[i];
+		arch = every_arch[i];
 		play();
 	}
 }

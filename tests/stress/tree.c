@@ -14,7 +14,7 @@ bool is_stressed(size_t index)
 	for (size_t i = 0; i < COUNT_OF(chosen); i++)
 		if (!strcmp(every_arch[index]->name, chosen[i]))
 			return true;
-	return index < ARCH_COUNT || setting("SLAT_TEST_SCALE", 1) > 1;
+	return index < FAKE_AND_X86_COUNT || setting("SLAT_TEST_SCALE", 1) > 1;
 }
 
 static void count_below(uint64_t table, unsigned int level, struct slat_tree_counts *counts)
