@@ -29,7 +29,7 @@ static noinline int refill_and_retry(struct kvm_vcpu *vcpu, struct kvm_page_faul
 		/* As KVM starts them. It only ever raises them, and the page may be small now. */
 		fault->req_level = PG_LEVEL_4K;
 		fault->goal_level = PG_LEVEL_4K;
-		if (slat_cache_fill(cache, CACHED_TABLES) == SLAT_OK || slat_cache_can_go_on(cache))
+		if (slat_cache_try_refill(cache, CACHED_TABLES))
 			outcome = kvm_tdp_mmu_find_and_map(vcpu, fault);
 		else
 			outcome = -ENOMEM;

@@ -17,7 +17,7 @@ static bool try_refill(struct slat_kvm_call *call, struct slat_range rest)
 	bool can_go_on;
 
 	slat_kvm_unlock(call);
-	can_go_on = slat_cache_fill(cache, tables) == SLAT_OK || slat_cache_can_go_on(cache);
+	can_go_on = slat_cache_try_refill(cache, tables);
 	slat_kvm_relock(call);
 	return can_go_on;
 }

@@ -219,9 +219,10 @@ enum slat_result slat_cache_fill(struct slat_cache *cache, size_t tables)
 }
 
 /* The node is only a preference, so with no memory left any other shelf serves. */
-bool slat_cache_can_go_on(struct slat_cache *cache)
+bool slat_cache_try_refill(struct slat_cache *cache, size_t tables)
 {
-	if (count_shelf(&cache->shelves[find_or_add_shelf(cache, cache->missed_node)]))
+	if (slat_cache_fill(cache, tables) == SLAT_OK ||
+	    count_shelf(&cache->shelves[find_or_add_shelf(cache, cache->missed_node)]))
 		return true;
 
 	for (unsigned int i = 0; i < SLAT_SHELVES; i++) {

@@ -64,8 +64,8 @@ static inline void slat_cache_top_up(struct slat_cache *cache, size_t tables)
 			slat_cache_fill(cache, tables) != SLAT_OK && !slat_cache_count(cache);
 }
 
-/* After a fill that failed: whether the take that missed last would now succeed. */
-bool slat_cache_can_go_on(struct slat_cache *cache);
+/* Unlocked, after a take has missed. Fills the cache. False if not even that take can succeed. */
+bool slat_cache_try_refill(struct slat_cache *cache, size_t tables);
 
 /* Empties the cache, and forgets which nodes it was asked for, so that no fill stocks them. */
 void slat_cache_start_over(struct slat_cache *cache);

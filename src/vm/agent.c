@@ -94,8 +94,7 @@ bool slat_agent_try_refill(struct slat_agent *agent)
 
 	slat_cache_hold(&agent->cache, true);
 	/* A fixed pool may be empty only because tables are waiting to be freed. */
-	for (bool waited = false; slat_cache_fill(&agent->cache, SLAT_AGENT_TABLES) != SLAT_OK &&
-				  !slat_cache_can_go_on(&agent->cache);
+	for (bool waited = false; !slat_cache_try_refill(&agent->cache, SLAT_AGENT_TABLES);
 	     waited = true) {
 		uint64_t earlier = shape;
 
