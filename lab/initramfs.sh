@@ -24,13 +24,13 @@ add_job_file() {
 	add_libraries "$root/job/$name"
 }
 
-# copy_module FOLDER NAME: a module's name has underscores where its file's may have hyphens.
+# copy_module FOLDER NAME COPY: a module's name has underscores where its file's may have hyphens.
 copy_module() {
 	local file
 
 	for file in "$1"/${2//[_-]/[_-]}.ko{,.xz}; do
 		[[ -f $file ]] || continue
-		xz --decompress --stdout --force "$file" >"$root/lab/modules/$2.ko"
+		xz --decompress --stdout --force "$file" >"$3"
 		return
 	done
 	die "there is no module '$2' in $1"
@@ -39,17 +39,32 @@ copy_module() {
 # add_module NAME: has it loaded at boot, after what it depends on.
 add_module() {
 	[[ ! -f $root/lab/modules/$1.ko ]] || return 0
-	copy_module "$kernel_folder/modules" "$1"
-	add_dependencies "$1"
+	copy_module "$kernel_folder/modules" "$1" "$root/lab/modules/$1.ko"
+	add_dependencies "$root/lab/modules/$1.ko"
 	echo "$1" >>"$root/lab/modules/order"
 }
 
+# add_dependencies FILE: all but KVM itself, which lab-load-kvm loads.
 add_dependencies() {
 	local dependency
 
-	for dependency in $(modinfo -F depends "$root/lab/modules/$1.ko" | tr , ' '); do
-		add_module "$dependency"
+	for dependency in $(modinfo -F depends "$1" | tr , ' '); do
+		[[ $dependency == kvm ]] || add_module "$dependency"
 	done
+}
+
+# add_kvm slat|stock
+add_kvm() {
+	local from=$kernel_folder/modules to=$root/lab/modules/$1 name
+
+	[[ $1 == stock ]] || from=$slat_folder
+	mkdir "$to"
+	for name in kvm "kvm-$machine"; do
+		copy_module "$from" "$name" "$to/$name.ko"
+		add_dependencies "$to/$name.ko"
+	done
+	[[ $1 == stock || $(modinfo -F slat "$to/kvm.ko") == Y ]] ||
+		die "the kvm module in $from was not built with slat"
 }
 
 # Single quotes are the only kind that bash and busybox's shell read alike.
@@ -62,7 +77,8 @@ quote() {
 }
 
 write_settings() {
-	echo "export LAB_KVM=$kvm LAB_KERNEL=$kernel"
+	echo "export LAB_MACHINE=$machine LAB_KVM=${kvms[0]} LAB_KERNEL=$kernel"
+	echo "export LAB_FIRST_CPU=$first_cpu"
 	echo "export LAB_PARAMS=$(quote "${params[*]}" | cut -c2-)"
 	echo "set --$(quote "${job[@]}")"
 }
@@ -78,9 +94,8 @@ make_initramfs() {
 	write_settings >"$root/lab/settings"
 
 	: >"$root/lab/modules/order"
-	for name in kvm kvm-amd; do
-		copy_module "$kvm_folder" $name
-		add_dependencies $name
+	for name in "${kvms[@]}"; do
+		add_kvm "$name"
 	done
 	for name in "${modules[@]}"; do
 		add_module "$name"

@@ -2,20 +2,23 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # The variables are shared with lab/run.
 # Sourced by lab/run: reads and checks its command line.
 
-kvm=slat
+machine=amd
+kvms=(slat)
+slat_folder=
 kernel=debian
 params=()
 files=()
 modules=()
 append=
 timeout=300
-cpus=2
-nodes=
-memory=4096
-cpu_model=max
-threads=multi
 result_file=
 console_file=
+# The machine's file has the defaults of these.
+cpus=
+nodes=
+memory=
+cpu_model=
+threads=
 
 # expect OPTION VALUE REGEX DESCRIPTION
 expect() {
@@ -32,12 +35,17 @@ expect_writable() {
 
 parse_option() {
 	case $1 in
-	--kvm) expect "$@" 'slat|stock' "slat or stock"; kvm=$2 ;;
-	--kernel) expect "$@" 'debian|debug' "debian or debug"; kernel=$2 ;;
-	--param)
-		expect "$@" 'kvm([_-]amd)?\.[a-z0-9_]+=[^[:space:]]+' "kvm.X=Y or kvm_amd.X=Y"
-		params+=("$2")
+	--machine) expect "$@" 'amd|intel' "amd or intel"; machine=$2 ;;
+	--kvm)
+		expect "$@" 'slat(,stock)?|stock(,slat)?' "slat, stock, or both with a comma between"
+		IFS=, read -r -a kvms <<<"$2"
 		;;
+	--slat-modules)
+		[[ -d $2 ]] || die "$1: '$2' is not a folder"
+		slat_folder=$2
+		;;
+	--kernel) expect "$@" 'debian|debug' "debian or debug"; kernel=$2 ;;
+	--param) params+=("$2") ;;
 	--file) files+=("$2") ;;
 	--module) modules+=("$2") ;;
 	--append) append+=" $2" ;;
@@ -58,28 +66,8 @@ parse_option() {
 	esac
 }
 
-# Sets node_kinds, and how many nodes have CPUs and memory.
-lay_out_nodes() {
-	local kind
-
-	nodes=${nodes:-$((cpus % 2 ? 1 : 2))}
-	node_kinds=()
-	if [[ $nodes == both* ]]; then
-		IFS=, read -r -a node_kinds <<<"$nodes"
-	else
-		while ((${#node_kinds[@]} < nodes)); do node_kinds+=(both); done
-	fi
-	cpu_nodes=0
-	memory_nodes=0
-	for kind in "${node_kinds[@]}"; do
-		[[ $kind == memory ]] || cpu_nodes=$((cpu_nodes + 1))
-		[[ $kind == cpus ]] || memory_nodes=$((memory_nodes + 1))
-	done
-	((cpus % cpu_nodes == 0)) || die "$cpu_nodes nodes cannot share $cpus CPUs equally: set --cpus"
-}
-
 parse_options() {
-	local file
+	local file param
 
 	while [[ ${1-} == -* ]]; do
 		[[ $1 != --help && $1 != -h ]] || { usage; exit; }
@@ -97,27 +85,31 @@ parse_options() {
 	for file in "${files[@]}"; do
 		[[ -r $file ]] || die "--file: cannot read '$file'"
 	done
-	lay_out_nodes
+	for param in "${params[@]}"; do
+		expect --param "$param" "kvm([_-]$machine)?\.[a-z0-9_]+=[^[:space:]]+" \
+			"kvm.X=Y or kvm_$machine.X=Y"
+	done
+	[[ -z $slat_folder || ${kvms[*]} == *slat* ]] || die "--slat-modules is not for --kvm stock"
+	# shellcheck source=lab/machines/amd.sh # Every machine's file defines the same names.
+	. "$top/lab/machines/$machine.sh"
+	settle_machine_options
 	((memory >= 512)) || die "--memory is in MiB, and the lab needs 512 at least"
 }
 
-# Sets kernel_folder and kvm_folder.
+# Sets kernel_folder and slat_folder.
 check_prerequisites() {
-	local program target=lab
+	local program target=$make_target
 
-	[[ $kernel == debian ]] || target=lab-debug
-	for program in qemu-system-x86_64 busybox cpio modinfo xz; do
-		command -v $program >/dev/null || die "$program is missing: run 'make $target'"
+	[[ $kernel == debian ]] || target+=" lab-debug"
+	for program in "${programs[@]}" busybox cpio modinfo xz; do
+		command -v "$program" >/dev/null || die "$program is missing: run 'make $target'"
 	done
 	kernel_folder=$build/linux/$kernel
 	[[ -f $kernel_folder.version && -f $build/lab/hold-vms ]] ||
-		die "the lab is not built: run 'make $target KVM=$kvm'"
+		die "the lab is not built: run 'make $target KVM=${kvms[0]}'"
 
-	kvm_folder=$kernel_folder/modules
-	[[ $kvm == slat ]] || return 0
-	kvm_folder=$build/kvm
-	[[ $kernel == debian ]] || kvm_folder=$build/kvm-debug
-	[[ -f $kvm_folder/kvm.ko ]] || die "slat's modules are not built: run 'make $target'"
-	[[ $(modinfo -F slat "$kvm_folder/kvm.ko") == Y ]] ||
-		die "$kvm_folder/kvm.ko was not built with slat"
+	[[ ${kvms[*]} == *slat* && -z $slat_folder ]] || return 0
+	slat_folder=$build/kvm
+	[[ $kernel == debian ]] || slat_folder=$build/kvm-debug
+	[[ -f $slat_folder/kvm.ko ]] || die "slat's modules are not built: run 'make $target'"
 }
