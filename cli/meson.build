@@ -85,3 +85,9 @@ slat_command = executable('slat',
   dependencies: [slat_posix_static_dep, dependency('jansson', version: '>= 2.11'),
     dependency('threads'), cc.find_library('m')],
   install: true)
+
+if meson.is_cross_build()
+  warning('a cross build leaves out the manual page and the completion, which the command makes')
+else
+  subdir('manual')
+endif

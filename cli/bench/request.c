@@ -64,7 +64,7 @@ static bool take_option(struct request *request, int option)
 		request->on_kvm = parse_choice("--on", optarg, backend_names);
 		return true;
 	case 'm':
-		request->format = optarg;
+		request->format = soft_format_parse(optarg).name;
 		return true;
 	case OPTION_SET_PARAMETERS:
 		request->set_parameters = true;

@@ -25,7 +25,7 @@ struct request {
 
 	/* These are set once request_next_option() has returned -1. */
 	bool on_kvm;
-	/* As typed, or NULL. */
+	/* NULL unless one was named. */
 	const char *format;
 	bool set_parameters;
 	bool json;

@@ -4,3 +4,8 @@
 foreach name : ['arguments', 'soft', 'scan', 'jitter', 'numa', 'overcommit', 'report', 'status']
   test('cli-' + name, find_program(name), args: slat_command, suite: 'cli', timeout: 120)
 endforeach
+
+if not meson.is_cross_build()
+  test('cli-manual', find_program('manual'), args: [slat_command, slat_manual, slat_completion],
+    suite: 'cli')
+endif
