@@ -3,7 +3,7 @@
 
 LIB_PACKAGES := gcc libc6-dev binutils meson ninja-build pkg-config liburcu-dev libnuma-dev \
 	libjansson-dev gnuplot-nox
-CHECK_PACKAGES := $(LIB_PACKAGES) libcmocka-dev jq
+CHECK_PACKAGES := $(LIB_PACKAGES) libcmocka-dev jq man-db
 LINT_PACKAGES := $(CHECK_PACKAGES) clang-format clang-tidy shellcheck
 
 .PHONY: all help install check test soak soak-engine lint lint-engine clean
