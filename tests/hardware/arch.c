@@ -92,7 +92,8 @@ const struct slat_format *arch_format(void)
 		assert_ok(slat_format_make(
 			&SLAT_FORMAT_CONFIG(arch->kind, .flags = arch->flags,
 					    .page_bytes = (unsigned int)span(0),
-					    .guest_bits = arch->shift[arch->levels]),
+					    .guest_bits = arch->shift[arch->levels],
+					    .host_bits = arch->hpa_bits),
 			&storage, &format));
 	described = arch;
 	return format;

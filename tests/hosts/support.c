@@ -2,6 +2,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 
+#include "hardware/input.h"
 #include "hosts.h"
 #include "pause.h"
 
@@ -16,7 +17,7 @@ void start_racing(uint64_t seed)
 
 uint64_t roll(uint64_t sides)
 {
-	return random_below(&dice, sides);
+	return roll_below(&dice, sides);
 }
 
 /* Few cores rarely preempt a thread inside the few instructions that matter, so help them. */

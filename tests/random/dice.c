@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "dice.h"
 
-#include "hardware/random.h"
-
 #define SHORT_RANGE_PAGES 1100U
 
 static uint64_t state, seed;
@@ -32,7 +30,7 @@ void print_seed(void)
 
 unsigned int roll(uint64_t sides)
 {
-	return (unsigned int)random_below(&state, sides);
+	return (unsigned int)roll_below(&state, sides);
 }
 
 bool coin(void)
@@ -42,7 +40,7 @@ bool coin(void)
 
 uint64_t random_word(void)
 {
-	return random_below(&state, UINT64_MAX);
+	return roll_below(&state, UINT64_MAX);
 }
 
 unsigned int random_access(void)

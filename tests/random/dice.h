@@ -3,11 +3,17 @@
 #ifndef TESTS_DICE_H
 #define TESTS_DICE_H
 
+#include "hardware/input.h"
 #include "model/ops.h"
 
 /* Two giant leaves' worth, on either side of a boundary between entries of the root. */
 #define WINDOW (ROOT_BOUNDARY - GIANT)
 #define WINDOW_BYTES (2 * GIANT)
+
+/* The episodes: on a tree, on two threads, and on a VM. Each restarts the machine. */
+void play_operations(void);
+void play_schedule(void);
+void play_calls(void);
 
 /* Plays @episode on a new machine for each seed from SLAT_TEST_SEED on. */
 void play_episodes(void (*episode)(void), uint64_t episodes);

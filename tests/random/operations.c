@@ -2,6 +2,7 @@
 /* Random operations on one thread, each mirrored in the reference map. */
 #include "model/aging.h"
 #include "reference.h"
+#include "refusals.h"
 #include "suite.h"
 
 #define EPISODES 4U
@@ -283,7 +284,7 @@ static void audit(void)
 	expect_every_write_reported();
 }
 
-static void play_operations(void)
+void play_operations(void)
 {
 	static void (*const operations[])(void) = {
 		random_map,
@@ -306,6 +307,7 @@ static void play_operations(void)
 		audit,
 		random_age_with_bitmaps,
 		random_recovery,
+		random_tree_refusal,
 	};
 	struct machine_options options = { 0 };
 
@@ -315,12 +317,14 @@ static void play_operations(void)
 	reference_reset();
 	machine.wants_yield = coin;
 	machine.writes_late = true;
-	for (unsigned int i = 0; i < OPERATIONS_PER_EPISODE; i++) {
+	for (unsigned int i = 0; next_turn(i, OPERATIONS_PER_EPISODE); i++) {
+		void (*const operation)(void) = operations[roll(COUNT_OF(operations))];
+
 		slat_cache_trim(me->cache, roll(4));
 		memory.fail_in = roll(4);
 		hold_grace_periods(coin());
 		machine.at_each_step = coin() ? sometimes_access : NULL;
-		operations[roll(COUNT_OF(operations))]();
+		operation();
 		expect_tree_matches_reference();
 		forget_reports();
 	}

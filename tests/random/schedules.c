@@ -78,7 +78,7 @@ static unsigned int threads_at_work;
 
 static void work(void)
 {
-	for (unsigned int i = 0; i < OPERATIONS_PER_THREAD; i++)
+	for (unsigned int i = 0; next_turn(i, OPERATIONS_PER_THREAD); i++)
 		random_operation();
 	threads_at_work--;
 }
@@ -91,7 +91,7 @@ static void sometimes_use_a_contested_page(void)
 		guest_can(gpa, random_access());
 }
 
-static void play_schedule(void)
+void play_schedule(void)
 {
 	machine_restart((struct machine_options){
 		.tells_nodes = true, .tree_flags = coin() ? SLAT_TREE_NX_HUGE_PAGES : 0 });

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Every function of reclaim.h, and every argument that it refuses. */
+#include "hardware/input.h"
 #include "rig.h"
 
 static struct tenant one, other;
@@ -291,13 +292,14 @@ static void pick_at_random(size_t minimum)
 
 static void random_calls_agree_with_a_reference(void)
 {
+	const uint64_t steps = 600 * setting("SLAT_TEST_SCALE", 1);
 	size_t minimum = 0;
 
 	start_racing(1);
 	memset(reference, 0, sizeof(reference));
 	start_reclaimer();
 	start_tenant(&one, RANDOM_PAGES);
-	for (uint64_t step = 0; step < 600 * setting("SLAT_TEST_SCALE", 1); step++) {
+	for (uint64_t step = 0; next_turn(step, steps); step++) {
 		const size_t first = roll(RANDOM_PAGES), count = 1 + roll(RANDOM_PAGES - first);
 		const enum slat_page_event event = roll(3) ? 1 + roll(7) : SLAT_PAGE_ARRIVED;
 

@@ -3,6 +3,7 @@
 #include "calls.h"
 #include "model/aging.h"
 #include "random/dice.h"
+#include "random/refusals.h"
 
 #define EPISODES 4U
 #define OPERATIONS_PER_EPISODE 200U
@@ -51,16 +52,39 @@ static bool collides(uint64_t gpa, uint64_t bytes, const struct slot *own)
 	return false;
 }
 
+/* Sets up one of the next allocations to fail, or half the time none. */
+static bool run_short_of_memory(void)
+{
+	memory.fail_in = coin() ? 0 : 1 + roll(4);
+	return memory.fail_in;
+}
+
+/* Only a failed allocation may stop a call. The record stays, so the model sees any change. */
+static bool has_survived(enum slat_result result)
+{
+	const bool one_failed = !memory.fail_in;
+
+	memory.fail_in = 0;
+	if (result == SLAT_NO_MEMORY && one_failed)
+		return false;
+	assert_ok(result);
+	return true;
+}
+
 static void random_add(void)
 {
 	const uint64_t gpa = BASE + random_start(GUEST_BLOCKS), bytes = HUGE + random_start(2);
 	const uint64_t hva = HOST + random_start(HOST_BLOCKS);
 	const struct slat_slot_config config = slot_config(gpa, bytes, hva, 0);
-	struct slat_slot *refused;
+	struct slat_slot *unrecorded;
 
-	if (collides(gpa, bytes, NULL))
-		assert_result(slat_slot_add(me->agent, &config, &refused), SLAT_SLOTS_OVERLAP);
-	else if (!slots[SLOT_RECORDS - 1].bytes)
+	if (collides(gpa, bytes, NULL)) {
+		assert_result(slat_slot_add(me->agent, &config, &unrecorded), SLAT_SLOTS_OVERLAP);
+		return;
+	}
+	if (run_short_of_memory() && has_survived(slat_slot_add(me->agent, &config, &unrecorded)))
+		assert_ok(slat_slot_delete(me->agent, unrecorded));
+	if (!slots[SLOT_RECORDS - 1].bytes)
 		add_slot(gpa, bytes, hva, random_flags());
 }
 
@@ -68,11 +92,17 @@ static void random_move(struct slot *slot)
 {
 	const uint64_t gpa = BASE + random_start(GUEST_BLOCKS);
 
-	if (collides(gpa, slot->bytes, slot))
+	if (collides(gpa, slot->bytes, slot)) {
 		assert_result(slat_slot_move(me->agent, slot->handle, SLAT_GPA(gpa)),
 			      SLAT_SLOTS_OVERLAP);
-	else
+	} else if (run_short_of_memory()) {
+		slot->next_gpa = gpa;
+		if (has_survived(slat_slot_move(me->agent, slot->handle, SLAT_GPA(gpa))))
+			slot->gpa = gpa;
+		slot->next_gpa = slot->gpa;
+	} else {
 		move_slot(slot, gpa);
+	}
 }
 
 /*
@@ -88,9 +118,12 @@ static void stop_the_guest_for_an_exact_scan(void)
 static void random_start_log(struct slot *slot)
 {
 	const unsigned int splits[] = { 0, SLAT_LOG_SPLIT_EAGERLY, SLAT_LOG_SPLIT_ON_FAULTS };
+	const unsigned int flags = way_to_log | splits[roll(COUNT_OF(splits))];
 
 	stop_the_guest_for_an_exact_scan();
-	start_log(slot, way_to_log | splits[roll(COUNT_OF(splits))]);
+	if (run_short_of_memory() && has_survived(slat_log_start(me->agent, slot->handle, flags)))
+		stop_log(slot);
+	start_log(slot, flags);
 }
 
 static void copy_round(struct slot *slot)
@@ -108,6 +141,10 @@ static void copy_round(struct slot *slot)
 	stop_the_guest_for_an_exact_scan();
 	bitmap[0] &= coin() ? UINT64_MAX : roll(16);
 	clear_log(slot, bitmap);
+	if (roll(4))
+		return;
+	assert_ok(slat_log_put_back(me->agent, slot->handle, 0, 1, bitmap));
+	slot->written[0] |= bitmap[0];
 }
 
 static void random_slot_change(void)
@@ -163,6 +200,17 @@ static enum slat_result result_for(uint64_t gpa, unsigned int access)
 	return access & permissions_for(slot->flags, hva) ? SLAT_OK : SLAT_DENIED;
 }
 
+/* As vm_fault(), and again if an allocation that was set up to fail has stopped it. */
+static enum slat_result fault_until_there_is_memory(uint64_t gpa, unsigned int access)
+{
+	const bool may_fail = run_short_of_memory();
+	const enum slat_result result = vm_fault(gpa, access);
+	const bool one_failed = may_fail && !memory.fail_in;
+
+	memory.fail_in = 0;
+	return result == SLAT_NO_MEMORY && one_failed ? vm_fault(gpa, access) : result;
+}
+
 static void guest_runs(void)
 {
 	for (unsigned int i = 0; i < 8; i++) {
@@ -174,9 +222,40 @@ static void guest_runs(void)
 
 		machine.faulting_cpu = cpu;
 		if (!guest_access(cpu, gpa, access, &hpa))
-			assert_result(vm_fault(gpa, access), wanted);
+			assert_result(fault_until_there_is_memory(gpa, access), wanted);
 		assert_int_equal(guest_retry(cpu, gpa, access, &hpa), wanted == SLAT_OK);
 	}
+}
+
+static void random_prefault(void)
+{
+	const uint64_t start = BASE + random_offset(GUEST_BLOCKS);
+	const uint64_t end = start + (1 + roll(4)) * PAGE;
+	const unsigned int access = coin() ? SLAT_READ : SLAT_EXECUTE;
+	struct slat_range range = SLAT_RANGE(start, end - start);
+	uint64_t stop = start;
+
+	while (stop < end && result_for(stop, access) == SLAT_OK)
+		stop += PAGE;
+	assert_result(slat_vm_prefault(me->agent, &range, access),
+		      stop < end ? result_for(stop, access) : SLAT_OK);
+	assert_int_equal(range.bytes, end - stop);
+}
+
+static void random_host_write(void)
+{
+	const uint64_t page = BASE + random_offset(GUEST_BLOCKS);
+	const uint64_t start = page + roll(PAGE), bytes = 1 + roll(3 * PAGE);
+
+	assert_ok(slat_log_mark(me->agent, SLAT_GPA(start), bytes));
+	for (uint64_t gpa = page; gpa < start + bytes; gpa += PAGE)
+		if (slot_at(gpa))
+			note_written(slot_at(gpa), (gpa - slot_at(gpa)->gpa) / PAGE);
+}
+
+static void random_refusal(void)
+{
+	random_vm_refusal(random_slot());
 }
 
 static void note_young_aliases(uint64_t hva, uint64_t pages, uint64_t *young)
@@ -230,13 +309,13 @@ static void sometimes_use_a_page(void)
 	guest_access(cpu, gpa, coin() ? SLAT_WRITE : SLAT_READ, &hpa);
 }
 
-static void play_calls(void)
+void play_calls(void)
 {
 	static const unsigned int ways[] = { 0, SLAT_LOG_DIRTY_BITS, SLAT_LOG_SCAN };
 	static void (*const operations[])(void) = {
-		random_slot_change, random_slot_change, random_slot_change,
-		random_host_change, guest_runs,		guest_runs,
-		guest_runs,	    random_age,		random_recovery,
+		random_slot_change, random_slot_change, random_slot_change, random_host_change,
+		guest_runs,	    guest_runs,		guest_runs,	    random_age,
+		random_recovery,    random_prefault,	random_host_write,  random_refusal,
 	};
 
 	machine_restart((struct machine_options){
@@ -247,13 +326,15 @@ static void play_calls(void)
 	maybe_use_nodes();
 	back(HOST, HOST_BYTES, 1);
 	machine.wants_yield = coin;
-	for (unsigned int i = 1; i <= OPERATIONS_PER_EPISODE; i++) {
+	for (unsigned int i = 0; next_turn(i, OPERATIONS_PER_EPISODE); i++) {
+		void (*const operation)(void) = operations[roll(COUNT_OF(operations))];
+
 		hold_grace_periods(coin());
 		machine.at_each_step = coin() ? sometimes_use_a_page : NULL;
-		operations[roll(COUNT_OF(operations))]();
+		operation();
 		machine.at_each_step = NULL;
 		forget_reports();
-		if (i % 16 && !exhaustive)
+		if ((i + 1) % 16 && !exhaustive)
 			continue;
 		drain_pml();
 		expect_tree_matches_slots();
