@@ -25,12 +25,12 @@ help:
 
 build/lib/build.ninja:
 	@scripts/need-packages $(LIB_PACKAGES)
-	@meson setup build/lib >/dev/null
+	@meson setup build/lib --werror >/dev/null
 
 # Line numbers are all that a sanitizer's report needs, and the rest of -g is slow to make.
 build/check/build.ninja:
 	@scripts/need-packages $(CHECK_PACKAGES)
-	@meson setup build/check -Dtests=true -Dc_args=-g1 >/dev/null
+	@meson setup build/check --werror -Dtests=true -Dc_args=-g1 >/dev/null
 
 install: all
 	@meson install -C build/lib

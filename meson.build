@@ -1,8 +1,18 @@
 project('slat', 'c',
-  version: '0.1.0',
+  version: run_command('scripts/version', check: true).stdout().strip(),
   license: 'MIT',
   meson_version: '>= 1.0',
-  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true'])
+  # Spelled out, werror=false keeps a parent project's from applying here. The Makefile sets it.
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'werror=false',
+    'default_library=both'])
+
+# Reading the file makes Meson configure again when the version changes.
+import('fs').read('include/slat/version.h')
+
+# A subproject is linked statically, builds only what its parent uses, and installs nothing.
+standalone = not meson.is_subproject()
+# It would change only with a break of the ABI, whatever the version.
+soversion = '0'
 
 slat_include = include_directories('include')
 slat_private_include = include_directories('src')
@@ -59,6 +69,7 @@ slat_sources = files(
   'src/tree/visit.c',
   'src/tree/walk.c',
   'src/tree/worker.c',
+  'src/version.c',
   'src/vm/age.c',
   'src/vm/agent.c',
   'src/vm/check.c',
@@ -78,10 +89,12 @@ slat_sources = files(
 )
 
 cc = meson.get_compiler('c')
+# A stack protector, and arm64's outline atomics, would need a C library.
 engine_args = [
-  '-ffreestanding', '-Wconversion', '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes',
-  '-Wvla', '-Wframe-larger-than=1024',
-] + cc.get_supported_arguments('-mgeneral-regs-only', '-fno-semantic-interposition')
+  '-ffreestanding', '-fno-stack-protector', '-Wconversion', '-Wshadow', '-Wmissing-prototypes',
+  '-Wstrict-prototypes', '-Wvla', '-Wframe-larger-than=1024',
+] + cc.get_supported_arguments('-mgeneral-regs-only', '-mno-outline-atomics',
+  '-fno-semantic-interposition')
 
 exports = meson.current_source_dir() / 'src/libslat.map'
 slat_lib = both_libraries('slat', slat_sources,
@@ -90,23 +103,50 @@ slat_lib = both_libraries('slat', slat_sources,
   link_args: '-Wl,--version-script=' + exports,
   link_depends: exports,
   version: meson.project_version(),
-  install: true)
+  soversion: soversion,
+  build_by_default: standalone,
+  install: standalone)
 slat_dep = declare_dependency(include_directories: slat_include,
-  link_with: slat_lib.get_shared_lib())
+  link_with: standalone ? slat_lib.get_shared_lib() : slat_lib.get_static_lib())
+meson.override_dependency('slat', slat_dep)
 
-install_subdir('include/slat', install_dir: get_option('includedir'))
-import('pkgconfig').generate(slat_lib, description: 'Second-stage page tables for hypervisors')
+if standalone
+  install_subdir('include/slat', install_dir: get_option('includedir'))
+  import('pkgconfig').generate(slat_lib, description: 'Second-stage page tables for hypervisors')
+endif
 
 subdir('hosts/block')
-subdir('hosts/posix')
-subdir('examples')
-if get_option('cli')
+
+posix_option = get_option('posix').require(host_machine.system() == 'linux',
+  error_message: 'the POSIX host needs Linux')
+slat_posix_needs = [dependency('liburcu-bp', required: posix_option),
+  dependency('numa', required: posix_option), dependency('threads', required: posix_option)]
+with_posix = slat_posix_needs[0].found() and slat_posix_needs[1].found()
+if with_posix
+  subdir('hosts/posix')
+endif
+
+with_examples = get_option('examples').disable_auto_if(not standalone).require(with_posix,
+  error_message: 'the examples need the POSIX host').allowed()
+if with_examples
+  subdir('examples')
+endif
+
+cli_option = get_option('cli').disable_auto_if(not standalone).require(
+  with_posix and host_machine.cpu_family() == 'x86_64',
+  error_message: 'the slat command needs the POSIX host, and x86-64')
+with_cli = dependency('jansson', version: '>= 2.11', required: cli_option).found()
+if with_cli
   subdir('cli')
 endif
 
 if get_option('tests')
+  assert(with_examples, 'the tests need the POSIX host and the examples')
   subdir('tests')
-  if get_option('cli')
+  if with_cli
     subdir('tests/cli')
   endif
 endif
+
+summary({ 'POSIX host': with_posix, 'examples': with_examples, 'command': with_cli,
+  'tests': get_option('tests') }, bool_yn: true)

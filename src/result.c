@@ -104,6 +104,8 @@ const char *slat_result_text(enum slat_result result)
 		return "the format has no such width of guest or host addresses";
 	case SLAT_BAD_VMID:
 		return "the VMID is too wide or is the host's, or the format has no VMIDs of this width";
+	case SLAT_BAD_VERSION:
+		return "libslat and the library of its host are of different versions";
 	case SLAT_NOT_INVALIDATING:
 		return "no invalidation of exactly this range is open";
 	}

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Making, inspecting and destroying a block. */
 #include "callbacks.h"
+#include "config.h"
 #include "format/entry.h"
 #include "layout.h"
 
@@ -105,17 +106,14 @@ struct slat_agent *slat_block_agent(const struct slat_block *block, size_t cpu)
 	return cpu < block->config.cpus ? block->cpus[cpu].agent : NULL;
 }
 
-enum slat_result slat_block_usage(struct slat_block *block, struct slat_block_usage *usage)
+enum slat_result slat_block_stats(struct slat_block *block, struct slat_block_stats *stats)
 {
-	struct slat_block_usage now = { .size = usage ? usage->size : 0 };
+	struct slat_block_stats now = { 0 };
 
-	if (!now.size || now.size % sizeof(size_t))
-		return SLAT_BAD_STRUCT_SIZE;
 	slat_spin_lock(&block->memory_lock, &block->host);
 	now.tables = block->pool.taken;
 	now.peak_tables = block->pool.touched;
 	now.peak_heap_bytes = block->heap.cut;
 	slat_spin_unlock(&block->memory_lock);
-	__builtin_memcpy(usage, &now, slat_min(now.size, sizeof(now)));
-	return SLAT_OK;
+	return slat_stats_copy(stats, &now, sizeof(now));
 }

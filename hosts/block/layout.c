@@ -20,6 +20,9 @@ enum slat_result slat_block_lay_out(const struct slat_block_config *config,
 
 	if (result != SLAT_OK)
 		return result;
+	/* The layout and the plan rest on the sizes of the engine's private structs. */
+	if (slat_version() != SLAT_VERSION_NUMBER)
+		return SLAT_BAD_VERSION;
 	if (!copy->format)
 		return SLAT_BAD_FORMAT;
 	copy->cpus = slat_max(copy->cpus, 1);

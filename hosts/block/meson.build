@@ -16,11 +16,15 @@ slat_block_sources = files(
 slat_block_lib = static_library('slat-block', slat_block_sources,
   include_directories: [slat_block_include, slat_include, slat_private_include],
   c_args: engine_args,
-  install: true)
+  build_by_default: standalone,
+  install: standalone)
 slat_block_dep = declare_dependency(include_directories: [slat_block_include, slat_include],
   link_with: [slat_block_lib, slat_lib.get_static_lib()])
+meson.override_dependency('slat-block', slat_block_dep)
 
-install_headers('include/slat/block.h', subdir: 'slat')
-import('pkgconfig').generate(name: 'slat-block',
-  description: 'slat on one block of memory, with no libc',
-  libraries: ['-L${libdir}', '-lslat-block', '-l:libslat.a'])
+if standalone
+  install_headers('include/slat/block.h', subdir: 'slat')
+  import('pkgconfig').generate(name: 'slat-block',
+    description: 'slat on one block of memory, with no libc',
+    libraries: ['-L${libdir}', '-lslat-block', '-l:libslat.a'])
+endif

@@ -107,6 +107,9 @@ static enum slat_result read_config(struct slat_posix_config *copy,
 {
 	enum slat_result result = slat_config_copy(copy, sizeof(*copy), config);
 
+	/* This host reads the engine's private description of a format. */
+	if (slat_version() != SLAT_VERSION_NUMBER)
+		return SLAT_BAD_VERSION;
 	if (result == SLAT_OK && !copy->format)
 		result = slat_format_make(&SLAT_FORMAT_CONFIG(SLAT_FORMAT_EPT), default_format,
 					  &copy->format);

@@ -26,7 +26,6 @@ slat_posix_sources = files(
   'vcpu.c',
   'walker.c',
 )
-slat_posix_needs = [dependency('liburcu-bp'), dependency('numa'), dependency('threads')]
 
 posix_exports = meson.current_source_dir() / 'libslat-posix.map'
 # libslat does not export its reader of sized structs, so this has a private copy.
@@ -39,7 +38,9 @@ slat_posix_lib = both_libraries('slat-posix', slat_posix_sources, files('../../s
   link_args: '-Wl,--version-script=' + posix_exports,
   link_depends: posix_exports,
   version: meson.project_version(),
-  install: true)
+  soversion: soversion,
+  build_by_default: standalone,
+  install: standalone)
 
 slat_posix_dep = declare_dependency(include_directories: slat_posix_include,
   link_with: slat_posix_lib.get_shared_lib(),
@@ -50,12 +51,16 @@ slat_posix_static_dep = declare_dependency(
   include_directories: [slat_posix_include, slat_include],
   link_with: static_library('slat-posix-whole',
     objects: [slat_posix_lib.get_shared_lib().extract_objects(slat_posix_sources),
-      slat_lib.get_shared_lib().extract_objects(slat_sources)]),
+      slat_lib.get_shared_lib().extract_objects(slat_sources)],
+    build_by_default: false),
   dependencies: slat_posix_needs)
+meson.override_dependency('slat-posix', standalone ? slat_posix_dep : slat_posix_static_dep)
 
-install_headers('include/slat/posix.h', 'include/slat/softmmu.h', 'include/slat/swap.h',
-  subdir: 'slat')
-# The walker reads the engine's description of a format, so the two versions must match.
-import('pkgconfig').generate(slat_posix_lib,
-  description: 'slat in a POSIX process, with a software MMU',
-  requires: 'slat = ' + meson.project_version())
+if standalone
+  install_headers('include/slat/posix.h', 'include/slat/softmmu.h', 'include/slat/swap.h',
+    subdir: 'slat')
+  # The walker reads the engine's description of a format, so the two versions must match.
+  import('pkgconfig').generate(slat_posix_lib,
+    description: 'slat in a POSIX process, with a software MMU',
+    requires: 'slat = ' + meson.project_version())
+endif

@@ -182,12 +182,8 @@ enum slat_result slat_swap_stats(struct slat_swap *swap, struct slat_swap_stats 
 {
 	struct slat_swap_stats all;
 
-	if (!stats || stats->size < sizeof(size_t) || stats->size % sizeof(size_t))
-		return SLAT_BAD_STRUCT_SIZE;
 	pthread_mutex_lock(&swap->lock);
 	all = swap->stats;
 	pthread_mutex_unlock(&swap->lock);
-	all.size = slat_min(stats->size, sizeof(all));
-	memcpy(stats, &all, all.size);
-	return SLAT_OK;
+	return slat_stats_copy(stats, &all, sizeof(all));
 }

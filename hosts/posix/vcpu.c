@@ -62,7 +62,6 @@ static uint64_t read_counter(const uint64_t *counter)
 enum slat_result slat_vcpu_stats(const struct slat_vcpu *vcpu, struct slat_vcpu_stats *stats)
 {
 	const struct slat_vcpu_stats now = {
-		.size = stats ? stats->size : 0,
 		.tlb_hits = read_counter(&vcpu->stats.tlb_hits),
 		.walks = read_counter(&vcpu->stats.walks),
 		.read_faults = read_counter(&vcpu->stats.read_faults),
@@ -74,8 +73,5 @@ enum slat_result slat_vcpu_stats(const struct slat_vcpu *vcpu, struct slat_vcpu_
 		.remote_walks = read_counter(&vcpu->stats.remote_walks),
 	};
 
-	if (!now.size || now.size % sizeof(uint64_t))
-		return SLAT_BAD_STRUCT_SIZE;
-	memcpy(stats, &now, slat_min(now.size, sizeof(now)));
-	return SLAT_OK;
+	return slat_stats_copy(stats, &now, sizeof(now));
 }

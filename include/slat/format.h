@@ -5,18 +5,20 @@
 
 #include <slat/types.h>
 
+SLAT_BEGIN_DECLS
+
 struct slat_format;
 
 enum slat_format_kind {
 	SLAT_FORMAT_EPT = 1,
 	/* Memory types assume the power-on PAT. */
-	SLAT_FORMAT_NPT,
+	SLAT_FORMAT_NPT = 2,
 	/* Stage 2, with HCR_EL2.FWB clear. */
-	SLAT_FORMAT_ARM64,
+	SLAT_FORMAT_ARM64 = 3,
 	/* POWER9's partition-scoped radix tree. */
-	SLAT_FORMAT_RADIX,
+	SLAT_FORMAT_RADIX = 4,
 	/* The G-stage. */
-	SLAT_FORMAT_RISCV,
+	SLAT_FORMAT_RISCV = 5,
 };
 
 /* Hardware sets no accessed or dirty bit. Faults stand in for both. Not for NPT. */
@@ -51,14 +53,14 @@ struct slat_format_config {
 	unsigned int vmid_bits;
 };
 
-/* As in: slat_format_make(&SLAT_FORMAT_CONFIG(SLAT_FORMAT_ARM64, .guest_bits = 44), ...) */
+/* For C, as in: slat_format_make(&SLAT_FORMAT_CONFIG(SLAT_FORMAT_ARM64, .guest_bits = 44), ...) */
 #define SLAT_FORMAT_CONFIG(...)                                                                    \
 	((struct slat_format_config){ .size = sizeof(struct slat_format_config),                   \
 				      .kind = __VA_ARGS__ })
 
 /* Room for a format. Trees and VMs copy theirs, so it need not outlive their creation. */
 struct slat_format_storage {
-	_Alignas(8) unsigned char bytes[512];
+	unsigned char bytes[512] __attribute__((__aligned__(8)));
 };
 
 /* Builds the format in @storage, and points *@format at it. There is nothing to free. */
@@ -104,5 +106,7 @@ struct slat_leaf_state {
 
 /* Decodes slat_translation.entry. */
 struct slat_leaf_state slat_format_decode(const struct slat_format *format, uint64_t leaf);
+
+SLAT_END_DECLS
 
 #endif

@@ -17,6 +17,8 @@
 
 #include <slat/types.h>
 
+SLAT_BEGIN_DECLS
+
 struct slat_tree;
 
 /* The 64-byte header of one table. The host allocates it along with the table's memory. */
@@ -77,7 +79,7 @@ static inline struct slat_hpa slat_report_page(const struct slat_report *report,
 	uint64_t entry = __atomic_load_n(&report->entries[index], __ATOMIC_RELAXED);
 
 	entry &= report->address_mask;
-	return SLAT_HPA((report->swapped ? slat_swap_bytes(entry) : entry)
+	return SLAT_HPA((report->swapped ? slat_reverse_bytes(entry) : entry)
 			<< report->address_shift);
 }
 
@@ -86,9 +88,9 @@ static inline struct slat_hpa slat_report_page(const struct slat_report *report,
 #define SLAT_INVALIDATE_CODE 2U
 
 enum slat_mode {
-	SLAT_LOCKLESS,
-	SLAT_SHARED,
-	SLAT_EXCLUSIVE,
+	SLAT_LOCKLESS = 0,
+	SLAT_SHARED = 1,
+	SLAT_EXCLUSIVE = 2,
 };
 
 /* The page is wanted for writing: break copy-on-write now. */
@@ -211,7 +213,9 @@ struct slat_host {
 				      struct slat_host_page *page);
 };
 
-/* Frees a batch whose grace period is over. Any thread, any mode; touches no guest page. */
+/* Any thread, any mode. Frees a batch whose grace period is over, and touches no guest page. */
 void slat_tables_expired(struct slat_table *batch);
+
+SLAT_END_DECLS
 
 #endif

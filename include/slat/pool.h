@@ -8,6 +8,8 @@
 
 #include <slat/host.h>
 
+SLAT_BEGIN_DECLS
+
 /* Caches */
 
 struct slat_cache;
@@ -60,5 +62,7 @@ size_t slat_shrinker_count(struct slat_shrinker *shrinker);
  * stopped, until it has freed at least @tables or has been to each. Returns how many it freed.
  */
 size_t slat_shrinker_scan(struct slat_shrinker *shrinker, size_t tables);
+
+SLAT_END_DECLS
 
 #endif

@@ -15,6 +15,18 @@
 #include <stdint.h>
 #endif
 
+#if __SIZEOF_POINTER__ != 8
+#error "slat needs a 64-bit machine"
+#endif
+
 #define SLAT_MUST_CHECK __attribute__((__warn_unused_result__))
+
+#ifdef __cplusplus
+#define SLAT_BEGIN_DECLS extern "C" {
+#define SLAT_END_DECLS }
+#else
+#define SLAT_BEGIN_DECLS
+#define SLAT_END_DECLS
+#endif
 
 #endif

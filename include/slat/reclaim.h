@@ -12,6 +12,8 @@
 
 #include <slat/vm.h>
 
+SLAT_BEGIN_DECLS
+
 /* Reclaimers */
 
 struct slat_reclaim;
@@ -99,16 +101,16 @@ enum slat_page_event {
 	/* It is in memory now, for a fault or otherwise. After an eviction, that is a refault. */
 	SLAT_PAGE_ARRIVED = 1,
 	/* It was used in a way that the VM's tables do not show: by the host, or by a device. */
-	SLAT_PAGE_USED,
+	SLAT_PAGE_USED = 2,
 	/* It must not be picked until it is unpinned, which counts as a use. Pins do not nest. */
-	SLAT_PAGE_PINNED,
-	SLAT_PAGE_UNPINNED,
+	SLAT_PAGE_PINNED = 3,
+	SLAT_PAGE_UNPINNED = 4,
 	/* It has been stored and its memory released, whether or not it was a victim. */
-	SLAT_PAGE_EVICTED,
+	SLAT_PAGE_EVICTED = 5,
 	/* It was a victim, but stays. It joins the youngest generation. */
-	SLAT_PAGE_KEPT,
+	SLAT_PAGE_KEPT = 6,
 	/* Its contents were given up, as to a balloon. Its next arrival is no refault. */
-	SLAT_PAGE_FREED,
+	SLAT_PAGE_FREED = 7,
 };
 
 /* Applies to every page that these bytes touch. */
@@ -159,7 +161,7 @@ SLAT_MUST_CHECK enum slat_result slat_reclaim_ages(const struct slat_area *area,
 						   uint8_t *ages);
 
 struct slat_reclaim_stats {
-	/* Set by the caller to sizeof(struct slat_reclaim_stats). No more than that is written. */
+	/* In: sizeof(struct slat_reclaim_stats). Out: how much of that was filled in. */
 	size_t size;
 	/* Of the whole reclaimer. */
 	uint64_t generations;
@@ -181,5 +183,7 @@ struct slat_reclaim_stats {
 /* Reads the state of all of the VM's resident pages. */
 SLAT_MUST_CHECK enum slat_result slat_reclaim_stats(const struct slat_reclaim_vm *vm,
 						    struct slat_reclaim_stats *stats);
+
+SLAT_END_DECLS
 
 #endif

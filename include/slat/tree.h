@@ -14,6 +14,8 @@
 #include <slat/host.h>
 #include <slat/pool.h>
 
+SLAT_BEGIN_DECLS
+
 /* Trees */
 
 /* The NX huge page rule: no huge leaf is executable, and a fetch splits it. */
@@ -220,17 +222,17 @@ struct slat_range slat_ahead_of_sweep(const struct slat_tree *tree, struct slat_
 
 /* What may become of one table. Its leaves must always be in order, and granted the same. */
 enum slat_merge_verdict {
-	SLAT_MERGE_KEEP,
+	SLAT_MERGE_KEEP = 0,
 	/* Merge it if every entry is a leaf. */
-	SLAT_MERGE_IF_FULL,
+	SLAT_MERGE_IF_FULL = 1,
 	/* One host page backs the block and none of it is being invalidated: map the holes too. */
-	SLAT_MERGE_FILL,
+	SLAT_MERGE_FILL = 2,
 	/* As SLAT_MERGE_FILL, but drop a table that cannot be merged. */
-	SLAT_MERGE_FILL_OR_DROP,
+	SLAT_MERGE_FILL_OR_DROP = 3,
 	/* Unmap the block, so that the next fault can map it whole. */
-	SLAT_MERGE_DROP,
+	SLAT_MERGE_DROP = 4,
 	/* As SLAT_MERGE_KEEP, but for a reason that will pass, such as logging. */
-	SLAT_MERGE_LATER,
+	SLAT_MERGE_LATER = 5,
 };
 
 /* Judges the block that a leaf of @level at @start would span. No yield follows before the act. */
@@ -370,8 +372,9 @@ SLAT_MUST_CHECK enum slat_result slat_tree_check(struct slat_tree *tree,
 /* Gets one line, without its newline. */
 typedef void slat_printer(void *context, const char *line);
 
-/* Lockless. Prints a line for each table, and for each run of leaves that are in order and alike.
- */
+/* Lockless. Prints a line for each table, and each run of leaves that are in order and alike. */
 void slat_tree_dump(const struct slat_tree *tree, slat_printer *print, void *context);
+
+SLAT_END_DECLS
 
 #endif

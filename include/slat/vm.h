@@ -11,6 +11,8 @@
 
 #include <slat/tree.h>
 
+SLAT_BEGIN_DECLS
+
 /* VMs */
 
 struct slat_vm;
@@ -25,7 +27,7 @@ SLAT_MUST_CHECK enum slat_result slat_vm_create(const struct slat_tree_config *c
  */
 enum slat_result slat_vm_destroy(struct slat_vm *vm, void *caller);
 
-/* For slat_tree_root(), slat_lookup() and slat_tree_dump(). It stays the same for the VM's life. */
+/* Any mode. For slat_tree_root(), slat_lookup() and slat_tree_dump(). It never changes. */
 const struct slat_tree *slat_vm_tree(const struct slat_vm *vm);
 
 /*
@@ -165,7 +167,7 @@ SLAT_MUST_CHECK enum slat_result slat_log_start(struct slat_agent *agent, struct
 /* Frees the log, and merges huge pages back in place. */
 SLAT_MUST_CHECK enum slat_result slat_log_stop(struct slat_agent *agent, struct slat_slot *slot);
 
-/* The words in the slot's log. */
+/* Any mode. The words in the slot's log. */
 size_t slat_log_words(const struct slat_slot *slot);
 
 /*
@@ -214,7 +216,7 @@ SLAT_MUST_CHECK enum slat_result slat_vm_recover(struct slat_agent *agent, unsig
 /* Statistics and inspection */
 
 struct slat_vm_stats {
-	/* Set by the caller to sizeof(struct slat_vm_stats). No more than that is written. */
+	/* In: sizeof(struct slat_vm_stats). Out: how much of that was filled in. */
 	size_t size;
 	/* Calls of slat_vm_fault(), and of those: fixed without the lock; needless; MMIO. */
 	uint64_t faults;
@@ -231,7 +233,7 @@ struct slat_vm_stats {
 	struct slat_tree_counts counts;
 };
 
-/* Sums over all agents, past and present. Any mode. */
+/* Any mode. Sums over all agents, past and present. */
 SLAT_MUST_CHECK enum slat_result slat_vm_stats(struct slat_vm *vm, struct slat_vm_stats *stats);
 
 /*
@@ -242,14 +244,16 @@ SLAT_MUST_CHECK enum slat_result slat_vm_check(struct slat_agent *agent,
 					       struct slat_problem *problem);
 
 /*
- * The most tables of slat_format_table_bytes() that a VM with these slots and so many agents can
- * need, whatever its guest and its host do. The root, of slat_format_root_bytes(), comes on top.
- * The figure is tight if @slots are in ascending order. With NUMA, count an agent once for each
- * node.
+ * Any mode. The most tables of slat_format_table_bytes() that a VM with these slots and so many
+ * agents can need, whatever its guest and its host do. The root, of slat_format_root_bytes(), comes
+ * on top. The figure is tight if @slots are in ascending order. With NUMA, count an agent once for
+ * each node.
  */
 SLAT_MUST_CHECK enum slat_result slat_vm_worst_case_tables(const struct slat_format *format,
 							   const struct slat_range *slots,
 							   size_t slot_count, size_t agents,
 							   uint64_t *tables);
+
+SLAT_END_DECLS
 
 #endif

@@ -49,8 +49,8 @@ static int physical_size(unsigned int host_bits)
 }
 
 /* The fewest levels, which also meets each start level's demand on the host's width. */
-static void set_geometry(struct slat_format *format, unsigned int page_shift,
-			 unsigned int guest_bits)
+static void set_arm64_geometry(struct slat_format *format, unsigned int page_shift,
+			       unsigned int guest_bits)
 {
 	const unsigned int bits = page_shift - 3;
 	unsigned int levels = 2;
@@ -65,7 +65,7 @@ static void set_geometry(struct slat_format *format, unsigned int page_shift,
 	format->max_leaf_level = page_shift == 12 && levels > 2 ? 2 : 1;
 }
 
-static void set_entries(struct slat_format *format, unsigned int flags)
+static void set_arm64_entries(struct slat_format *format, unsigned int flags)
 {
 	format->present = ARM64_VALID;
 	format->table_mask = ARM64_VALID | ARM64_TABLE_OR_PAGE;
@@ -123,8 +123,8 @@ enum slat_result slat_describe_arm64(const struct slat_format_config *config,
 	if (vmid_bits != 8 && vmid_bits != 16)
 		return SLAT_BAD_VMID;
 
-	set_geometry(format, slat_first_bit(page), guest_bits);
-	set_entries(format, config->flags);
+	set_arm64_geometry(format, slat_first_bit(page), guest_bits);
+	set_arm64_entries(format, config->flags);
 	return slat_set_widths(config, format, format->shift[0], host_bits, vmid_bits);
 }
 

@@ -40,7 +40,7 @@ static inline bool slat_is_frozen(const struct slat_format *format, uint64_t ent
 /* Turns an entry into the number that its manual describes, or that number into the entry. */
 static inline uint64_t slat_reorder(bool swapped, uint64_t entry)
 {
-	return slat_unlikely(swapped) ? slat_swap_bytes(entry) : entry;
+	return slat_unlikely(swapped) ? slat_reverse_bytes(entry) : entry;
 }
 
 /* What adding @bytes to an entry's address adds to that number. */

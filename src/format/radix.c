@@ -4,7 +4,7 @@
 #include "format/kinds.h"
 
 #define SWAPPED (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
-#define IN_MEMORY(bits) (SWAPPED ? slat_swap_bytes(bits) : (uint64_t)(bits))
+#define IN_MEMORY(bits) (SWAPPED ? slat_reverse_bytes(bits) : (uint64_t)(bits))
 
 #define RADIX_VALID IN_MEMORY(SLAT_BIT(63))
 #define RADIX_LEAF IN_MEMORY(SLAT_BIT(62))
@@ -29,7 +29,7 @@
 /* The tree's width less 31, in two pieces. */
 #define PATE_WIDTH ((uint64_t)((GUEST_BITS - 31) >> 3) << 61 | ((GUEST_BITS - 31) & 7) << 5)
 
-static void set_geometry(struct slat_format *format, unsigned int page_shift)
+static void set_radix_geometry(struct slat_format *format, unsigned int page_shift)
 {
 	format->levels = LEVELS;
 	format->max_leaf_level = 2;
@@ -42,7 +42,7 @@ static void set_geometry(struct slat_format *format, unsigned int page_shift)
 	}
 }
 
-static void set_entries(struct slat_format *format, unsigned int flags)
+static void set_radix_entries(struct slat_format *format, unsigned int flags)
 {
 	format->swapped = SWAPPED;
 	format->present = RADIX_VALID;
@@ -88,8 +88,8 @@ enum slat_result slat_describe_radix(const struct slat_format_config *config,
 	if (slat_or_default(config->guest_bits, GUEST_BITS) != GUEST_BITS)
 		return SLAT_BAD_ADDRESS_WIDTH;
 
-	set_geometry(format, slat_first_bit(config->page_bytes));
-	set_entries(format, config->flags);
+	set_radix_geometry(format, slat_first_bit(config->page_bytes));
+	set_radix_entries(format, config->flags);
 	/* Tables take 4 KiB, whatever the size of a page. */
 	return slat_set_widths(config, format, 12, 56, 12);
 }

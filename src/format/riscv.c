@@ -22,18 +22,18 @@
 
 #define MIN_LEVELS 3U
 /* The root is four pages. */
-#define GUEST_BITS(levels) (SLAT_PLAIN_SHIFT(levels) + 2)
+#define GUEST_BITS_OF(levels) (SLAT_PLAIN_SHIFT(levels) + 2)
 
-static void set_geometry(struct slat_format *format, unsigned int levels)
+static void set_riscv_geometry(struct slat_format *format, unsigned int levels)
 {
 	format->levels = levels;
 	format->max_leaf_level = 2;
 	for (unsigned int level = 0; level < levels; level++)
 		format->shift[level] = (uint8_t)SLAT_PLAIN_SHIFT(level);
-	format->shift[levels] = (uint8_t)GUEST_BITS(levels);
+	format->shift[levels] = (uint8_t)GUEST_BITS_OF(levels);
 }
 
-static void set_entries(struct slat_format *format, unsigned int flags)
+static void set_riscv_entries(struct slat_format *format, unsigned int flags)
 {
 	format->present = RISCV_VALID;
 	format->table_mask = RISCV_VALID | RISCV_READ | RISCV_WRITE | RISCV_EXECUTE;
@@ -77,12 +77,12 @@ enum slat_result slat_describe_riscv(const struct slat_format_config *config,
 		return SLAT_BAD_FLAGS;
 	if (config->page_bytes != SLAT_4K)
 		return SLAT_BAD_PAGE_SIZE;
-	while (config->guest_bits && config->guest_bits != GUEST_BITS(levels))
+	while (config->guest_bits && config->guest_bits != GUEST_BITS_OF(levels))
 		if (++levels > SLAT_MAX_LEVELS)
 			return SLAT_BAD_ADDRESS_WIDTH;
 
-	set_geometry(format, levels);
-	set_entries(format, config->flags);
+	set_riscv_geometry(format, levels);
+	set_riscv_entries(format, config->flags);
 	return slat_set_widths(config, format, 12, 56, 14);
 }
 

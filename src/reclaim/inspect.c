@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Ages by address, and the working-set histogram. */
+#include "config.h"
 #include "reclaim/reclaim.h"
 
 /* Reads the clock after the page, whose stamp may be of a generation that has only just begun. */
@@ -55,14 +56,9 @@ enum slat_result slat_reclaim_stats(const struct slat_reclaim_vm *vm,
 		.tables_skipped = vm->tables_skipped,
 	};
 
-	if (!stats || stats->size < sizeof(size_t) || stats->size % sizeof(size_t))
-		return SLAT_BAD_STRUCT_SIZE;
 	for (const struct slat_area *area = vm->reclaim->areas; area; area = area->next)
 		for (size_t table = 0; area->vm == vm && table < area->table_count; table++)
 			if (slat_pages_in_memory(&area->tables[table]))
 				count_pages(area, slat_area_table_pages(area, table), &all);
-
-	all.size = slat_min(stats->size, sizeof(all));
-	__builtin_memcpy(stats, &all, all.size);
-	return SLAT_OK;
+	return slat_stats_copy(stats, &all, sizeof(all));
 }

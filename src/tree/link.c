@@ -39,7 +39,7 @@ void slat_table_clear(const struct slat_tree *tree, struct slat_table *table)
 static void swap_entries(const struct slat_format *format, struct slat_table *table)
 {
 	for (unsigned int i = 0; i < slat_entries_in(format, table->level); i++)
-		table->entries[i] = slat_swap_bytes(table->entries[i]);
+		table->entries[i] = slat_reverse_bytes(table->entries[i]);
 }
 
 /* Children inherit everything, age included. Only execute returns, at the smallest size. */

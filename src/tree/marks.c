@@ -30,7 +30,7 @@ static void set_mark(struct slat_table *table, enum slat_mark mark)
 	__atomic_store_n(&table->mark, (uint8_t)mark, __ATOMIC_RELEASE);
 }
 
-static void count(struct slat_tree *tree, int change)
+static void add_to_count(struct slat_tree *tree, int change)
 {
 	__atomic_store_n(&tree->marks.count, tree->marks.count + (size_t)change, __ATOMIC_RELAXED);
 	if (tree->observer && tree->observer->count_marked)
@@ -60,7 +60,7 @@ void slat_list_marked(struct slat_tree *tree, struct slat_table *table)
 		table->marked_in_pass = marks->pass;
 		append(marks, table);
 		set_mark(table, SLAT_MARK_LISTED);
-		count(tree, 1);
+		add_to_count(tree, 1);
 		/* It can only be merged after its children, so its turn comes after theirs. */
 		if (parent && slat_mark_of(parent) == SLAT_MARK_LISTED)
 			send_to_back(marks, parent);
@@ -79,7 +79,7 @@ bool slat_unmark(struct slat_tree *tree, struct slat_table *table)
 	mark = slat_mark_of(table);
 	if (mark == SLAT_MARK_LISTED) {
 		cut_out(&tree->marks, table);
-		count(tree, -1);
+		add_to_count(tree, -1);
 	}
 	if (mark != SLAT_UNMARKED)
 		set_mark(table, SLAT_UNMARKED);

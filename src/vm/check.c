@@ -20,7 +20,7 @@ static const char *check_against_log(const struct slat_format *format, const str
 	return NULL;
 }
 
-static const char *check_leaf(void *context, const struct slat_place *place)
+static const char *check_against_slot(void *context, const struct slat_place *place)
 {
 	const struct slat_vm *vm = context;
 	const struct slat_format *format = slat_vm_format(vm);
@@ -44,7 +44,8 @@ enum slat_result slat_vm_check(struct slat_agent *agent, struct slat_problem *pr
 	enum slat_result result;
 
 	slat_enter(agent, SLAT_EXCLUSIVE);
-	result = slat_check_tree_and_leaves(agent->vm->tree, check_leaf, agent->vm, problem);
+	result =
+		slat_check_tree_and_leaves(agent->vm->tree, check_against_slot, agent->vm, problem);
 	slat_leave(agent);
 	return result;
 }

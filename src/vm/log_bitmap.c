@@ -73,8 +73,8 @@ static bool needs_harvest(struct slat_agent *agent, const struct slat_slot *slot
  * The bits reach the log as reports. The slot can move during a yield, and the walk must follow it:
  * a bit that it took of another word would be in neither tree nor log when that word is fetched.
  */
-static void harvest(struct slat_agent *agent, const struct slat_slot *slot, size_t first,
-		    size_t words)
+static void harvest_words(struct slat_agent *agent, const struct slat_slot *slot, size_t first,
+			  size_t words)
 {
 	const uint64_t word_bytes = 64 * slat_span(slat_vm_format(agent->vm), 0);
 	const uint64_t end = slat_min((first + words) * word_bytes, slot->bytes);
@@ -90,7 +90,7 @@ enum slat_result slat_log_fetch(struct slat_agent *agent, struct slat_slot *slot
 				size_t words, uint64_t *bitmap)
 {
 	if (check_words(slot, first, words, NULL) == SLAT_OK && needs_harvest(agent, slot))
-		harvest(agent, slot, first, words);
+		harvest_words(agent, slot, first, words);
 	return transfer(agent, slot, first, words, NULL, bitmap);
 }
 

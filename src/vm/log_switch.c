@@ -62,7 +62,7 @@ static enum slat_result start(struct slat_agent *agent, struct slat_slot *slot, 
 	return SLAT_OK;
 }
 
-static enum slat_result check_flags(const struct slat_vm *vm, unsigned int flags)
+static enum slat_result check_log_flags(const struct slat_vm *vm, unsigned int flags)
 {
 	const unsigned int ways = SLAT_LOG_DIRTY_BITS | SLAT_LOG_SCAN;
 	const unsigned int splits = SLAT_LOG_SPLIT_EAGERLY | SLAT_LOG_SPLIT_ON_FAULTS;
@@ -78,7 +78,7 @@ static enum slat_result check_flags(const struct slat_vm *vm, unsigned int flags
 enum slat_result slat_log_start(struct slat_agent *agent, struct slat_slot *slot,
 				unsigned int flags)
 {
-	enum slat_result result = check_flags(agent->vm, flags);
+	enum slat_result result = check_log_flags(agent->vm, flags);
 
 	if (result != SLAT_OK)
 		return result;

@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: MIT */
+#include "config.h"
 #include "vm/vm.h"
 
 enum slat_result slat_vm_stats(struct slat_vm *vm, struct slat_vm_stats *stats)
 {
 	uint64_t sum[SLAT_EVENTS];
 	struct slat_vm_stats all;
-
-	if (!stats || stats->size < sizeof(size_t) || stats->size % sizeof(size_t))
-		return SLAT_BAD_STRUCT_SIZE;
 
 	slat_spin_lock(&vm->agents_lock, &vm->host);
 	for (unsigned int event = 0; event < SLAT_EVENTS; event++)
@@ -19,7 +17,6 @@ enum slat_result slat_vm_stats(struct slat_vm *vm, struct slat_vm_stats *stats)
 	slat_spin_unlock(&vm->agents_lock);
 
 	all = (struct slat_vm_stats){
-		.size = slat_min(stats->size, sizeof(all)),
 		.faults = sum[SLAT_EVENT_FAULT],
 		.fast_faults = sum[SLAT_EVENT_FAST_FAULT],
 		.spurious_faults = sum[SLAT_EVENT_SPURIOUS_FAULT],
@@ -31,6 +28,5 @@ enum slat_result slat_vm_stats(struct slat_vm *vm, struct slat_vm_stats *stats)
 		.cached_tables = slat_group_count(&vm->caches),
 		.counts = slat_tree_count(vm->tree),
 	};
-	__builtin_memcpy(stats, &all, all.size);
-	return SLAT_OK;
+	return slat_stats_copy(stats, &all, sizeof(all));
 }

@@ -120,8 +120,8 @@ static void a_guest_runs_in_exactly_the_worst_case_pool(void)
 	assert_ok(write_everywhere(0));
 
 	/* Neither figure is padded. */
-	assert_in_range(block_usage(block).peak_tables, fully_split, config.tables);
-	assert_in_range(block_usage(block).peak_heap_bytes, config.heap_bytes * 95 / 100,
+	assert_in_range(block_stats(block).peak_tables, fully_split, config.tables);
+	assert_in_range(block_stats(block).peak_heap_bytes, config.heap_bytes * 95 / 100,
 			config.heap_bytes);
 	stop_block_guest(guest);
 }
@@ -141,7 +141,7 @@ static void too_small_a_pool_runs_out_and_leaves_a_valid_tree(void)
 		add_slots();
 		start_logs(0);
 		assert_result(write_everywhere(0), SLAT_NO_MEMORY);
-		assert_int_equal(block_usage(block).tables, config.tables);
+		assert_int_equal(block_stats(block).tables, config.tables);
 		stop_block_guest(guest);
 	}
 }
@@ -153,7 +153,7 @@ static void too_small_a_heap_refuses_the_log_and_no_more(void)
 
 	block = guest.block;
 	add_slots();
-	config.heap_bytes = block_usage(block).peak_heap_bytes;
+	config.heap_bytes = block_stats(block).peak_heap_bytes;
 	stop_block_guest(guest);
 
 	guest = start_block_guest(&config);
@@ -174,15 +174,15 @@ static void a_table_is_kept_until_its_readers_have_left(void)
 	block = guest.block;
 	add_slot(agent, SLAT_RANGE(0, span(1)), span(0), 0);
 	assert_ok(slat_vm_fault(agent, SLAT_GPA(0), SLAT_READ));
-	before = block_usage(block).tables;
+	before = block_stats(block).tables;
 
 	slat_block_enter(block, 1, SLAT_LOCKLESS);
 	assert_ok(slat_vm_invalidate_begin(agent, SLAT_HVA(span(0)), span(1)));
 	slat_block_enter(block, 2, SLAT_LOCKLESS);
-	assert_int_equal(block_usage(block).tables, before);
+	assert_int_equal(block_stats(block).tables, before);
 	/* CPU 2 came too late to see the table. */
 	slat_block_leave(block, 1);
-	assert_int_equal(block_usage(block).tables, before - 1);
+	assert_int_equal(block_stats(block).tables, before - 1);
 	slat_block_leave(block, 2);
 	assert_ok(slat_vm_invalidate_end(agent, SLAT_HVA(span(0)), span(1)));
 	stop_block_guest(guest);
@@ -192,13 +192,13 @@ static void bad_blocks_are_refused(void)
 {
 	const struct slat_block_config good = plan_guest();
 	struct block_guest guest = start_block_guest(&good);
-	struct slat_block_usage usage = { .size = 0 };
+	struct slat_block_stats stats = { .size = 0 };
 	struct slat_block_config bad;
 	size_t bytes, alignment;
 	char *memory = guest.memory;
 
 	assert_null(slat_block_agent(guest.block, CPUS));
-	assert_result(slat_block_usage(guest.block, &usage), SLAT_BAD_STRUCT_SIZE);
+	assert_result(slat_block_stats(guest.block, &stats), SLAT_BAD_STRUCT_SIZE);
 	assert_ok(slat_block_destroy(guest.block));
 	assert_ok(slat_block_measure(&good, &bytes, &alignment));
 	assert_int_equal(alignment, slat_format_root_bytes(arch_format()));

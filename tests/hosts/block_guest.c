@@ -64,10 +64,10 @@ void stop_block_guest(struct block_guest guest)
 	free(guest.memory);
 }
 
-struct slat_block_usage block_usage(struct slat_block *block)
+struct slat_block_stats block_stats(struct slat_block *block)
 {
-	struct slat_block_usage usage = { .size = sizeof(usage) };
+	struct slat_block_stats stats = { .size = sizeof(stats) };
 
-	assert_ok(slat_block_usage(block, &usage));
-	return usage;
+	assert_ok(slat_block_stats(block, &stats));
+	return stats;
 }

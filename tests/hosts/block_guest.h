@@ -20,6 +20,6 @@ struct slat_block_config planned_config(const struct slat_range *slots, size_t c
 struct block_guest start_block_guest(const struct slat_block_config *config);
 void stop_block_guest(struct block_guest guest);
 
-struct slat_block_usage block_usage(struct slat_block *block);
+struct slat_block_stats block_stats(struct slat_block *block);
 
 #endif

@@ -3,11 +3,15 @@
  * A VM on one block of memory, for embedders with no heap, RCU or threads library. It is
  * freestanding, like the engine, and brings the allocator, the lock and grace periods. The embedder
  * supplies what only it can know: how to flush, and what backs the guest.
+ *
+ * Every function here is called unlocked, unless it says otherwise.
  */
 #ifndef SLAT_BLOCK_H
 #define SLAT_BLOCK_H
 
 #include <slat/vm.h>
+
+SLAT_BEGIN_DECLS
 
 struct slat_block;
 
@@ -68,10 +72,10 @@ SLAT_MUST_CHECK enum slat_result slat_block_create(const struct slat_block_confi
  */
 enum slat_result slat_block_destroy(struct slat_block *block);
 
-/* For slat_vm_stats() and slat_vm_tree(). Its agents come from slat_block_agent() alone. */
+/* Any mode. For slat_vm_stats() and slat_vm_tree(). Its agents come from slat_block_agent(). */
 struct slat_vm *slat_block_vm(const struct slat_block *block);
 
-/* For the functions of vm.h. NULL if there is no such CPU. */
+/* Any mode. For the functions of vm.h. NULL if there is no such CPU. */
 struct slat_agent *slat_block_agent(const struct slat_block *block, size_t cpu);
 
 /*
@@ -81,8 +85,8 @@ struct slat_agent *slat_block_agent(const struct slat_block *block, size_t cpu);
 void slat_block_enter(struct slat_block *block, size_t cpu, enum slat_mode mode);
 void slat_block_leave(struct slat_block *block, size_t cpu);
 
-struct slat_block_usage {
-	/* Set by the caller to sizeof(struct slat_block_usage). No more than that is written. */
+struct slat_block_stats {
+	/* In: sizeof(struct slat_block_stats). Out: how much of that was filled in. */
 	size_t size;
 	/* Of config.tables: those taken now, and the most that ever were. */
 	uint64_t tables;
@@ -92,7 +96,9 @@ struct slat_block_usage {
 };
 
 /* Any CPU, any mode. */
-SLAT_MUST_CHECK enum slat_result slat_block_usage(struct slat_block *block,
-						  struct slat_block_usage *usage);
+SLAT_MUST_CHECK enum slat_result slat_block_stats(struct slat_block *block,
+						  struct slat_block_stats *stats);
+
+SLAT_END_DECLS
 
 #endif

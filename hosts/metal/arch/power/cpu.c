@@ -40,7 +40,7 @@ _Noreturn void unexpected_interrupt(uint64_t vector);
 
 static uint64_t big_endian(uint64_t word)
 {
-	return LITTLE_ENDIAN ? slat_swap_bytes(word) : word;
+	return LITTLE_ENDIAN ? slat_reverse_bytes(word) : word;
 }
 
 struct machine arch_probe(const struct options *options)

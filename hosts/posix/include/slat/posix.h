@@ -4,11 +4,15 @@
  *
  * A host-physical address here is a pointer, and so by default is a host address: give a slot
  * SLAT_HVA((uintptr_t)memory). softmmu.h has the vCPUs that run on it.
+ *
+ * Every function here is called unlocked, unless it says otherwise.
  */
 #ifndef SLAT_POSIX_H
 #define SLAT_POSIX_H
 
 #include <slat/vm.h>
+
+SLAT_BEGIN_DECLS
 
 struct slat_posix;
 
@@ -53,14 +57,17 @@ struct slat_posix_config {
 	int (*own_node)(void *context);
 };
 
-/* Makes a VM, and one thread that frees its tables. Neither survives fork(). */
+/*
+ * Makes a VM, and one thread that frees its tables. Neither survives fork(). SLAT_BAD_VERSION
+ * unless libslat is of this library's version.
+ */
 SLAT_MUST_CHECK enum slat_result slat_posix_create(const struct slat_posix_config *config,
 						   struct slat_posix **posix);
 
 /* Destroys the VM too. SLAT_IN_USE while it has threads or vCPUs. NULL is ignored. */
 enum slat_result slat_posix_destroy(struct slat_posix *posix);
 
-/* For slat_vm_stats() and slat_vm_tree(). Its agents come from slat_posix_attach() alone. */
+/* Any mode. For slat_vm_stats() and slat_vm_tree(). Its agents come from slat_posix_attach(). */
 struct slat_vm *slat_posix_vm(const struct slat_posix *posix);
 
 /*
@@ -79,7 +86,7 @@ SLAT_MUST_CHECK enum slat_result slat_posix_attach(struct slat_posix *posix,
 /* Destroys the agent too. NULL is ignored. */
 void slat_posix_detach(struct slat_posix_thread *thread);
 
-/* For the functions of vm.h. */
+/* Any mode. For the functions of vm.h. */
 struct slat_agent *slat_posix_agent(const struct slat_posix_thread *thread);
 
 /*
@@ -88,5 +95,7 @@ struct slat_agent *slat_posix_agent(const struct slat_posix_thread *thread);
  */
 void slat_posix_enter(struct slat_posix_thread *thread, enum slat_mode mode);
 void slat_posix_leave(struct slat_posix_thread *thread);
+
+SLAT_END_DECLS
 
 #endif

@@ -5,11 +5,15 @@
  *
  * Any thread may run a vCPU, but only one at a time. A vCPU holds up a flush only while it is
  * inside an access, so one that is idle or blocked needs no care.
+ *
+ * Every function here is called unlocked, unless it says otherwise.
  */
 #ifndef SLAT_SOFTMMU_H
 #define SLAT_SOFTMMU_H
 
 #include <slat/posix.h>
+
+SLAT_BEGIN_DECLS
 
 struct slat_vcpu;
 
@@ -39,7 +43,7 @@ SLAT_MUST_CHECK enum slat_result slat_vcpu_create(struct slat_posix *posix,
 /* Drains its PML buffer first. NULL is ignored. */
 void slat_vcpu_destroy(struct slat_vcpu *vcpu);
 
-/* For calls of vm.h between accesses. It stays the vCPU's: do not detach it. */
+/* Any mode. For calls of vm.h between accesses. It stays the vCPU's: do not detach it. */
 struct slat_posix_thread *slat_vcpu_thread(const struct slat_vcpu *vcpu);
 
 /*
@@ -73,7 +77,7 @@ void slat_vcpu_unpin(struct slat_vcpu *vcpu);
 void slat_posix_drain_pml(struct slat_posix_thread *thread);
 
 struct slat_vcpu_stats {
-	/* Set by the caller to sizeof(struct slat_vcpu_stats). No more than that is written. */
+	/* In: sizeof(struct slat_vcpu_stats). Out: how much of that was filled in. */
 	size_t size;
 	/* Translations that the TLB had, and those that needed a walk. */
 	uint64_t tlb_hits;
@@ -91,8 +95,10 @@ struct slat_vcpu_stats {
 	uint64_t remote_walks;
 };
 
-/* Any thread, while the vCPU runs too. */
+/* Any thread, any mode, while the vCPU runs too. */
 SLAT_MUST_CHECK enum slat_result slat_vcpu_stats(const struct slat_vcpu *vcpu,
 						 struct slat_vcpu_stats *stats);
+
+SLAT_END_DECLS
 
 #endif

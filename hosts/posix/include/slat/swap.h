@@ -3,15 +3,17 @@
  * A swap file for the POSIX host: guests get more memory than the process keeps. reclaim.h picks
  * the pages that go to the file, and a fault brings them back.
  *
- * Any thread may call these, outside every mode, beside vCPUs and each other; only what is being
- * destroyed, left or unmapped must not be in use by another call. Where a result blames the file,
- * errno has the cause, also after a vCPU's access.
+ * Any thread may call these, unlocked, beside vCPUs and each other; only what is being destroyed,
+ * left or unmapped must not be in use by another call. Where a result blames the file, errno has
+ * the cause, also after a vCPU's access.
  */
 #ifndef SLAT_SWAP_H
 #define SLAT_SWAP_H
 
 #include <slat/posix.h>
 #include <slat/reclaim.h>
+
+SLAT_BEGIN_DECLS
 
 struct slat_swap;
 
@@ -90,7 +92,7 @@ SLAT_MUST_CHECK enum slat_result slat_swap_vm_stats(struct slat_posix *posix,
 						    struct slat_reclaim_stats *stats);
 
 struct slat_swap_stats {
-	/* Set by the caller to sizeof(struct slat_swap_stats). No more than that is written. */
+	/* In: sizeof(struct slat_swap_stats). Out: how much of that was filled in. */
 	size_t size;
 	/* Now. */
 	uint64_t resident_bytes;
@@ -107,5 +109,7 @@ struct slat_swap_stats {
 /* Never waits for a walk or for the file. */
 SLAT_MUST_CHECK enum slat_result slat_swap_stats(struct slat_swap *swap,
 						 struct slat_swap_stats *stats);
+
+SLAT_END_DECLS
 
 #endif
