@@ -13,6 +13,7 @@ static void print_usage(void)
 	puts("Usage: slat COMMAND [OPTION]...\n");
 	experiments_list("  bench ");
 	puts("  report            compare saved results in one HTML page\n"
+	     "  stat              a running VM's rates and page sizes\n"
 	     "  status            whether this host's KVM is stock or slat's, and what slat gains here\n"
 	     "\n"
 	     "Each command has a --help of its own. 'slat --version' prints the version.");
@@ -21,7 +22,7 @@ static void print_usage(void)
 int main(int argc, char **argv)
 {
 	if (argc < 2)
-		refuse("name a command: bench, report or status (see 'slat --help')");
+		refuse("name a command: bench, report, stat or status (see 'slat --help')");
 
 	if (asks_for_help(argv[1]))
 		print_usage();
@@ -31,9 +32,11 @@ int main(int argc, char **argv)
 		bench_command(argc - 1, argv + 1);
 	else if (!strcmp(argv[1], "report"))
 		report_command(argc - 1, argv + 1);
+	else if (!strcmp(argv[1], "stat"))
+		stat_command(argc - 1, argv + 1);
 	else if (!strcmp(argv[1], "status"))
 		status_command(argc - 1, argv + 1);
 	else
-		refuse("there is no command '%s'; use bench, report or status", argv[1]);
+		refuse("there is no command '%s'; use bench, report, stat or status", argv[1]);
 	finish();
 }

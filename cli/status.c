@@ -2,7 +2,6 @@
 /* slat status: which KVM this host runs, and which of slat's gains apply to it. */
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "arguments.h"
 #include "commands.h"
@@ -187,19 +186,16 @@ void status_command(int argc, char **argv)
 		{},
 	};
 	const char *sysfs = SYSFS;
-	struct stat folder;
 
 	for (int option; (option = next_option(argc, argv, ":h", known, "status")) != -1;) {
 		if (option == 'h') {
 			fputs(usage, stdout);
 			return;
 		}
-		sysfs = optarg;
+		sysfs = parse_sysfs(optarg);
 	}
 	if (optind < argc)
 		refuse("status takes no argument such as '%s'; see 'slat status --help'",
 		       argv[optind]);
-	if (stat(sysfs, &folder) || !S_ISDIR(folder.st_mode))
-		refuse("'%s' is not a folder; give --sysfs a host's /sys, or a copy of it", sysfs);
 	print_status(sysfs);
 }

@@ -5,6 +5,6 @@
 
 test-cli: all lab-base kvm build/check/build.ninja
 	@scripts/need-packages jq
-	@ninja -C build/check tests/hosts/placement >/dev/null
+	@ninja -C build/check tests/hosts/placement tests/cli/known-vms >/dev/null
 	tests/cli/run-in-lab
 	tests/cli/overcommit-in-lab

@@ -4,9 +4,9 @@
 #include <math.h>
 #include <pthread.h>
 #include <string.h>
-#include <time.h>
 
 #include "fail.h"
+#include "host/clock.h"
 
 #define STACK_BYTES (256U << 10)
 
@@ -26,14 +26,6 @@ struct crew {
 	void *context;
 	struct member members[];
 };
-
-double seconds_now(void)
-{
-	struct timespec now;
-
-	must(clock_gettime(CLOCK_MONOTONIC, &now));
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 static void *serve(void *argument)
 {

@@ -21,6 +21,4 @@ static inline double crew_run(struct crew *crew, crew_job *job, void *context)
 	return crew_wait(crew);
 }
 
-double seconds_now(void);
-
 #endif

@@ -37,16 +37,9 @@ static void check_vcpus(unsigned int vcpus)
 
 void kvm_host_check(const struct request *request, unsigned int vcpus)
 {
-	static const char *const module_names[] = {
-		[KVM_MODULE_NONE] = "unknown",
-		[KVM_MODULE_STOCK] = "stock",
-		[KVM_MODULE_SLAT] = "slat",
-		[KVM_MODULE_SLAT_UNUSED] = "slat (not in use)",
-	};
-
 	check_vcpus(vcpus);
 	set_member(json_object_get(request->results, "host"), "module",
-		   json_string(module_names[kvm_module_loaded(SYSFS)]));
+		   json_string(kvm_module_name(kvm_module_loaded(SYSFS))));
 }
 
 void kvm_host_check_thp(const char *otherwise)

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "crew.h"
+#include "host/clock.h"
 
 #define CALIBRATION_US 20000
 #define CLOCK_TRIES 8

@@ -1,26 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "kvm_module.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-#include "fail.h"
-
-__attribute__((format(printf, 1, 2))) static struct path make_path(const char *format, ...)
-{
-	struct path path;
-	va_list arguments;
-	int length;
-
-	va_start(arguments, format);
-	length = vsnprintf(path.text, sizeof(path.text), format, arguments);
-	va_end(arguments);
-	if (length >= (int)sizeof(path.text))
-		refuse("the path of sysfs is too long; give a shorter one");
-	return path;
-}
 
 static struct setting read_first_line(const char *path)
 {
@@ -62,6 +45,18 @@ enum kvm_module kvm_module_loaded(const char *sysfs)
 	if (!setting_is_on(kvm_parameter(sysfs, "kvm.tdp_mmu")))
 		return KVM_MODULE_SLAT_UNUSED;
 	return KVM_MODULE_SLAT;
+}
+
+const char *kvm_module_name(enum kvm_module module)
+{
+	static const char *const names[] = {
+		[KVM_MODULE_NONE] = "unknown",
+		[KVM_MODULE_STOCK] = "stock",
+		[KVM_MODULE_SLAT] = "slat",
+		[KVM_MODULE_SLAT_UNUSED] = "slat (not in use)",
+	};
+
+	return names[module];
 }
 
 bool kvm_has_dirty_bits(const char *sysfs)

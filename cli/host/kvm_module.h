@@ -3,10 +3,9 @@
 #ifndef CLI_HOST_KVM_MODULE_H
 #define CLI_HOST_KVM_MODULE_H
 
-#include <limits.h>
 #include <stdbool.h>
 
-#define SYSFS "/sys"
+#include "path.h"
 
 enum kvm_module {
 	KVM_MODULE_NONE,
@@ -21,10 +20,6 @@ struct setting {
 	char text[128];
 };
 
-struct path {
-	char text[PATH_MAX];
-};
-
 struct setting read_setting(const char *sysfs, const char *file);
 
 /* @name is spelled as on the kernel's command line: kvm.tdp_mmu. */
@@ -32,6 +27,8 @@ struct path kvm_parameter_path(const char *sysfs, const char *name);
 struct setting kvm_parameter(const char *sysfs, const char *name);
 
 enum kvm_module kvm_module_loaded(const char *sysfs);
+/* As JSON has it. */
+const char *kvm_module_name(enum kvm_module module);
 
 /* A host scans dirty bits only if it has them, and no PML. */
 bool kvm_has_dirty_bits(const char *sysfs);

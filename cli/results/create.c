@@ -4,9 +4,9 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/utsname.h>
-#include <time.h>
 
 #include "host/cpu.h"
+#include "host/clock.h"
 
 static json_t *describe_host(void)
 {
@@ -26,14 +26,11 @@ static json_t *describe_host(void)
 json_t *results_create(const char *experiment, const char *label)
 {
 	json_t *results = must_have(json_object());
-	time_t now = time(NULL);
-	char date[32];
 
-	strftime(date, sizeof(date), "%FT%TZ", gmtime(&now));
 	set_member(results, "format", json_string(RESULTS_FORMAT));
 	set_member(results, "version", json_integer(RESULTS_VERSION));
 	set_member(results, "slat_version", json_string(SLAT_VERSION));
-	set_member(results, "date", json_string(date));
+	set_member(results, "date", json_string(date_now().text));
 	set_member(results, "label", json_string(label));
 	set_member(results, "experiment", json_string(experiment));
 	set_member(results, "host", describe_host());

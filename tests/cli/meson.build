@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 # None of these opens /dev/kvm: 'make test-cli' does that, in the lab.
 
-foreach name : ['arguments', 'soft', 'scan', 'jitter', 'numa', 'overcommit', 'report', 'status']
+foreach name : ['arguments', 'soft', 'scan', 'jitter', 'numa', 'overcommit', 'report', 'stat',
+  'status']
   test('cli-' + name, find_program(name), args: slat_command, suite: 'cli', timeout: 120)
 endforeach
 
@@ -9,3 +10,11 @@ if not meson.is_cross_build()
   test('cli-manual', find_program('manual'), args: [slat_command, slat_manual, slat_completion],
     suite: 'cli')
 endif
+
+executable('known-vms', 'known_vms.c',
+  objects: slat_command.extract_objects(cli_harness_sources),
+  include_directories: include_directories('../../cli'),
+  c_args: cli_args,
+  link_with: cli_guest,
+  dependencies: dependency('threads'),
+  build_by_default: false)

@@ -17,6 +17,7 @@
 #include "jitter.h"
 #include "kvm_guest.h"
 #include "results/results.h"
+#include "host/clock.h"
 
 #define DEFAULT_TABLES 512
 #define STREAMS_GPA SIZE_1G

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "harness/memory.h"
+#include "host/clock.h"
 
 struct trial {
 	const struct jitter_plan *plan;

@@ -16,6 +16,7 @@
 #include "profile.h"
 #include "results/results.h"
 #include "size.h"
+#include "host/clock.h"
 
 #define JOBS_GPA SIZE_1G
 /* Often enough for no profile's ring to fill. */

@@ -11,6 +11,7 @@
 #include "overcommit.h"
 #include "results/results.h"
 #include "workloads.h"
+#include "host/clock.h"
 
 #define SWAP_REMEDY "choose another --swap-directory"
 

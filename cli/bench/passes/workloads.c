@@ -7,6 +7,7 @@
 #include "bench/numa/topology.h"
 #include "harness/bitmap.h"
 #include "results/results.h"
+#include "host/clock.h"
 
 struct run {
 	const struct trial *trial;
