@@ -19,6 +19,7 @@ static const struct test *const tree_lists[] = {
 	reference_tests, schedule_tests,    age_bitmap_tests,	  age_idle_tests,
 	aging_hazards,	 recovery_tests,    backoff_tests,	  recovery_hazards,
 	node_tests,	 harvest_tests,	    harvest_hazards,	  demand_hazards,
+	own_leaf_tests,	 own_format_tests,  observer_tests,	  watcher_tests,
 };
 
 static const struct test *const vm_lists[] = {

@@ -35,6 +35,11 @@ static inline bool is_built_in(void)
 	return arch->kind != 0;
 }
 
+static inline bool is_x86(void)
+{
+	return arch->kind == SLAT_FORMAT_EPT || arch->kind == SLAT_FORMAT_NPT;
+}
+
 static inline bool marks_tables(void)
 {
 	return arch->table_accessed_bit != 0;
@@ -43,6 +48,11 @@ static inline bool marks_tables(void)
 static inline bool has_dirty_bit(void)
 {
 	return arch->dirty_bit != 0;
+}
+
+static inline bool is_x86_with_a_dirty_bit(void)
+{
+	return is_x86() && has_dirty_bit();
 }
 
 static inline bool always(void)
@@ -59,7 +69,8 @@ extern const struct test format_tests[], cache_tests[], tree_tests[], map_tests[
 	permission_tests[], fault_tests[], fast_fault_tests[], split_tests[], merge_tests[],
 	dirty_tests[], age_tests[], nx_tests[], fill_tests[], check_tests[], dump_tests[],
 	refusal_tests[], age_bitmap_tests[], age_idle_tests[], recovery_tests[], backoff_tests[],
-	node_tests[], harvest_tests[];
+	node_tests[], harvest_tests[], own_leaf_tests[], own_format_tests[], observer_tests[],
+	watcher_tests[];
 extern const struct test walker_hazards[], yield_hazards[], flush_hazards[], logging_hazards[],
 	huge_page_hazards[], invalidation_hazards[], detach_hazards[], aging_hazards[],
 	recovery_hazards[], harvest_hazards[], demand_hazards[];

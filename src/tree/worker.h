@@ -44,7 +44,10 @@ struct slat_worker {
 	struct slat_tree *tree;
 	struct slat_cache *cache;
 	void *caller;
-	/* Optional. Hears of every entry that changes, which makes it slow. */
+	/*
+	 * Optional, and slow. Hears of every entry that changes, unless slat_fault() or
+	 * slat_fast_fault() changes it: it is for a host that makes its own leaves.
+	 */
 	slat_watcher *watcher;
 
 	struct slat_recent_table recent;
