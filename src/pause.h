@@ -13,6 +13,8 @@ enum slat_pause {
 	SLAT_PAUSE_BEFORE_WRITE,
 	/* Only after a write that took effect. */
 	SLAT_PAUSE_AFTER_WRITE,
+	/* Of a reclaimer's word on a page. It has no slot. */
+	SLAT_PAUSE_AFTER_PAGE_READ,
 };
 
 #ifdef SLAT_PAUSE_POINTS

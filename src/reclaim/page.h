@@ -7,6 +7,7 @@
 #define SLAT_SRC_RECLAIM_PAGE_H
 
 #include "bits.h"
+#include "pause.h"
 
 enum slat_page_state {
 	SLAT_ABSENT,
@@ -32,7 +33,10 @@ enum slat_page_state {
 
 static inline uint32_t slat_page_read(const uint32_t *slot)
 {
-	return __atomic_load_n(slot, __ATOMIC_ACQUIRE);
+	uint32_t page = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
+
+	slat_pause_point(SLAT_PAUSE_AFTER_PAGE_READ, NULL);
+	return page;
 }
 
 /* Updates *@page if it fails. Releases, so that no reader finds a stamp ahead of the clock. */

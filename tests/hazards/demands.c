@@ -301,6 +301,29 @@ static void pages_that_stay_mapped_need_no_maintenance(void)
 	assert_int_equal(machine.count.maintained_bytes, HUGE);
 }
 
+static size_t frozen_steps;
+
+static void expect_no_address_unless_present(void)
+{
+	unsigned int level;
+	const uint64_t entry = *last_entry(BASE, &level);
+
+	if (entry == machine.empty || arch->decode(entry, level).kind != ENTRY_INVALID)
+		return;
+	assert_int_equal(entry & BITS(51, 12), 0);
+	frozen_steps++;
+}
+
+/* A CPU with L1TF loads through an entry's address bits, whether it is present or not. */
+static void frozen_entry_names_no_host_page(void)
+{
+	map(BASE, PAGE, SLAT_RWX);
+	frozen_steps = 0;
+	machine.at_each_step = expect_no_address_unless_present;
+	merge(BASE, HUGE, SLAT_MERGE_DROP);
+	assert_true(frozen_steps > 0);
+}
+
 const struct test demand_hazards[] = {
 	TEST_IF(no_cpu_holds_two_sizes_whatever_changes_the_size, breaks_before_make),
 	TEST_IF(permission_that_a_fault_adds_is_flushed_from_its_cpu_alone, caches_denials),
@@ -318,5 +341,6 @@ const struct test demand_hazards[] = {
 	TEST_IF(late_bits_do_not_keep_a_hole_from_being_filled, marks_late),
 	TEST_IF(pages_that_come_back_are_maintained_again, needs_cache_maintenance),
 	TEST_IF(pages_that_stay_mapped_need_no_maintenance, needs_cache_maintenance),
+	TEST_IF(frozen_entry_names_no_host_page, is_x86),
 	END_OF_TESTS,
 };

@@ -39,6 +39,9 @@ extern const struct host_test *const test_lists[];
 extern const struct host_test softmmu_tests[], shootdown_tests[], posix_tests[], block_tests[],
 	node_tests[], posix_races[], shrink_races[], block_races[];
 
+/* If set, runs whenever this thread has read what a reclaimer knows of a page. */
+extern _Thread_local void (*after_page_read)(void);
+
 /* Seeds this thread's dice, and lets the engine's pause points give its CPU away. */
 void start_racing(uint64_t seed);
 uint64_t roll(uint64_t sides);

@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* Runs a program's tests on the format that its argument names, on "all", or else on a few. */
+/* Runs a program's tests: PROGRAM [FORMAT [PATTERN]]. FORMAT may be "all", or "few" as by default.
+ */
 #include <stdio.h>
 
 #include "hosts.h"
 
 #define MAX_TESTS 64
 
+static size_t tests_run;
+
 static void run(void **state)
 {
+	tests_run++;
 	((const struct host_test *)*state)->run();
 }
 
@@ -37,7 +41,7 @@ static bool is_wanted(const char *argument)
 	static const char *const few[] = { "fake", "ept4", "arm64_4k40", "radix_64k",
 					   "sv39_no_ad" };
 
-	if (argument)
+	if (strcmp(argument, "few") != 0)
 		return !strcmp(argument, "all") || !strcmp(argument, arch->name);
 	for (size_t i = 0; i < COUNT_OF(few); i++)
 		if (!strcmp(few[i], arch->name))
@@ -51,12 +55,14 @@ int main(int argc, char **argv)
 
 	/* cmocka can unwind only the main thread. */
 	setenv("CMOCKA_TEST_ABORT", "1", 1);
+	if (argc > 2)
+		cmocka_set_test_filter(argv[2]);
 	for (size_t i = 0; i < EVERY_ARCH_COUNT; i++) {
 		arch = every_arch[i];
-		if (is_wanted(argc > 1 ? argv[1] : NULL))
+		if (is_wanted(argc > 1 ? argv[1] : "few"))
 			failures += run_on_format(!formats++);
 	}
-	if (!formats)
-		fprintf(stderr, "no format is called %s\n", argv[1]);
-	return formats && !failures ? EXIT_SUCCESS : EXIT_FAILURE;
+	if (!tests_run)
+		fputs("No test has that format and name.\n", stderr);
+	return tests_run && !failures ? EXIT_SUCCESS : EXIT_FAILURE;
 }

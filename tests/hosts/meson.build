@@ -17,7 +17,7 @@ foreach name, engine : engines
   program = executable('host-races-' + name,
     'block_races.c', 'moving_memory.c', 'posix_races.c', 'races.c', 'shrink_races.c',
     dependencies: hosts[name], override_options: none)
-  test('races-' + name, program, suite: 'hosts', timeout: 300, priority: 1,
+  test('races-' + name, program, args: 'few', suite: 'hosts', timeout: 300, priority: 1,
     env: ['TSAN_OPTIONS=halt_on_error=1 atexit_sleep_ms=0'])
   test('host-races-' + name + '-long', program, args: 'all', suite: 'soak', timeout: 3600,
     env: ['TSAN_OPTIONS=halt_on_error=1 atexit_sleep_ms=0', 'SLAT_TEST_SCALE=10'])
@@ -26,8 +26,16 @@ endforeach
 program = executable('host-scenarios',
   'block.c', 'guest.c', 'nodes.c', 'posix.c', 'scenarios.c', 'shootdown.c', 'softmmu.c', 'waiter.c',
   dependencies: hosts['asan'], override_options: none)
-test('scenarios', program, suite: 'hosts', timeout: 120)
+test('scenarios', program, args: 'few', suite: 'hosts', timeout: 120)
 test('host-scenarios-all', program, args: 'all', suite: 'soak', timeout: 600)
+
+test('arm64-caches', executable('arm64-caches', 'arm64_caches.c',
+    '../../hosts/metal/arch/arm64/tlb.c',
+    c_args: ['-D_GNU_SOURCE', '-Wno-unused-parameter',
+      '-include', meson.current_source_dir() / 'arm64_instructions.h'],
+    include_directories: [test_includes, include_directories('../../hosts/metal')],
+    dependencies: cmocka, override_options: none),
+  suite: 'hosts')
 
 # It needs real nodes, so 'make test-cli' runs it in the lab.
 executable('placement', 'placement.c', c_args: '-D_GNU_SOURCE',

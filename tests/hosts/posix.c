@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "../../hosts/posix/lock.h"
+#include "../../hosts/posix/machine.h"
 #include "../../hosts/posix/tables.h"
 #include "guest.h"
 #include "waiter.h"
@@ -192,6 +192,24 @@ static void a_grace_period_waits_for_a_lockless_thread(void)
 	stop_guest();
 }
 
+static void wait_for_a_grace_period(void)
+{
+	slat_grace_wait(&guest.posix->grace);
+}
+
+/* Shared mode is no section of liburcu's. */
+static void a_grace_period_waits_for_a_thread_in_shared_mode(void)
+{
+	struct waiter waiter;
+
+	start_guest((struct slat_posix_config){ 0 });
+	slat_posix_enter(guest.thread, SLAT_SHARED);
+	start_waiter(&waiter, wait_for_a_grace_period);
+	slat_posix_leave(guest.thread);
+	finish_waiter(&waiter);
+	stop_guest();
+}
+
 static void tables_of_several_sizes_are_aligned_found_and_given_back(void)
 {
 	static const size_t sizes[] = { 4096, 65536 };
@@ -228,6 +246,7 @@ const struct host_test posix_tests[] = {
 	ONCE(pages_have_no_node_where_numa_calls_are_missing),
 	ONCE(waiters_sleep_and_get_their_turn_at_a_yield),
 	ONCE(a_grace_period_waits_for_a_lockless_thread),
+	ONCE(a_grace_period_waits_for_a_thread_in_shared_mode),
 	ONCE(tables_of_several_sizes_are_aligned_found_and_given_back),
 	END_OF_TESTS,
 };

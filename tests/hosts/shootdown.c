@@ -105,11 +105,31 @@ static void a_faulting_vcpu_may_flush_its_own_tlb(void)
 	stop_guest();
 }
 
+static void drain_pml(void)
+{
+	slat_posix_drain_pml(guest.thread);
+}
+
+/* Its page may be dirty already, and yet in no buffer. */
+static void draining_pml_sleeps_until_the_access_ends(void)
+{
+	struct waiter drainer;
+	void *pointer;
+
+	start_guest((struct slat_posix_config){ .flags = SLAT_POSIX_PML });
+	assert_ok(slat_vcpu_pin(guest.vcpu, SLAT_GPA(0), SLAT_WRITE, &pointer));
+	start_waiter(&drainer, drain_pml);
+	slat_vcpu_unpin(guest.vcpu);
+	finish_waiter(&drainer);
+	stop_guest();
+}
+
 const struct host_test shootdown_tests[] = {
 	ON_EACH_FORMAT(a_flush_drops_its_range_and_no_more),
 	ONCE(an_idle_vcpu_misses_no_flush),
 	ONCE(a_flush_sleeps_until_the_access_ends),
 	ONCE(a_vcpu_waits_out_an_invalidation_and_holds_no_flush_up),
 	ONCE(a_faulting_vcpu_may_flush_its_own_tlb),
+	ONCE(draining_pml_sleeps_until_the_access_ends),
 	END_OF_TESTS,
 };

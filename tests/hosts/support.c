@@ -6,6 +6,8 @@
 #include "hosts.h"
 #include "pause.h"
 
+_Thread_local void (*after_page_read)(void);
+
 static _Thread_local uint64_t dice;
 static _Thread_local bool racing;
 
@@ -23,6 +25,11 @@ uint64_t roll(uint64_t sides)
 /* Few cores rarely preempt a thread inside the few instructions that matter, so help them. */
 void slat_pause_point(enum slat_pause when, const uint64_t *slot)
 {
+	if (when == SLAT_PAUSE_AFTER_PAGE_READ) {
+		if (after_page_read)
+			after_page_read();
+		return;
+	}
 	if (racing && when != SLAT_PAUSE_AFTER_READ && (uintptr_t)slot % span(0) < 64 && !roll(8))
 		sched_yield();
 }

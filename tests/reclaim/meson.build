@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: MIT
 
 program = executable('reclaim-scenarios',
-  'calls.c', 'policy.c', 'rig.c', 'scenarios.c', 'swap.c', 'swap_failures.c', 'swap_room.c',
-  'swapped_guest.c', '../hosts/waiter.c',
+  'calls.c', 'interruptions.c', 'policy.c', 'rig.c', 'scenarios.c', 'swap.c', 'swap_failures.c',
+  'swap_room.c', 'swapped_guest.c', '../hosts/waiter.c',
   link_args: '-Wl,--wrap=pwrite64,--wrap=pread64,--wrap=posix_memalign',
   dependencies: hosts['asan'], override_options: none)
-test('reclaim', program, suite: 'reclaim', timeout: 300)
+test('reclaim', program, args: 'few', suite: 'reclaim', timeout: 300)
 test('reclaim-long', program, args: 'all', suite: 'soak', timeout: 1800,
   env: ['SLAT_TEST_SCALE=10'])
 
@@ -13,7 +13,7 @@ strict = ['TSAN_OPTIONS=halt_on_error=1 atexit_sleep_ms=0']
 foreach name, host : hosts
   program = executable('swap-races-' + name, 'races.c', 'swapped_guest.c',
     dependencies: host, override_options: none)
-  test('swap-races-' + name, program, suite: 'reclaim', timeout: 300, env: strict)
+  test('swap-races-' + name, program, args: 'few', suite: 'reclaim', timeout: 300, env: strict)
   test('swap-races-' + name + '-long', program, args: 'all', suite: 'soak', timeout: 3600,
     env: strict + ['SLAT_TEST_EVICTIONS=15000'])
   if name == 'asan'

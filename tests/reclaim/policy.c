@@ -222,13 +222,6 @@ static void each_vm_keeps_its_minimum(void)
 	stop_reclaimer();
 }
 
-static void use_everything_first(void *context, struct slat_agent *agent, struct slat_hva start,
-				 uint64_t bytes, unsigned int flags, struct slat_aging *aging)
-{
-	use(context, 0, 8);
-	count_questions(context, agent, start, bytes, flags, aging);
-}
-
 static void something_goes_even_if_everything_is_in_use(void)
 {
 	start_reclaimer();

@@ -55,6 +55,13 @@ void count_questions(void *context, struct slat_agent *agent, struct slat_hva st
 	assert_ok(slat_vm_age_host(agent, start, bytes, flags, aging));
 }
 
+void use_everything_first(void *context, struct slat_agent *agent, struct slat_hva start,
+			  uint64_t bytes, unsigned int flags, struct slat_aging *aging)
+{
+	use(context, 0, ((struct tenant *)context)->pages);
+	count_questions(context, agent, start, bytes, flags, aging);
+}
+
 void start_mixed_tenant(struct tenant *tenant, size_t pages, uint64_t page_bytes,
 			uint64_t leaf_bytes, slat_reclaim_ager *age)
 {

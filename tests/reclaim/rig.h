@@ -37,6 +37,8 @@ void start_mixed_tenant(struct tenant *tenant, size_t pages, uint64_t page_bytes
 void start_tenant(struct tenant *tenant, size_t pages);
 void stop_tenant(struct tenant *tenant);
 slat_reclaim_ager count_questions;
+/* The same, but the guest reads every page just before each question. */
+slat_reclaim_ager use_everything_first;
 
 static inline struct slat_hva hva_of(const struct tenant *tenant, size_t page)
 {
@@ -56,7 +58,7 @@ unsigned int age_of(const struct tenant *tenant, size_t page);
 size_t count_evicted(const struct tenant *tenant, size_t first, size_t count);
 struct slat_reclaim_stats stats_of(const struct tenant *tenant);
 
-extern const struct host_test reclaim_calls[], reclaim_policy[], swap_tests[], swap_failures[],
-	swap_room[];
+extern const struct host_test reclaim_calls[], reclaim_policy[], reclaim_interruptions[],
+	swap_tests[], swap_failures[], swap_room[];
 
 #endif

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "rig.h"
 
-const struct host_test *const test_lists[] = { reclaim_calls, reclaim_policy, swap_tests,
-					       swap_failures, swap_room,      NULL };
+const struct host_test *const test_lists[] = { reclaim_calls, reclaim_policy, reclaim_interruptions,
+					       swap_tests,    swap_failures,  swap_room,
+					       NULL };

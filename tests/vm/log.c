@@ -267,6 +267,31 @@ static void write_after_a_stop_that_could_not_merge_takes_one_fault(void)
 	for_each_way_to_log(stop_without_merging);
 }
 
+/* A CPU may set the dirty bit of a leaf that it has cached as writable, without another look. */
+static void dirty_a_leaf_that_is_cached_as_writable(void)
+{
+	const struct cpu *cpu = &machine.cpus[0];
+	unsigned int level;
+
+	for (size_t i = 0; i < cpu->cached; i++)
+		if (cpu->cache[i].entry.kind == ENTRY_LEAF &&
+		    (cpu->cache[i].entry.allowed & SLAT_WRITE))
+			*last_entry(cpu->cache[i].gpa, &level) |= arch->dirty_bit;
+}
+
+/* Its children would be born dirty, and PML logs only a page that becomes so. */
+static void huge_leaf_that_is_dirtied_during_a_start_hides_no_later_write(void)
+{
+	add_ram(HUGE, 1);
+	use(BASE, SLAT_READ);
+	machine.at_each_step = dirty_a_leaf_that_is_cached_as_writable;
+	start_log(RAM, SLAT_LOG_DIRTY_BITS);
+	machine.at_each_step = NULL;
+	write_page(1);
+	write_page(2);
+	expect_log(RAM, PAGES(1, 2));
+}
+
 const struct test vm_log_tests[] = {
 	TEST(log_holds_exactly_the_pages_written_since_they_were_cleared),
 	TEST(consumer_that_fails_loses_no_page),
@@ -280,5 +305,7 @@ const struct test vm_log_tests[] = {
 	TEST_IF(stopping_restores_a_giant_leaf, has_giant_leaves),
 	TEST(stopping_merges_no_pages_that_the_host_keeps_apart),
 	TEST(write_after_a_stop_that_could_not_merge_takes_one_fault),
+	TEST_IF(huge_leaf_that_is_dirtied_during_a_start_hides_no_later_write,
+		is_x86_with_a_dirty_bit),
 	END_OF_TESTS,
 };

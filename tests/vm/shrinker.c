@@ -28,10 +28,9 @@ static void fault_in_other(struct other *other, uint64_t block)
 		assert_ok(slat_vm_fault(other->agents[i], SLAT_GPA((block + i) * HUGE), SLAT_READ));
 }
 
-static void create_others(size_t count, size_t agents)
+static void create_others_on(const struct slat_host *host, size_t count, size_t agents)
 {
-	const struct slat_tree_config config = { sizeof(config), arch_format(), &machine.host, 0,
-						 0 };
+	const struct slat_tree_config config = { sizeof(config), arch_format(), host, 0, 0 };
 	const struct slat_agent_config agent = { sizeof(agent), me };
 	const struct slat_slot_config ram = slot_config(0, 8 * HUGE, HOST, 0);
 	struct slat_slot *slot;
@@ -47,6 +46,11 @@ static void create_others(size_t count, size_t agents)
 		assert_ok(slat_slot_add(other->agents[0], &ram, &slot));
 		fault_in_other(other, 0);
 	}
+}
+
+static void create_others(size_t count, size_t agents)
+{
+	create_others_on(&machine.host, count, agents);
 }
 
 static void destroy_other(struct other *other)
@@ -175,6 +179,42 @@ static void shrinker_has_a_vm_only_while_it_is_set(void)
 	destroy_others(1);
 }
 
+static bool scan_is_freeing;
+
+static void free_table_slowly(void *context, struct slat_table *table, size_t bytes)
+{
+	scan_is_freeing = me != MAIN_THREAD;
+	thread_step();
+	machine.host.free_table(context, table, bytes);
+	scan_is_freeing = false;
+}
+
+static void scan_everything(void)
+{
+	assert_true(slat_shrinker_scan(shrinker, SIZE_MAX) > 1);
+}
+
+static void leave_the_shrinker(void)
+{
+	slat_vm_set_shrinker(others->vm, NULL);
+	assert_false(scan_is_freeing);
+}
+
+/* The scan calls the VM's host, which may be gone as soon as the VM has left. */
+static void vm_leaves_its_shrinker_only_after_a_scan_has_freed_its_tables(void)
+{
+	struct slat_host host = machine.host;
+
+	host.free_table = free_table_slowly;
+	create_others_on(&host, 1, MAX_AGENTS);
+	thread_start(&threads[1], scan_everything);
+	thread_start(&threads[2], leave_the_shrinker);
+	while (thread_run(&threads[1], 1))
+		thread_run(&threads[2], UNTIL_DONE);
+	threads_finish();
+	destroy_others(1);
+}
+
 static void attach_a_shrinker(void)
 {
 	assert_ok(slat_shrinker_create(&machine.host, &shrinker));
@@ -270,6 +310,7 @@ const struct test vm_shrinker_tests[] = {
 	TEST(shrinker_empties_whole_vms_and_takes_them_in_turn),
 	TEST(shrinker_goes_on_when_any_vm_is_destroyed_between_scans),
 	TEST(shrinker_has_a_vm_only_while_it_is_set),
+	TEST(vm_leaves_its_shrinker_only_after_a_scan_has_freed_its_tables),
 	TEST(shrinker_neither_blocks_on_a_paused_fault_nor_fails_it),
 	TEST_IF(shrinker_that_never_stops_starves_neither_a_fault_nor_an_eager_split,
 		has_three_levels),
