@@ -25,9 +25,6 @@
 #define ADDRESSES 8192
 #define MAX_PAUSE_MICROSECONDS 6000
 
-/* Newer than Debian 12's headers. Without it, a slot takes only its own leaves with it. */
-#define QUIRK_SLOT_ZAP_ALL (1U << 7)
-
 enum change {
 	LOG,
 	INVALIDATE,
@@ -54,16 +51,6 @@ static void move(struct ram *ram, uint64_t gpa)
 {
 	ram->slot->gpa = gpa;
 	slot_set_flags(ram->slot, 0);
-}
-
-/* A leaf that outlived its slot would spare the guest this exit. */
-static void expect_no_memory_at(struct vcpu *vcpu, uint64_t gpa)
-{
-	vcpu->mmio = (struct mmio_device){ .expected = true };
-	for (size_t block = 0; block < BLOCKS; block++)
-		vcpu_call(vcpu, guest_load, gpa + block * SIZE_2M);
-	expect_equal(vcpu->mmio.accesses, BLOCKS);
-	vcpu->mmio.expected = false;
 }
 
 static void log_exactly(struct ram *ram)
@@ -97,7 +84,7 @@ static void change_slot(struct ram *ram, enum change change, uint64_t next_gpa)
 	} else {
 		move(ram, next_gpa);
 	}
-	expect_no_memory_at(ram->vm->vcpus, gpa);
+	expect_no_memory_at(ram->vm->vcpus, gpa, BLOCKS);
 }
 
 static void split_and_pause(struct ram *ram, size_t first, size_t blocks)
@@ -134,9 +121,8 @@ static void change_slots(struct ram *ram)
 	note("%zu rounds, %zu saw recovery", round, recoveries);
 }
 
-static void race(const struct test_case *test, uint64_t disabled_quirks)
+static void race(const struct test_case *test, bool keep_roots)
 {
-	struct kvm_enable_cap quirks = { KVM_CAP_DISABLE_QUIRKS2, .args = { disabled_quirks } };
 	struct vm *vm = vm_create(2, test->log_mode);
 	struct ram *busy = ram_add(vm, RAM_GPA, memory_map(CHURN_PAGES * SIZE_4K, BACKING_THP),
 				   CHURN_PAGES, 0);
@@ -145,7 +131,8 @@ static void race(const struct test_case *test, uint64_t disabled_quirks)
 	volatile struct churn_ledger *ledger = memory_map(LEDGER_PAGES * SIZE_4K, BACKING_SMALL);
 	pthread_t thread;
 
-	must_ioctl(vm->fd, KVM_ENABLE_CAP, &quirks);
+	if (keep_roots)
+		keep_roots_when_slots_go(vm);
 	slot_add(vm, OTHER_GPA, (void *)ledger, LEDGER_PAGES, 0);
 	ram_put_code(busy);
 	ram_put_code(ram);
@@ -168,12 +155,12 @@ static void race(const struct test_case *test, uint64_t disabled_quirks)
 
 static void roots_retire(const struct test_case *test)
 {
-	race(test, 0);
+	race(test, false);
 }
 
 static void roots_stay(const struct test_case *test)
 {
-	race(test, QUIRK_SLOT_ZAP_ALL);
+	race(test, true);
 }
 
 const struct test_case nx_race_cases[] = {

@@ -86,6 +86,7 @@ extern const struct test_case accounting_cases[], aging_cases[], aging_cost_case
 	aging_race_cases[], shadow_aging_cases[], dirty_log_cases[], dirty_scan_cases[],
 	fault_cases[], fill_cases[], merge_cases[], mmio_cases[], nested_cases[], nx_rule_cases[],
 	nx_recovery_cases[], nx_race_cases[], shadow_nx_cases[], race_cases[], reclaim_cases[],
-	shadow_mmu_cases[], tracepoint_cases[], placement_cases[], cache_cases[], no_memory_cases[];
+	shadow_mmu_cases[], tracepoint_cases[], placement_cases[], cache_cases[], no_memory_cases[],
+	pre_fault_race_cases[];
 
 #endif

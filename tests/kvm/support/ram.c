@@ -12,6 +12,8 @@
 #include "routines.h"
 
 #define UNUSED_GPA SIZE_1G
+/* Newer than Debian 12's headers. */
+#define QUIRK_SLOT_ZAP_ALL (1U << 7)
 
 /* Linux 6.11 added this; Debian 12's headers are older. */
 #ifndef KVM_PRE_FAULT_MEMORY
@@ -146,14 +148,19 @@ int64_t ram_execute(struct ram *ram, size_t first, size_t pages)
 	return faults_so_far(ram) - before;
 }
 
-int ram_pre_fault(struct ram *ram, size_t first, size_t pages)
+int vcpu_pre_fault(struct vcpu *vcpu, uint64_t gpa, size_t pages)
 {
-	struct kvm_pre_fault_memory range = { .gpa = ram_gpa(ram, first), .size = pages * SIZE_4K };
+	struct kvm_pre_fault_memory range = { .gpa = gpa, .size = pages * SIZE_4K };
 
 	while (range.size)
-		if (ioctl(ram->vm->vcpus->fd, KVM_PRE_FAULT_MEMORY, &range) < 0 && errno != EINTR)
+		if (ioctl(vcpu->fd, KVM_PRE_FAULT_MEMORY, &range) < 0 && errno != EINTR)
 			return errno;
 	return 0;
+}
+
+int ram_pre_fault(struct ram *ram, size_t first, size_t pages)
+{
+	return vcpu_pre_fault(ram->vm->vcpus, ram_gpa(ram, first), pages);
 }
 
 void ram_fill_from_host(struct ram *ram)
@@ -220,4 +227,20 @@ void expect_exact_log_at(const char *where, struct ram *ram)
 void retire_roots(struct vm *vm)
 {
 	slot_delete(slot_add(vm, UNUSED_GPA, vm->system->host, 1, 0));
+}
+
+void keep_roots_when_slots_go(struct vm *vm)
+{
+	struct kvm_enable_cap quirks = { KVM_CAP_DISABLE_QUIRKS2, .args = { QUIRK_SLOT_ZAP_ALL } };
+
+	must_ioctl(vm->fd, KVM_ENABLE_CAP, &quirks);
+}
+
+void expect_no_memory_at(struct vcpu *vcpu, uint64_t gpa, size_t blocks)
+{
+	vcpu->mmio = (struct mmio_device){ .expected = true };
+	for (size_t block = 0; block < blocks; block++)
+		vcpu_call(vcpu, guest_load, gpa + block * SIZE_2M);
+	expect_equal(vcpu->mmio.accesses, blocks);
+	vcpu->mmio.expected = false;
 }

@@ -47,7 +47,8 @@ int64_t ram_execute(struct ram *ram, size_t first, size_t pages);
 
 /* The rest do not run the guest. */
 
-/* Returns 0 or an errno. */
+/* Both return 0 or an errno. */
+int vcpu_pre_fault(struct vcpu *vcpu, uint64_t gpa, size_t pages);
 int ram_pre_fault(struct ram *ram, size_t first, size_t pages);
 void ram_fill_from_host(struct ram *ram);
 void ram_put_code(struct ram *ram);
@@ -72,5 +73,9 @@ void expect_exact_log_at(const char *where, struct ram *ram);
 
 /* Deletes a slot that nothing uses, which makes KVM retire every root. */
 void retire_roots(struct vm *vm);
+/* From now on a slot that is deleted or moved takes only its own leaves with it. */
+void keep_roots_when_slots_go(struct vm *vm);
+/* Reads each 2 MiB block, and expects MMIO. A leaf that outlived its slot would spare that exit. */
+void expect_no_memory_at(struct vcpu *vcpu, uint64_t gpa, size_t blocks);
 
 #endif
