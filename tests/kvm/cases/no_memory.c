@@ -2,26 +2,20 @@
 /* KVM's allocations fail, each in its turn. Nothing leaks, and the guest loses nothing. */
 #include <errno.h>
 #include <limits.h>
-#include <stdio.h>
-#include <string.h>
 
 #include "fail.h"
 #include "harness/dirty_log.h"
 #include "harness/sysfs.h"
 #include "harness/vcpu.h"
 #include "support/charges.h"
+#include "support/failures.h"
 #include "support/host.h"
 #include "support/nodes.h"
 #include "support/nx.h"
 #include "support/routines.h"
 
 #define BLOCKS 4
-#define PAGE_FAILURES "/sys/kernel/debug/fail_page_alloc/"
-#define SLAB_FAILURES "/sys/kernel/debug/failslab/"
 #define FAIL_NTH "/proc/thread-self/fail-nth"
-/* The modules' text. Allocations that KVM is not waiting for are spared. */
-#define MODULES_START "0xffffffffa0000000"
-#define MODULES_END "0xffffffffff000000"
 
 enum shortage {
 	/* Only the nth allocation fails, of a page or of an object. */
@@ -30,41 +24,11 @@ enum shortage {
 	LASTING,
 };
 
-static void set(const char *folder, const char *name, const char *value)
+static void aim_at_kvm(void)
 {
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s%s", folder, name);
-	sysfs_write(path, "%s", value);
-}
-
-/* Or KVM_SET_REGS would fail, before the guest can run. */
-static void spare_ioctl_arguments(const char *folder)
-{
-	FILE *symbols = must_have(fopen("/proc/kallsyms", "r"));
-	char line[LINE_MAX], address[LINE_MAX];
-	bool found = false;
-
-	while (!found && fgets(line, sizeof(line), symbols))
-		found = strstr(line, " memdup_user\n") != NULL;
-	expect(found);
-	snprintf(address, sizeof(address), "0x%.16s", line);
-	set(folder, "reject-start", address);
-	/* They are listed by address. */
-	expect(fgets(line, sizeof(line), symbols) != NULL);
-	snprintf(address, sizeof(address), "0x%.16s", line);
-	set(folder, "reject-end", address);
-	fclose(symbols);
-}
-
-static void aim_at_kvm(const char *folder)
-{
-	set(folder, "verbose", "0");
-	set(folder, "ignore-gfp-wait", "N");
-	set(folder, "task-filter", "Y");
-	set(folder, "require-start", MODULES_START);
-	set(folder, "require-end", MODULES_END);
-	spare_ioctl_arguments(folder);
+	/* Or KVM_SET_REGS would fail, before the guest can run. */
+	failures_aim_at_kvm("memdup_user", "memdup_user");
+	sysfs_write("/proc/self/make-it-fail", "1");
 }
 
 static void begin_shortage(enum shortage shortage, unsigned int nth)
@@ -142,10 +106,7 @@ static void fail_in_turn(const struct test_case *test,
 	struct ram *ram;
 	int64_t without_vm;
 
-	aim_at_kvm(SLAB_FAILURES);
-	aim_at_kvm(PAGE_FAILURES);
-	set(PAGE_FAILURES, "min-order", "0");
-	sysfs_write("/proc/self/make-it-fail", "1");
+	aim_at_kvm();
 	charges_begin();
 	without_vm = charged_pages();
 
@@ -188,9 +149,8 @@ static void fragmented(const struct test_case *test)
 	int error;
 	bool failed;
 
-	aim_at_kvm(PAGE_FAILURES);
-	set(PAGE_FAILURES, "min-order", "3");
-	sysfs_write("/proc/self/make-it-fail", "1");
+	aim_at_kvm();
+	sysfs_write(PAGE_FAILURES "min-order", "3");
 
 	retire_roots(ram->vm);
 	begin_shortage(LASTING, 1);

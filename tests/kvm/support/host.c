@@ -8,7 +8,9 @@
 #include "fail.h"
 #include "harness/sysfs.h"
 
+#define PAGEMAP_FRAME ((1UL << 55) - 1)
 #define PAGEMAP_SWAPPED (1UL << 62)
+#define PAGEMAP_PRESENT (1UL << 63)
 
 int64_t host_table_pages(void)
 {
@@ -17,9 +19,9 @@ int64_t host_table_pages(void)
 	return (int64_t)(sysfs_read_number("/proc/meminfo", "SecPageTables:") * 1024 / SIZE_4K);
 }
 
-bool host_page_is_swapped(const void *page)
+static uint64_t pagemap_entry(const void *page)
 {
-	static int pagemap = -1;
+	static _Thread_local int pagemap = -1;
 	uint64_t entry;
 
 	if (pagemap < 0)
@@ -27,7 +29,19 @@ bool host_page_is_swapped(const void *page)
 	if (pread(pagemap, &entry, sizeof(entry),
 		  (off_t)((uintptr_t)page / SIZE_4K * sizeof(entry))) != sizeof(entry))
 		fail("cannot read /proc/self/pagemap");
-	return entry & PAGEMAP_SWAPPED;
+	return entry;
+}
+
+bool host_page_is_swapped(const void *page)
+{
+	return pagemap_entry(page) & PAGEMAP_SWAPPED;
+}
+
+uint64_t host_page_frame(const void *page)
+{
+	uint64_t entry = pagemap_entry(page);
+
+	return entry & PAGEMAP_PRESENT ? entry & PAGEMAP_FRAME : 0;
 }
 
 void host_scan_new_logs(bool scan)

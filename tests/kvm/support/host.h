@@ -11,6 +11,8 @@
 int64_t host_table_pages(void);
 
 bool host_page_is_swapped(const void *page);
+/* 0 unless the page is in memory. */
+uint64_t host_page_frame(const void *page);
 
 /* Sets dirty_log_scan, unless this is stock KVM. */
 void host_scan_new_logs(bool scan);

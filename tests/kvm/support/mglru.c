@@ -77,6 +77,11 @@ struct mglru mglru_of_root_cgroup(void)
 	return find_generations("");
 }
 
+void mglru_refresh(struct mglru *mglru)
+{
+	*mglru = find_generations(mglru->cgroup);
+}
+
 void mglru_age(struct mglru *mglru)
 {
 	for (unsigned int node = 0; node < mglru->nodes; node++)

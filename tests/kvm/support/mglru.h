@@ -19,6 +19,8 @@ struct mglru {
 struct mglru mglru_enter_new_cgroup(void);
 void mglru_enter(const struct mglru *mglru);
 struct mglru mglru_of_root_cgroup(void);
+/* Catches up with the passes that Linux has made by itself. */
+void mglru_refresh(struct mglru *mglru);
 
 /* One pass: moves what was accessed into the youngest generation, and opens a new one. */
 void mglru_age(struct mglru *mglru);

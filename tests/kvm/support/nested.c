@@ -7,7 +7,6 @@
 #include "harness/memory.h"
 #include "routines.h"
 
-#define VMCB_GPA NESTED_GPA
 #define HOST_SAVE_GPA (NESTED_GPA + SIZE_4K)
 #define STACK_TOP_GPA (NESTED_GPA + NESTED_PAGES * SIZE_4K)
 
@@ -114,7 +113,7 @@ bool nested_call_at(const struct nested *nested, uint64_t address, const uint64_
 	put(nested, VMCB_RSP, STACK_TOP_GPA);
 	put(nested, VMCB_RFLAGS, RFLAGS_FIXED);
 	vcpu_call(nested->vcpu, guest_run_nested, arguments[0], arguments[1], arguments[2],
-		  arguments[3], VMCB_GPA);
+		  arguments[3], arguments[4]);
 	exit_code = get(nested, VMCB_EXIT_CODE);
 	if (exit_code != EXIT_HLT && exit_code != EXIT_NESTED_PAGE_FAULT)
 		fail("L2 exited with code %#lx at %#lx", exit_code, get(nested, VMCB_RIP));

@@ -9,6 +9,7 @@
 /* L1's memory for running L2. L1's nested tables must map it, and the system slot, one to one. */
 #define NESTED_GPA (SIZE_2M / 2)
 #define NESTED_PAGES 3
+#define NESTED_VMCB_GPA NESTED_GPA
 
 struct nested {
 	struct vcpu *vcpu;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "routines.h"
 
+#include "nested.h"
+
 #define CHURN_EXECUTES_ONE_IN 64
 
 GUEST_INLINE volatile uint64_t *word_of(uint64_t page_gpa)
@@ -69,12 +71,14 @@ GUEST_ROUTINE uint64_t guest_churn(uint64_t gpa, uint64_t pages, uint64_t ledger
 }
 
 GUEST_ROUTINE void guest_run_nested(uint64_t first, uint64_t second, uint64_t third,
-				    uint64_t fourth, uint64_t vmcb_gpa)
+				    uint64_t fourth, uint64_t fifth)
 {
+	register uint64_t r8 __asm__("r8") = fifth;
+
 	/* The two guests share all registers but rax and rsp. */
 	__asm__ volatile("vmrun"
-			 : "+D"(first), "+S"(second), "+d"(third), "+c"(fourth)
-			 : "a"(vmcb_gpa)
-			 : "rbx", "rbp", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "cc",
+			 : "+D"(first), "+S"(second), "+d"(third), "+c"(fourth), "+r"(r8)
+			 : "a"(NESTED_VMCB_GPA)
+			 : "rbx", "rbp", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "cc",
 			   "memory");
 }

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+#include "failures.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "expect.h"
+#include "fail.h"
+#include "harness/sysfs.h"
+
+#define MODULES_START 0xffffffffa0000000
+#define MODULES_END 0xffffffffff000000
+
+/* Lines are "ADDRESS TYPE NAME", in the order of their addresses. */
+static uint64_t skip_to_symbol(FILE *symbols, const char *name, char *line)
+{
+	char ending[LINE_MAX];
+
+	snprintf(ending, sizeof(ending), " %s\n", name);
+	while (!strstr(line, ending))
+		if (!fgets(line, LINE_MAX, symbols))
+			fail("/proc/kallsyms does not have %s where it is expected", name);
+	return strtoull(line, NULL, 16);
+}
+
+static void set_both(const char *name, uint64_t value)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), PAGE_FAILURES "%s", name);
+	sysfs_write(path, "%lu", value);
+	snprintf(path, sizeof(path), SLAB_FAILURES "%s", name);
+	sysfs_write(path, "%lu", value);
+}
+
+void failures_aim_at_kvm(const char *first_spared, const char *last_spared)
+{
+	FILE *symbols = must_have(fopen("/proc/kallsyms", "r"));
+	char line[LINE_MAX] = "";
+
+	set_both("reject-start", skip_to_symbol(symbols, first_spared, line));
+	skip_to_symbol(symbols, last_spared, line);
+	expect(fgets(line, sizeof(line), symbols) != NULL);
+	set_both("reject-end", strtoull(line, NULL, 16));
+	fclose(symbols);
+
+	set_both("require-start", MODULES_START);
+	set_both("require-end", MODULES_END);
+	set_both("task-filter", true);
+	set_both("ignore-gfp-wait", false);
+	set_both("verbose", 0);
+	sysfs_write(PAGE_FAILURES "min-order", "0");
+}
