@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=dash
+# Sourced by jobs that move a small Linux guest from QEMU to QEMU, and swap it out while its log is on.
+
+# shellcheck source=lab/demo/steps.sh
+. /job/steps.sh
+# shellcheck source=lab/demo/migration.sh
+. /job/migration.sh
+
+GUEST_MIB=128
+COPY_ROUNDS=2
+# Of a guest whose other pages are in swap already, this is mostly the data that it is rewriting.
+LAST_SQUEEZE=4M
+
+rewrites=0
+
+verify() {
+	ask_guest verify 'intact|corrupt'
+	[ "${answer% *}" = intact ] || fail "the guest's data is corrupt in $vm"
+	[ "${answer#* }" -gt "$rewrites" ] || fail "the guest has stopped rewriting its memory"
+	rewrites=${answer#* }
+}
+
+# swap_out BYTES: the kernel calls it an error if it found less.
+swap_out() {
+	echo "$1" 2>/dev/null >"/sys/fs/cgroup/$vm/memory.reclaim" || :
+}
+
+swap_until_rounds_are_done() {
+	swap_out 8M
+	rounds_are_done $COPY_ROUNDS
+}
+
+# migrate NUMBER
+migrate() {
+	local source="$vm" swapped
+
+	rm -f /tmp/migration
+	vm=qemu-$1
+	start_qemu -incoming unix:/tmp/migration
+
+	vm=$source
+	echo $(($1 % 2)) >/sys/module/kvm/parameters/eager_page_split
+	swapped=$(vmstat pswpout)
+	start_migration
+	await "the migration's first rounds" swap_until_rounds_are_done
+	swap_out $LAST_SQUEEZE
+	copy_the_last_round
+	swapped=$(($(vmstat pswpout) - swapped))
+	[ "$(guest_ram_mib Swap)" -gt 0 ] || fail "none of the guest's memory is in swap"
+	switch_over
+	progress "migration $1: $(reply_number dirty-sync-count) fetches of the log," \
+		"$(reply_number normal) pages copied, $swapped swapped out"
+	stop_qemu
+	rm -r "/tmp/$vm"
+
+	vm=qemu-$1
+	await "the guest to resume" guest_is_running
+	verify
+}
+
+boot_first_guest() {
+	vm=qemu-0
+	start_qemu
+	await "the guest to boot" find_answer 0 ready
+	verify
+}
