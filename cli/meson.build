@@ -1,10 +1,6 @@
 # SPDX-License-Identifier: MIT
 # The slat command: see docs/command.md.
 
-if host_machine.cpu_family() != 'x86_64'
-  error('the slat command needs x86-64; build the library alone with -Dcli=false')
-endif
-
 cli_args = [
   '-D_GNU_SOURCE', '-DSLAT_VERSION="@0@"'.format(meson.project_version()),
   '-Wconversion', '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla',

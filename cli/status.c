@@ -70,12 +70,12 @@ static struct host inspect(const char *sysfs)
 		.intel = *kvm_parameter(sysfs, "kvm_intel.ept").text,
 		.amd = *kvm_parameter(sysfs, "kvm_amd.npt").text,
 		.tdp_mmu = setting_is_on(kvm_parameter(sysfs, "kvm.tdp_mmu")),
-		.nx_rule = setting_is_on(kvm_parameter(sysfs, "kvm.nx_huge_pages")),
-		.recovers = !is_off(sysfs, "kvm.nx_huge_pages_recovery_ratio"),
-		.recovers_in_place = !is_off(sysfs, "kvm.nx_huge_pages_recover_in_place"),
-		.places_tables = !is_off(sysfs, "kvm.numa_aware_pagetable"),
+		.nx_rule = setting_is_on(kvm_parameter(sysfs, NX_RULE)),
+		.recovers = !is_off(sysfs, NX_RATIO),
+		.recovers_in_place = !is_off(sysfs, NX_IN_PLACE),
+		.places_tables = !is_off(sysfs, NUMA_AWARE),
 		.scans = kvm_has_dirty_bits(sysfs) && !kvm_uses_pml(sysfs) &&
-			 !is_off(sysfs, "kvm.dirty_log_scan"),
+			 !is_off(sysfs, LOG_SCAN),
 		.pml = kvm_uses_pml(sysfs),
 		.nodes = count_nodes(sysfs),
 	};
@@ -94,7 +94,7 @@ static void print_paging(const char *sysfs, const struct host *host)
 
 static void print_kvm_features(const char *sysfs, const struct host *host)
 {
-	struct setting eager = kvm_parameter(sysfs, "kvm.eager_page_split");
+	struct setting eager = kvm_parameter(sysfs, EAGER_SPLIT);
 	const bool adaptive = host->scans && host->module == KVM_MODULE_SLAT;
 
 	print_paging(sysfs, host);
@@ -121,7 +121,7 @@ static void print_numa(const struct host *host)
 	char state[32];
 
 	snprintf(state, sizeof(state), "%lu node%s", host->nodes, host->nodes == 1 ? "" : "s");
-	row("NUMA", state, host->places_tables ? "" : "kvm.numa_aware_pagetable=N");
+	row("NUMA", state, host->places_tables ? "" : NUMA_AWARE "=N");
 }
 
 static void gain(bool applies, const char *what)

@@ -3,15 +3,8 @@
 #ifndef CLI_BENCH_KVM_PARAMETERS_H
 #define CLI_BENCH_KVM_PARAMETERS_H
 
+#include "host/kvm_module.h"
 #include "request.h"
-
-#define NX_RULE "kvm.nx_huge_pages"
-#define NX_RATIO "kvm.nx_huge_pages_recovery_ratio"
-#define NX_PERIOD "kvm.nx_huge_pages_recovery_period_ms"
-#define NX_IN_PLACE "kvm.nx_huge_pages_recover_in_place"
-#define EAGER_SPLIT "kvm.eager_page_split"
-#define LOG_SCAN "kvm.dirty_log_scan"
-#define NUMA_AWARE "kvm.numa_aware_pagetable"
 
 #define MAX_NEEDS 16
 

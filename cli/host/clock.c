@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "clock.h"
 
+#include <errno.h>
 #include <time.h>
 
 #include "fail.h"
@@ -11,6 +12,15 @@ double seconds_now(void)
 
 	must(clock_gettime(CLOCK_MONOTONIC, &now));
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+void sleep_seconds(double seconds)
+{
+	struct timespec left = { .tv_sec = (time_t)seconds };
+
+	left.tv_nsec = (long)((seconds - (double)left.tv_sec) * 1e9);
+	while (nanosleep(&left, &left) && errno == EINTR)
+		;
 }
 
 struct date date_now(void)

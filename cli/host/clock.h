@@ -10,6 +10,7 @@ struct date {
 
 /* From any start, and never set back. */
 double seconds_now(void);
+void sleep_seconds(double seconds);
 
 struct date date_now(void);
 

@@ -7,6 +7,14 @@
 
 #include "path.h"
 
+#define NX_RULE "kvm.nx_huge_pages"
+#define NX_RATIO "kvm.nx_huge_pages_recovery_ratio"
+#define NX_PERIOD "kvm.nx_huge_pages_recovery_period_ms"
+#define NX_IN_PLACE "kvm.nx_huge_pages_recover_in_place"
+#define EAGER_SPLIT "kvm.eager_page_split"
+#define LOG_SCAN "kvm.dirty_log_scan"
+#define NUMA_AWARE "kvm.numa_aware_pagetable"
+
 enum kvm_module {
 	KVM_MODULE_NONE,
 	KVM_MODULE_STOCK,

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* slat stat: samples a process's VMs, and prints what they did in each interval. */
-#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #include "arguments.h"
 #include "commands.h"
 #include "fail.h"
+#include "host/clock.h"
 #include "print.h"
 
 #define MIN_SECONDS 0.01
@@ -119,16 +118,6 @@ static struct watch parse(int argc, char **argv)
 	return watch;
 }
 
-/* Rates go by the time that really passed, so a late sample spoils none. */
-static void sleep_for(double seconds)
-{
-	struct timespec left = { .tv_sec = (time_t)seconds };
-
-	left.tv_nsec = (long)((seconds - (double)left.tv_sec) * 1e9);
-	while (nanosleep(&left, &left) && errno == EINTR)
-		;
-}
-
 /* A new VM has no rates until its second sample. Returns whether any had them. */
 static bool print_vms(const struct watch *watch, const struct subject *subject,
 		      const struct sample *before, const struct sample *after)
@@ -166,7 +155,8 @@ void stat_command(int argc, char **argv)
 	while (sample.count && (!watch.count || intervals < watch.count)) {
 		struct sample before = sample;
 
-		sleep_for(watch.seconds);
+		/* Rates go by the time that really passed, so a late sample spoils none. */
+		sleep_seconds(watch.seconds);
 		sample = sample_take(&subject, &before);
 		intervals += print_vms(&watch, &subject, &before, &sample);
 		sample_release(&before);

@@ -8,7 +8,6 @@
 #include "bench/kvm_parameters.h"
 #include "cgroup.h"
 #include "harness/memory.h"
-#include "harness/sysfs.h"
 #include "harness/vcpu.h"
 #include "harness/vm.h"
 #include "heat_map.h"
@@ -17,6 +16,7 @@
 #include "results/results.h"
 #include "size.h"
 #include "host/clock.h"
+#include "host/memory.h"
 
 #define JOBS_GPA SIZE_1G
 /* Often enough for no profile's ring to fill. */
@@ -36,7 +36,7 @@ struct kvm_guests {
 
 static void must_have_swap(const struct overcommit_plan *plan)
 {
-	const uint64_t available = sysfs_read_number("/proc/meminfo", "SwapFree:") << 10;
+	const uint64_t available = meminfo_bytes("SwapFree:");
 
 	/* A page that has come back may keep its place in swap. */
 	for (size_t i = 0; i < plan->workloads.count; i++) {

@@ -95,11 +95,6 @@ struct overcommit_plan overcommit_parse(struct request *request);
 struct overcommit_trial overcommit_lay_out(const struct overcommit_plan *plan,
 					   enum job_kind workload);
 
-static inline void sleep_seconds(double seconds)
-{
-	usleep((useconds_t)(seconds * 1e6));
-}
-
 /* For prepare(), once it has set the size of huge pages. */
 void overcommit_must_fit(const struct overcommit_plan *plan, uint64_t address_space);
 

@@ -118,7 +118,7 @@ static void prepare(struct plan *plan)
 	if (list_has(&plan->splits, SPLIT_DROP))
 		refuse("no current KVM drops huge pages; use --split fault, or --on soft for drop");
 	if (is_hugetlb(plan->source) && !access(SYSFS "/kernel/mm/hugepages", F_OK))
-		hugetlb_bytes = sysfs_read_number("/proc/meminfo", "Hugepagesize:") << 10;
+		hugetlb_bytes = meminfo_bytes("Hugepagesize:");
 	plan->page_bytes = SIZE_4K;
 	plan->host_page_bytes = source_page_bytes(plan->source, SIZE_4K, SIZE_2M, hugetlb_bytes);
 
