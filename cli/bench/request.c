@@ -2,15 +2,11 @@
 #include "request.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "arguments.h"
 #include "results/results.h"
-#include "size.h"
-#include "soft_format.h"
 
 #define MAX_OPTIONS 32
-#define ERASE_LINE "\r\033[K"
 
 enum {
 	OPTION_ON = 256,
@@ -64,7 +60,7 @@ static bool take_option(struct request *request, int option)
 		request->on_kvm = parse_choice("--on", optarg, backend_names);
 		return true;
 	case 'm':
-		request->format = soft_format_parse(optarg).name;
+		request->soft = soft_format_parse(optarg);
 		return true;
 	case OPTION_SET_PARAMETERS:
 		request->set_parameters = true;
@@ -107,7 +103,7 @@ static void begin_results(struct request *request)
 {
 	json_t *host;
 
-	if (request->on_kvm && request->format)
+	if (request->on_kvm && request->soft.format)
 		refuse("on kvm the CPU decides the format; leave --format out, or use --on soft");
 	if (!request->on_kvm && request->set_parameters)
 		refuse("soft has no module parameters; leave --set-parameters out, or use --on kvm");
@@ -117,7 +113,9 @@ static void begin_results(struct request *request)
 	if (request->on_kvm)
 		return;
 	set_member(host, "module", json_string("libslat"));
-	request_set(request, "format", json_string(soft_format_parse(request->format).name));
+	if (!request->soft.format)
+		request->soft = soft_format_parse(NULL);
+	request_set(request, "format", json_string(request->soft.name));
 }
 
 int request_next_option(struct request *request)
@@ -146,22 +144,4 @@ int request_next_option(struct request *request)
 void request_set(const struct request *request, const char *setting, json_t *value)
 {
 	set_member(json_object_get(request->results, "settings"), setting, value);
-}
-
-void guest_must_fit(uint64_t bytes, uint64_t address_space, const char *remedy)
-{
-	if (bytes > address_space - GUEST_BASE)
-		refuse("a guest of %s does not fit %d address bits, whose first %s are reserved; %s",
-		       size_text(bytes), __builtin_ctzll(address_space), size_text(GUEST_BASE),
-		       remedy);
-}
-
-void show_progress(size_t done, size_t trials)
-{
-	if (!isatty(STDERR_FILENO))
-		return;
-	if (done < trials)
-		fprintf(stderr, "trial %zu of %zu\r", done + 1, trials);
-	else
-		fputs(ERASE_LINE, stderr);
 }

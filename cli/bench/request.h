@@ -5,14 +5,9 @@
 
 #include <jansson.h>
 #include <stdbool.h>
-#include <stdint.h>
 
 #include "experiment.h"
-
-#define MAX_VCPUS 1024U
-
-/* Where the guest's memory starts: aligned for any page size, and clear of x86's devices. */
-#define GUEST_BASE (4ULL << 30)
+#include "soft_format.h"
 
 /* An experiment numbers its options that have no letter from here. */
 #define FIRST_OWN_OPTION 512
@@ -25,8 +20,8 @@ struct request {
 
 	/* These are set once request_next_option() has returned -1. */
 	bool on_kvm;
-	/* NULL unless one was named. */
-	const char *format;
+	/* On soft only. */
+	struct soft_format soft;
 	bool set_parameters;
 	bool json;
 	const char *label;
@@ -42,11 +37,5 @@ void request_print_usage(void);
 
 /* Records what all trials share. Takes @value over. */
 void request_set(const struct request *request, const char *setting, json_t *value);
-
-/* Refuses, with @remedy, a guest of @bytes at GUEST_BASE that ends beyond @address_space. */
-void guest_must_fit(uint64_t bytes, uint64_t address_space, const char *remedy);
-
-/* Shows a terminal how far the run is. @done == @trials takes the line away. */
-void show_progress(size_t done, size_t trials);
 
 #endif

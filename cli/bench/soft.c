@@ -1,6 +1,29 @@
 // SPDX-License-Identifier: MIT
 #include "soft.h"
 
+struct soft_machine soft_machine_create(const struct slat_posix_config *config,
+					struct slat_range range)
+{
+	const struct slat_slot_config slot = {
+		.size = sizeof(slot),
+		.range = range,
+		.hva = SLAT_HVA(range.start.value),
+	};
+	struct soft_machine machine;
+
+	expect_ok(slat_posix_create(config, &machine.posix), "the VM");
+	expect_ok(slat_posix_attach(machine.posix, &machine.host), "the VM");
+	machine.agent = slat_posix_agent(machine.host);
+	expect_ok(slat_slot_add(machine.agent, &slot, &machine.slot), "the slot");
+	return machine;
+}
+
+void soft_machine_destroy(const struct soft_machine *machine)
+{
+	slat_posix_detach(machine->host);
+	expect_ok(slat_posix_destroy(machine->posix), "destroying the VM");
+}
+
 uint64_t soft_table_bytes(const struct slat_format *format, struct slat_range slot,
 			  unsigned int vcpus)
 {

@@ -24,6 +24,25 @@ static inline void soft_touch(struct slat_vcpu *vcpu, uint64_t gpa, unsigned int
 	slat_vcpu_unpin(vcpu);
 }
 
+/* A VM with one slot, whose host addresses equal its guest addresses. */
+struct soft_machine {
+	struct slat_posix *posix;
+	/* The thread that made it, and its agent. */
+	struct slat_posix_thread *host;
+	struct slat_agent *agent;
+	struct slat_slot *slot;
+};
+
+struct soft_machine soft_machine_create(const struct slat_posix_config *config,
+					struct slat_range range);
+void soft_machine_destroy(const struct soft_machine *machine);
+
+/* The bytes that a guest can address. */
+static inline uint64_t soft_address_space(const struct slat_format *format)
+{
+	return slat_format_span(format, slat_format_levels(format));
+}
+
 /* The most memory that the tables of a VM with this one slot can take. */
 uint64_t soft_table_bytes(const struct slat_format *format, struct slat_range slot,
 			  unsigned int vcpus);

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "gnuplot.h"
+#include "canvas.h"
 #include "plot.h"
 #include "results/histogram.h"
 
@@ -109,21 +109,21 @@ static void draw_frame(FILE *script, struct axes axes, const char *title, double
 {
 	int step = (int)ceil(axes.top / 4);
 
-	gnuplot_label(script, title, MAX_TITLE_CHARACTERS, axes.left,
-		      base - PANEL_HEIGHT - TITLE_HEIGHT / 2.0, "left textcolor rgb '#1f2328'");
+	canvas_label(script, title, MAX_TITLE_CHARACTERS, axes.left,
+		     base - PANEL_HEIGHT - TITLE_HEIGHT / 2.0, "left " DARK_TEXT);
 	for (int decade = (int)axes.left; decade <= (int)axes.right; decade++) {
 		draw_rule(script, decade, base, decade, base - PANEL_HEIGHT, "#e4e8ec");
-		gnuplot_label(script, duration_words(pow(10, decade)).text, MAX_TITLE_CHARACTERS,
-			      decade, base + AXIS_HEIGHT / 2.5, "center " SMALL_GREY_TEXT);
+		canvas_label(script, duration_words(pow(10, decade)).text, MAX_TITLE_CHARACTERS,
+			     decade, base + AXIS_HEIGHT / 2.5, "center " SMALL_GREY_TEXT);
 	}
 	for (int decade = 0; decade <= (int)axes.top; decade += step) {
 		double y = base - height_of(axes, decade);
 
 		draw_rule(script, axes.left, y, axes.right, y, "#e4e8ec");
-		gnuplot_label(
-			script,
-			(decade < 7 ? say("%.0f", pow(10, decade)) : say("1e%d", decade)).text,
-			MAX_TITLE_CHARACTERS, axes.left, y, "right offset -0.5,0 " SMALL_GREY_TEXT);
+		canvas_label(script,
+			     (decade < 7 ? say("%.0f", pow(10, decade)) : say("1e%d", decade)).text,
+			     MAX_TITLE_CHARACTERS, axes.left, y,
+			     "right offset -0.5,0 " SMALL_GREY_TEXT);
 	}
 	draw_rule(script, axes.left, base, axes.right, base, "#8c959f");
 }
@@ -139,8 +139,8 @@ static void draw_bucket(FILE *script, struct axes axes, const json_t *of_case, c
 		double count = json_number_value(json_array_get(values, run));
 
 		if (count >= 1)
-			gnuplot_box(script, left, base, left + width,
-				    base - height_of(axes, log10(count)), run_colours[run]);
+			canvas_box(script, left, base, left + width,
+				   base - height_of(axes, log10(count)), run_colours[run]);
 	}
 }
 
@@ -152,7 +152,7 @@ void plot_histogram(FILE *page, const struct comparison *comparison, const struc
 	FILE *script = gnuplot_begin();
 	const char *name;
 
-	gnuplot_canvas(script, WIDTH, height, LEFT_MARGIN, RIGHT_MARGIN);
+	canvas_set_up(script, WIDTH, height, LEFT_MARGIN, RIGHT_MARGIN);
 	fprintf(script, "unset border; set xrange [%f:%f]\n", axes.left, axes.right);
 	json_object_foreach(panels, name, each)
 		draw_frame(script, axes, name, base_of(json_number_value(each)));
@@ -163,6 +163,6 @@ void plot_histogram(FILE *page, const struct comparison *comparison, const struc
 			    comparison->run_count, base_of(number_member(panels, title)));
 		free(title);
 	}
-	gnuplot_draw_canvas(script, page);
+	canvas_draw(script, page);
 	json_decref(panels);
 }

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "gnuplot.h"
+#include "canvas.h"
 
 /* In pixels, which are also the unit of the vertical axis. */
 #define WIDTH 540
@@ -67,19 +67,18 @@ static void set_up(FILE *script, struct extent extent, size_t height)
 {
 	double names_width = (double)extent.longest_name * CHARACTER_WIDTH + 2 * NAME_GAP;
 
-	gnuplot_canvas(script, WIDTH, (double)height, names_width, VALUE_ROOM);
+	canvas_set_up(script, WIDTH, (double)height, names_width, VALUE_ROOM);
 	fputs("set border 2 linecolor rgb '#8c959f'; set xrange [0:1]\n", script);
 }
 
 static void draw_bar(FILE *script, double middle, double length, const char *colour)
 {
-	gnuplot_box(script, 0, middle - BAR_HEIGHT / 2.0, length, middle + BAR_HEIGHT / 2.0,
-		    colour);
+	canvas_box(script, 0, middle - BAR_HEIGHT / 2.0, length, middle + BAR_HEIGHT / 2.0, colour);
 }
 
 static void draw_text(FILE *script, const char *text, double x, double y, const char *style)
 {
-	gnuplot_label(script, text, MAX_NAME_CHARACTERS, x, y, style);
+	canvas_label(script, text, MAX_NAME_CHARACTERS, x, y, style);
 }
 
 void plot_chart(FILE *page, const struct chart *chart, size_t run_count)
@@ -93,7 +92,7 @@ void plot_chart(FILE *page, const struct chart *chart, size_t run_count)
 	set_up(script, extent, json_object_size(chart->cases) * case_height);
 	json_object_foreach(chart->cases, name, values) {
 		draw_text(script, name, 0, (double)top + (double)case_height / 2,
-			  "right offset -1,0 textcolor rgb '#1f2328'");
+			  "right offset -1,0 " DARK_TEXT);
 		for (size_t run = 0; run < run_count; run++) {
 			double middle =
 				(double)(top + run * BAR_PITCH) + (CASE_GAP + BAR_PITCH) / 2.0;
@@ -110,5 +109,5 @@ void plot_chart(FILE *page, const struct chart *chart, size_t run_count)
 		}
 		top += case_height;
 	}
-	gnuplot_draw_canvas(script, page);
+	canvas_draw(script, page);
 }

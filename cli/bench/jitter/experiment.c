@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* slat bench jitter: every kind of recovery, several times over, and what the trials add up to. */
 #include "bench/print.h"
+#include "bench/progress.h"
 #include "results/words.h"
 #include "trial.h"
 

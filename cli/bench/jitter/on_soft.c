@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include "bench/soft.h"
-#include "bench/soft_format.h"
 #include "host/memory.h"
 #include "jitter.h"
 
@@ -13,9 +12,7 @@ struct soft_guest {
 	const struct jitter_plan *plan;
 	enum recovery recovery;
 	struct stream *streams;
-	struct slat_posix *posix;
-	struct slat_posix_thread *host;
-	struct slat_agent *agent;
+	struct soft_machine machine;
 	struct slat_vcpu **vcpus;
 	/*
 	 * The library has no exclusive recovery, so this stands for the MMU's lock: faults hold it
@@ -24,11 +21,6 @@ struct soft_guest {
 	pthread_rwlock_t mmu_lock;
 };
 
-static const struct slat_format *format_of(const struct jitter_plan *plan)
-{
-	return soft_format_parse(plan->request->format).format;
-}
-
 static struct slat_range guest_range(const struct jitter_plan *plan)
 {
 	return SLAT_RANGE(GUEST_BASE, code_bytes(plan) + fresh_bytes(plan));
@@ -36,7 +28,7 @@ static struct slat_range guest_range(const struct jitter_plan *plan)
 
 static void prepare(struct jitter_plan *plan)
 {
-	const struct slat_format *format = format_of(plan);
+	const struct slat_format *format = plan->request->soft.format;
 	struct slat_range slot;
 
 	if (!plan->tables)
@@ -48,7 +40,7 @@ static void prepare(struct jitter_plan *plan)
 	plan->page_bytes = slat_format_span(format, 0);
 	plan->huge_page_bytes = slat_format_span(format, 1);
 	slot = guest_range(plan);
-	jitter_must_fit(plan, slat_format_span(format, slat_format_levels(format)));
+	jitter_must_fit(plan, soft_address_space(format));
 	memory_must_have(soft_table_bytes(format, slot, plan->vcpus), "its tables", JITTER_SHRINK);
 }
 
@@ -78,23 +70,14 @@ static void create_vm(struct soft_guest *guest)
 {
 	const struct slat_posix_config config = {
 		.size = sizeof(config),
-		.format = format_of(guest->plan),
+		.format = guest->plan->request->soft.format,
 		.tree_flags = SLAT_TREE_NX_HUGE_PAGES,
 		.page_bytes = guest->plan->huge_page_bytes,
 		.context = guest,
 		.find_page = report_fresh_as_small,
 	};
-	const struct slat_slot_config slot = {
-		.size = sizeof(slot),
-		.range = guest_range(guest->plan),
-		.hva = SLAT_HVA(GUEST_BASE),
-	};
-	struct slat_slot *unused;
 
-	expect_ok(slat_posix_create(&config, &guest->posix), "the VM");
-	expect_ok(slat_posix_attach(guest->posix, &guest->host), "the VM");
-	guest->agent = slat_posix_agent(guest->host);
-	expect_ok(slat_slot_add(guest->agent, &slot, &unused), "the slot");
+	guest->machine = soft_machine_create(&config, guest_range(guest->plan));
 }
 
 static void *create(const struct jitter_plan *plan, enum recovery recovery, struct stream *streams)
@@ -115,7 +98,8 @@ static void *create(const struct jitter_plan *plan, enum recovery recovery, stru
 	};
 	create_vm(guest);
 	for (unsigned int vcpu = 0; vcpu < plan->vcpus; vcpu++)
-		expect_ok(slat_vcpu_create(guest->posix, &config, &guest->vcpus[vcpu]), "a vCPU");
+		expect_ok(slat_vcpu_create(guest->machine.posix, &config, &guest->vcpus[vcpu]),
+			  "a vCPU");
 	return guest;
 }
 
@@ -125,8 +109,7 @@ static void destroy(void *opaque)
 
 	for (unsigned int vcpu = 0; vcpu < guest->plan->vcpus; vcpu++)
 		slat_vcpu_destroy(guest->vcpus[vcpu]);
-	slat_posix_detach(guest->host);
-	expect_ok(slat_posix_destroy(guest->posix), "destroying the VM");
+	soft_machine_destroy(&guest->machine);
 	free(guest->vcpus);
 	free(guest);
 }
@@ -157,7 +140,7 @@ static void set_up_pass(void *opaque, struct crew *crew)
 {
 	struct soft_guest *guest = opaque;
 
-	soft_invalidate(guest->agent, fresh_gpa(guest->plan, 0), fresh_bytes(guest->plan));
+	soft_invalidate(guest->machine.agent, fresh_gpa(guest->plan, 0), fresh_bytes(guest->plan));
 	crew_run(crew, fetch_from_each, guest);
 }
 
@@ -173,7 +156,7 @@ static uint64_t recover(void *opaque)
 		flags |= SLAT_RECOVER_BY_DROPPING;
 	if (exclusive)
 		pthread_rwlock_wrlock(&guest->mmu_lock);
-	expect_ok(slat_vm_recover(guest->agent, 1, flags, &done), "recovery");
+	expect_ok(slat_vm_recover(guest->machine.agent, 1, flags, &done), "recovery");
 	if (exclusive)
 		pthread_rwlock_unlock(&guest->mmu_lock);
 	return done.merged + done.dropped;

@@ -13,21 +13,16 @@
 #include "bench/supervisor.h"
 #include "fail.h"
 #include "harness/sysfs.h"
+#include "host/path.h"
 
 #define PERMISSION_REMEDY "run as root, or name a cgroup that is delegated to you with --cgroup"
 
-struct path {
-	char text[PATH_MAX + NAME_MAX];
-};
-
-static char own[PATH_MAX];
+/* It leaves room for a file's name. */
+static char own[PATH_MAX - NAME_MAX];
 
 static struct path file(const char *name)
 {
-	struct path path;
-
-	snprintf(path.text, sizeof(path.text), "%s/%s", own, name);
-	return path;
+	return make_path("%s/%s", own, name);
 }
 
 static void make(const char *parent)

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "arguments.h"
+#include "report/canvas.h"
 #include "report/comparison.h"
-#include "report/gnuplot.h"
 
 /* In pixels, which are also the unit of both axes. */
 #define WIDTH 1100
@@ -53,8 +53,8 @@ static bool shows_ages(const struct chart *chart)
 
 static void draw_text(FILE *script, const char *text, double x, double y, const char *alignment)
 {
-	gnuplot_label(script, text, MAX_TITLE_CHARACTERS, x, y,
-		      say("%s " SMALL_GREY_TEXT, alignment).text);
+	canvas_label(script, text, MAX_TITLE_CHARACTERS, x, y,
+		     say("%s " SMALL_GREY_TEXT, alignment).text);
 }
 
 static void draw_legend(FILE *script, const struct chart *chart)
@@ -62,8 +62,8 @@ static void draw_legend(FILE *script, const struct chart *chart)
 	const double left = 150, top = 12, middle = top + CELL_HEIGHT / 2;
 
 	for (unsigned int step = 0; step < LEGEND_STEPS; step++)
-		gnuplot_box(script, left + step * CELL_WIDTH, top, left + (step + 1) * CELL_WIDTH,
-			    top + CELL_HEIGHT, colour_of(step / (LEGEND_STEPS - 1.0)).text);
+		canvas_box(script, left + step * CELL_WIDTH, top, left + (step + 1) * CELL_WIDTH,
+			   top + CELL_HEIGHT, colour_of(step / (LEGEND_STEPS - 1.0)).text);
 	draw_text(script, shows_ages(chart) ? "just used: age 0" : "all in memory", left - 8,
 		  middle, "right");
 	draw_text(script, shows_ages(chart) ? "in swap, which counts as age 16" : "all in swap",
@@ -83,8 +83,8 @@ static void draw_frame(FILE *script, struct corner at, const char *title)
 {
 	const double below = at.y + MAP_HEIGHT + AXIS_HEIGHT / 2.5;
 
-	gnuplot_label(script, title, MAX_TITLE_CHARACTERS, at.x, at.y - TITLE_HEIGHT / 2.0,
-		      "left textcolor rgb '#1f2328'");
+	canvas_label(script, title, MAX_TITLE_CHARACTERS, at.x, at.y - TITLE_HEIGHT / 2.0,
+		     "left " DARK_TEXT);
 	draw_text(script, "start", at.x - 6, at.y + CELL_HEIGHT / 2, "right");
 	draw_text(script, "time", at.x - 6, at.y + MAP_HEIGHT / 2, "right");
 	draw_text(script, "end", at.x - 6, at.y + MAP_HEIGHT - CELL_HEIGHT / 2, "right");
@@ -145,15 +145,15 @@ void plot_heat_map(FILE *page, const struct comparison *comparison, const struct
 			at = find_panel(script, panels, of_case, comparison, run);
 			at.x += number_member(of_case, HEAT_COLUMN_KEY) * CELL_WIDTH;
 			at.y += number_member(of_case, HEAT_ROW_KEY) * CELL_HEIGHT;
-			gnuplot_box(script, at.x, at.y, at.x + CELL_WIDTH, at.y + CELL_HEIGHT,
-				    colour_of(json_number_value(value) / coldest).text);
+			canvas_box(script, at.x, at.y, at.x + CELL_WIDTH, at.y + CELL_HEIGHT,
+				   colour_of(json_number_value(value) / coldest).text);
 		}
 	}
 	/* Only now is the height known. */
-	gnuplot_canvas(script, WIDTH,
-		       corner_of(json_object_size(panels) + PANELS_ACROSS - 1).y - TITLE_HEIGHT, 0,
-		       0);
+	canvas_set_up(script, WIDTH,
+		      corner_of(json_object_size(panels) + PANELS_ACROSS - 1).y - TITLE_HEIGHT, 0,
+		      0);
 	fprintf(script, "unset border; set xrange [0:%d]\n", WIDTH);
-	gnuplot_draw_canvas(script, page);
+	canvas_draw(script, page);
 	json_decref(panels);
 }

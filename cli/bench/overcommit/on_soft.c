@@ -6,12 +6,11 @@
 #include <slat/swap.h>
 
 #include "bench/soft.h"
-#include "bench/soft_format.h"
 #include "heat_map.h"
+#include "host/clock.h"
 #include "overcommit.h"
 #include "results/results.h"
 #include "workloads.h"
-#include "host/clock.h"
 
 #define SWAP_REMEDY "choose another --swap-directory"
 
@@ -112,18 +111,13 @@ static void age(void *context, struct slat_agent *agent, struct slat_hva start, 
 	vm->guests->aging_seconds += seconds_now() - began;
 }
 
-static const struct slat_format *format_of(const struct overcommit_plan *plan)
-{
-	return soft_format_parse(plan->request->format).format;
-}
-
 static void prepare(struct overcommit_plan *plan)
 {
-	const struct slat_format *format = format_of(plan);
+	const struct slat_format *format = plan->request->soft.format;
 
 	/* With 64 KiB pages a huge one has 512 MiB, which need not set the size of other guests. */
 	plan->huge_page_bytes = list_has(&plan->pages, 1) ? slat_format_span(format, 1) : SIZE_2M;
-	overcommit_must_fit(plan, slat_format_span(format, slat_format_levels(format)));
+	overcommit_must_fit(plan, soft_address_space(format));
 	/* So that 'ulimit -f' makes a write fail, and does not end the process without a word. */
 	signal(SIGXFSZ, SIG_IGN);
 	request_set(plan->request, "direct_io", json_boolean(plan->direct_io));
@@ -148,7 +142,7 @@ static void create_vm(struct soft_guests *guests, struct soft_vm *vm)
 {
 	const struct overcommit_trial *trial = guests->trial;
 	const struct slat_posix_config config = { .size = sizeof(config),
-						  .format = format_of(trial->plan),
+						  .format = trial->plan->request->soft.format,
 						  .page_bytes = guests->page_bytes };
 	const struct slat_reclaim_vm_config member = { sizeof(member), 0, age, vm };
 	struct slat_slot_config slot = { .size = sizeof(slot),
@@ -171,7 +165,7 @@ static void *create(const struct overcommit_trial *trial)
 
 	guests->trial = trial;
 	guests->swap = create_swap(trial->plan);
-	guests->base_bytes = slat_format_span(format_of(trial->plan), 0);
+	guests->base_bytes = slat_format_span(trial->plan->request->soft.format, 0);
 	guests->page_bytes = trial->huge ? trial->plan->huge_page_bytes : guests->base_bytes;
 	guests->vcpus = must_calloc(vcpus, sizeof(struct slat_vcpu *));
 	for (unsigned int vm = 0; vm < trial->vms; vm++)

@@ -7,6 +7,7 @@
 
 #include "arguments.h"
 #include "bench/crew.h"
+#include "bench/guest_limits.h"
 #include "bench/request.h"
 #include "job.h"
 

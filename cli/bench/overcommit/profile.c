@@ -2,7 +2,6 @@
 #include "profile.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <linux/perf_event.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -14,19 +13,11 @@
 
 #include "fail.h"
 #include "harness/paging.h"
+#include "reclaim_functions.h"
 
 #define SAMPLE_NS 1000000
 /* A header, and a power of two for the samples. */
 #define RING_BYTES ((1 + 16) * SIZE_4K)
-#define MAX_FUNCTIONS 8
-
-#define RECLAIM_FUNCTION "try_to_free_mem_cgroup_pages\n"
-#define AGING_FUNCTIONS "__mmu_notifier_*young*\n"
-
-struct function {
-	uint64_t start, end;
-	bool ages;
-};
 
 struct profile {
 	struct profile_samples samples;
@@ -35,8 +26,7 @@ struct profile {
 	struct perf_event_mmap_page *rings[];
 };
 
-static struct function functions[MAX_FUNCTIONS];
-static size_t function_count;
+static struct reclaim_functions functions;
 
 static void do_without(const char *cause)
 {
@@ -48,41 +38,15 @@ static void do_without(const char *cause)
 			cause);
 }
 
-/* The kernel's own lines come first and in order: "address kind name". Hidden addresses are 0. */
-static void find_functions(void)
-{
-	FILE *symbols = fopen("/proc/kallsyms", "re");
-	struct function *open = NULL;
-	char line[1024], *rest;
-
-	while (symbols && fgets(line, sizeof(line), symbols)) {
-		const uint64_t address = strtoull(line, &rest, 16);
-		const char *name = rest + strnlen(rest, 3);
-		const bool ages = *name == '_' && !fnmatch(AGING_FUNCTIONS, name, 0);
-
-		if (open && address > open->start) {
-			open->end = address;
-			open = NULL;
-		}
-		if (address && function_count < MAX_FUNCTIONS &&
-		    (ages || !strcmp(name, RECLAIM_FUNCTION))) {
-			open = &functions[function_count++];
-			*open = (struct function){ .start = address, .ages = ages };
-		}
-	}
-	if (symbols)
-		fclose(symbols);
-}
-
 struct profile *profile_create(unsigned int threads)
 {
 	struct profile *profile = must_calloc(1, sizeof(*profile) + threads * sizeof(void *));
 	static bool searched;
 
 	if (!searched)
-		find_functions();
+		functions = reclaim_functions_find();
 	searched = true;
-	if (!function_count)
+	if (!functions.count)
 		do_without("/proc/kallsyms has no addresses");
 	profile->threads = threads;
 	return profile;
@@ -111,7 +75,7 @@ void profile_this_thread(struct profile *profile, unsigned int thread)
 	int fd;
 	void *ring;
 
-	if (!function_count)
+	if (!functions.count)
 		return;
 	fd = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 	ring = fd < 0 ? MAP_FAILED
@@ -139,7 +103,8 @@ static void count_sample(struct profile *profile, const struct perf_event_mmap_p
 	for (uint64_t at = start + 2 * sizeof(uint64_t); at < end; at += sizeof(uint64_t)) {
 		const uint64_t address = *(const uint64_t *)word_at(ring, at);
 
-		for (const struct function *in = functions; in < functions + function_count; in++)
+		for (const struct function *in = functions.all;
+		     in < functions.all + functions.count; in++)
 			if (address >= in->start && address < in->end)
 				*(in->ages ? &aging : &reclaiming) = true;
 	}

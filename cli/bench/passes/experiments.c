@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* execute and dirty: each runs every trial of a plan. */
+#include "backend.h"
+#include "sweep.h"
 #include "table.h"
-#include "workloads.h"
 
 static const struct phrase phrases[] = {
 	{ "populate", "Populating memory" },
@@ -19,34 +20,13 @@ static const struct phrase phrases[] = {
 	{},
 };
 
-/* In the order of the table: row by row, and from left to right. */
-static void run_trials(const struct plan *plan)
-{
-	size_t columns = plan->write_percents.count * plan->splits.count;
-	size_t trials = plan->vcpus.count * columns;
-
-	for (size_t i = 0; i < trials; i++) {
-		struct trial trial = {
-			.plan = plan,
-			.vcpus = plan->vcpus.items[i / columns],
-			.write_percent =
-				plan->write_percents.items[i % columns / plan->splits.count],
-			.split = plan->splits.items[i % plan->splits.count],
-		};
-
-		show_progress(i, trials);
-		trial_run(&trial, plan->request->results);
-	}
-	show_progress(trials, trials);
-}
-
 static void run(struct request *request, enum workload workload)
 {
 	struct plan plan = plan_parse(request, workload);
 
 	plan.backend->prepare(&plan);
 	plan_describe(&plan);
-	run_trials(&plan);
+	sweep_run(&plan);
 	if (!request->json)
 		table_print(&plan, request->results);
 }

@@ -9,20 +9,15 @@
 #include <string.h>
 
 #include "backend.h"
-#include "harness/bitmap.h"
-#include "host/memory.h"
 #include "bench/numa/topology.h"
 #include "bench/soft.h"
-#include "bench/soft_format.h"
+#include "harness/bitmap.h"
+#include "host/memory.h"
 
 struct soft_guest {
 	const struct trial *trial;
 	uint64_t bytes;
-	struct slat_posix *posix;
-	/* The thread that calls the back end between passes. */
-	struct slat_posix_thread *host;
-	struct slat_agent *agent;
-	struct slat_slot *slot;
+	struct soft_machine machine;
 	struct slat_vcpu **vcpus;
 
 	/* SPLIT_DROP: the access that needs a small page now, and the host pages that it has hit.
@@ -36,26 +31,17 @@ struct soft_guest {
 static bool can_scan(const struct slat_format *format)
 {
 	const struct slat_posix_config config = { .size = sizeof(config), .format = format };
-	const struct slat_slot_config page = { .size = sizeof(page),
-					       .range =
-						       SLAT_RANGE(0, slat_format_span(format, 0)) };
-	struct slat_posix_thread *thread;
-	struct slat_posix *posix;
-	struct slat_slot *slot;
-	enum slat_result result;
+	const struct soft_machine machine =
+		soft_machine_create(&config, SLAT_RANGE(0, slat_format_span(format, 0)));
+	const enum slat_result result = slat_log_start(machine.agent, machine.slot, SLAT_LOG_SCAN);
 
-	expect_ok(slat_posix_create(&config, &posix), "the VM");
-	expect_ok(slat_posix_attach(posix, &thread), "the VM");
-	expect_ok(slat_slot_add(slat_posix_agent(thread), &page, &slot), "the slot");
-	result = slat_log_start(slat_posix_agent(thread), slot, SLAT_LOG_SCAN);
-	slat_posix_detach(thread);
-	expect_ok(slat_posix_destroy(posix), "destroying the VM");
+	soft_machine_destroy(&machine);
 	return result != SLAT_NO_DIRTY_BIT;
 }
 
 static void prepare(struct plan *plan)
 {
-	const struct slat_format *format = soft_format_parse(plan->request->format).format;
+	const struct slat_format *format = plan->request->soft.format;
 	unsigned int vcpus = list_max(&plan->vcpus);
 	struct slat_range slot;
 
@@ -63,7 +49,7 @@ static void prepare(struct plan *plan)
 		plan->logging = LOGGING_PROTECT;
 	if (plan->logging == LOGGING_SCAN && !can_scan(format))
 		refuse("%s has no dirty bit to scan; use --log protect, or another --format",
-		       soft_format_parse(plan->request->format).name);
+		       plan->request->soft.name);
 	if (!plan->splits.count && plan->logging == LOGGING_SCAN)
 		plan->splits = (struct list){ { SPLIT_FAULT, SPLIT_EAGER, SPLIT_ADAPTIVE }, 3 };
 	if (!plan->splits.count)
@@ -74,7 +60,7 @@ static void prepare(struct plan *plan)
 		source_page_bytes(plan->source, plan->page_bytes, slat_format_span(format, 1),
 				  slat_format_span(format, 1));
 
-	plan_must_fit_addresses(plan, slat_format_span(format, slat_format_levels(format)));
+	plan_must_fit_addresses(plan, soft_address_space(format));
 	slot = SLAT_RANGE(GUEST_BASE, plan_guest_bytes(plan, vcpus));
 	memory_must_have(soft_table_bytes(format, slot, vcpus) +
 				 2 * bitmap_bytes(slot.bytes / plan->page_bytes),
@@ -149,16 +135,11 @@ static void create_vm(struct soft_guest *guest)
 	const struct plan *plan = guest->trial->plan;
 	struct slat_posix_config config = {
 		.size = sizeof(config),
-		.format = soft_format_parse(plan->request->format).format,
+		.format = plan->request->soft.format,
 		.tree_flags = plan->workload == WORKLOAD_EXECUTE ? SLAT_TREE_NX_HUGE_PAGES : 0,
 		.page_bytes = plan->host_page_bytes,
 		.context = guest,
 		.find_page = guest->dropped ? report_dropped_as_small : NULL,
-	};
-	struct slat_slot_config slot = {
-		.size = sizeof(slot),
-		.range = SLAT_RANGE(GUEST_BASE, guest->bytes),
-		.hva = SLAT_HVA(GUEST_BASE),
 	};
 
 	if (plan->topology) {
@@ -166,10 +147,7 @@ static void create_vm(struct soft_guest *guest)
 		config.node_of = node_of_region;
 		config.own_node = plan->topology->made_up ? topology_own_node : NULL;
 	}
-	expect_ok(slat_posix_create(&config, &guest->posix), "the VM");
-	expect_ok(slat_posix_attach(guest->posix, &guest->host), "the VM");
-	guest->agent = slat_posix_agent(guest->host);
-	expect_ok(slat_slot_add(guest->agent, &slot, &guest->slot), "the slot");
+	guest->machine = soft_machine_create(&config, SLAT_RANGE(GUEST_BASE, guest->bytes));
 }
 
 static void *create(const struct trial *trial)
@@ -194,8 +172,7 @@ static void destroy(void *opaque)
 {
 	struct soft_guest *guest = opaque;
 
-	slat_posix_detach(guest->host);
-	expect_ok(slat_posix_destroy(guest->posix), "destroying the VM");
+	soft_machine_destroy(&guest->machine);
 	free(guest->dropped);
 	free(guest->vcpus);
 	free(guest);
@@ -211,7 +188,7 @@ static void enter_vcpu(void *opaque, unsigned int vcpu)
 		.flags = guest->trial->counts_walks ? SLAT_VCPU_COUNT_REMOTE_WALKS : 0,
 	};
 
-	expect_ok(slat_vcpu_create(guest->posix, &config, &guest->vcpus[vcpu]), "a vCPU");
+	expect_ok(slat_vcpu_create(guest->machine.posix, &config, &guest->vcpus[vcpu]), "a vCPU");
 }
 
 static void leave_vcpu(void *guest, unsigned int vcpu)
@@ -250,7 +227,7 @@ static struct locality locality(void *opaque)
 
 	if (!guest->trial->counts_walks)
 		return sum;
-	expect_ok(slat_vm_stats(slat_posix_vm(guest->posix), &vm), "the VM's statistics");
+	expect_ok(slat_vm_stats(slat_posix_vm(guest->machine.posix), &vm), "the VM's statistics");
 	sum.tables = (uint64_t)vm.counts.tables - 1;
 	sum.remote_tables = (uint64_t)vm.counts.remote_tables;
 	for (unsigned int vcpu = 0; vcpu < guest->trial->vcpus; vcpu++) {
@@ -266,7 +243,7 @@ static void invalidate(void *opaque)
 {
 	const struct soft_guest *guest = opaque;
 
-	soft_invalidate(guest->agent, GUEST_BASE, guest->bytes);
+	soft_invalidate(guest->machine.agent, GUEST_BASE, guest->bytes);
 }
 
 static void start_log(void *opaque)
@@ -283,16 +260,18 @@ static void start_log(void *opaque)
 	if (guest->trial->plan->logging == LOGGING_SCAN)
 		flags |= SLAT_LOG_SCAN;
 	guest->dropping_access = SLAT_WRITE;
-	expect_ok(slat_log_start(guest->agent, guest->slot, flags), "the log");
+	expect_ok(slat_log_start(guest->machine.agent, guest->machine.slot, flags), "the log");
 }
 
 static void take_log(void *opaque, uint64_t *dirty)
 {
 	const struct soft_guest *guest = opaque;
-	size_t words = slat_log_words(guest->slot);
+	size_t words = slat_log_words(guest->machine.slot);
 
-	expect_ok(slat_log_fetch(guest->agent, guest->slot, 0, words, dirty), "fetching the log");
-	expect_ok(slat_log_clear(guest->agent, guest->slot, 0, words, dirty), "clearing the log");
+	expect_ok(slat_log_fetch(guest->machine.agent, guest->machine.slot, 0, words, dirty),
+		  "fetching the log");
+	expect_ok(slat_log_clear(guest->machine.agent, guest->machine.slot, 0, words, dirty),
+		  "clearing the log");
 }
 
 static void stop_log(void *opaque)
@@ -303,7 +282,7 @@ static void stop_log(void *opaque)
 	guest->dropping_access = 0;
 	if (guest->dropped)
 		memset(guest->dropped, 0, host_pages(guest) * sizeof(*guest->dropped));
-	expect_ok(slat_log_stop(guest->agent, guest->slot), "stopping the log");
+	expect_ok(slat_log_stop(guest->machine.agent, guest->machine.slot), "stopping the log");
 }
 
 const struct backend soft_backend = {

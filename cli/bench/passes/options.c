@@ -111,8 +111,11 @@ void plan_settle(struct plan *plan)
 	if (execute && plan->logging != LOGGING_UNSETTLED)
 		refuse("execute logs nothing; leave --log out, or run dirty");
 	if (!plan->write_percents.count)
-		plan->write_percents =
-			execute ? (struct list){ { 100 }, 1 } : (struct list){ { 5, 100 }, 2 };
+		plan->write_percents = plan->workload == WORKLOAD_DIRTY
+					       ? (struct list){ { 5, 100 }, 2 }
+					       : (struct list){ { 100 }, 1 };
+	if (!plan->placements.count)
+		plan->placements = (struct list){ { false }, 1 };
 }
 
 struct plan plan_begin(const struct request *request, enum workload workload)

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "arguments.h"
+#include "bench/guest_limits.h"
 #include "bench/request.h"
 
 #define MAX_ITERATIONS 1000U

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* A plot that is drawn piece by piece. Its y runs down, in pixels; the caller sets the xrange. */
+#ifndef CLI_REPORT_CANVAS_H
+#define CLI_REPORT_CANVAS_H
+
+#include "gnuplot.h"
+
+#define DARK_TEXT "textcolor rgb '#1f2328'"
+#define SMALL_GREY_TEXT "font ',11' textcolor rgb '#57606a'"
+
+void canvas_set_up(FILE *script, double width, double height, double left_margin,
+		   double right_margin);
+void canvas_box(FILE *script, double x1, double y1, double x2, double y2, const char *colour);
+void canvas_label(FILE *script, const char *text, size_t max_characters, double x, double y,
+		  const char *style);
+void canvas_draw(FILE *script, FILE *page);
+
+#endif
