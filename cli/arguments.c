@@ -23,7 +23,9 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 	if (option != '?')
 		return option;
 	/* Inside a cluster of letters, optind has not moved on yet. */
-	if (optopt > 0 && optopt <= '~' && !strchr(letters + 1, optopt))
+	if (optopt < 0)
+		refuse("no option has a letter outside ASCII; see 'slat %s --help'", command);
+	if (optopt == ':' || (optopt && isascii(optopt) && !strchr(letters, optopt)))
 		refuse("there is no option -%c; see 'slat %s --help'", optopt, command);
 	if (optopt && strchr(typed, '='))
 		refuse("%s: this option takes no value; see 'slat %s --help'", typed, command);

@@ -20,7 +20,10 @@ static int unit_shift(const char *unit)
 
 	if (letter)
 		unit += tolower((unsigned char)unit[1]) == 'i' ? 2 : 1;
-	if (tolower((unsigned char)*unit) == 'b')
+	/* As format_size() spells it. */
+	if (!letter && !strncasecmp(unit, "bytes", strlen("bytes")))
+		unit += strlen("bytes");
+	else if (tolower((unsigned char)*unit) == 'b')
 		unit++;
 	if (unit[strspn(unit, " ")])
 		return -1;

@@ -5,6 +5,7 @@
 
 #include "arguments.h"
 #include "results/results.h"
+#include "utf8.h"
 
 #define MAX_OPTIONS 32
 
@@ -42,11 +43,8 @@ void request_print_usage(void)
 
 static const char *parse_label(const char *text)
 {
-	json_t *encoded = json_string(text);
-
-	if (!encoded)
+	if (!is_utf8(text))
 		refuse("--label is not UTF-8; type it in a UTF-8 terminal, or in ASCII");
-	json_decref(encoded);
 	if (strlen(text) > RESULTS_MAX_TEXT_BYTES)
 		refuse("--label is over %u bytes long; shorten it", RESULTS_MAX_TEXT_BYTES);
 	return text;

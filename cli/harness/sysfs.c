@@ -41,15 +41,19 @@ uint64_t sysfs_read_number_in(const char *path, const char *section, const char 
 {
 	FILE *file = fopen(path, "r");
 	bool inside = false;
-	char line[512];
+	char *line = NULL;
+	size_t room;
 
 	if (!file)
 		fail("cannot read %s: %m", path);
-	while (fgets(line, sizeof(line), file)) {
+	while (getline(&line, &room, file) > 0) {
 		inside = inside || starts_with(line, section);
 		if (inside && starts_with(line, label)) {
+			const uint64_t number = strtoull(line + strlen(label), NULL, 10);
+
+			free(line);
 			fclose(file);
-			return strtoull(line + strlen(label), NULL, 10);
+			return number;
 		}
 	}
 	fail("%s has no '%s%s'", path, section, label);

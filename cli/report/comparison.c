@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "comparison.h"
 
+#include <ctype.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <string.h>
+
+#include "utf8.h"
 
 static bool name_is_taken(const struct comparison *comparison, const char *name)
 {
@@ -13,16 +15,28 @@ static bool name_is_taken(const struct comparison *comparison, const char *name)
 	return false;
 }
 
+/* A file's name may be any bytes, and the page is UTF-8. */
+static struct words name_after_file(const char *path)
+{
+	struct words name = say("%s", basename(path));
+
+	if (is_utf8(name.text))
+		return name;
+	for (char *at = name.text; *at; at++)
+		if (!isascii(*at))
+			*at = '?';
+	return name;
+}
+
 static struct words name_run(const struct comparison *comparison, const char *path,
 			     const json_t *results)
 {
 	const char *label = text_member(results, "label");
-	const char *base = *label ? label : basename(path);
-	struct words name;
+	const struct words base = *label ? say("%s", label) : name_after_file(path);
+	struct words name = base;
 
-	snprintf(name.text, sizeof(name.text), "%s", base);
 	for (unsigned int copy = 2; name_is_taken(comparison, name.text); copy++)
-		snprintf(name.text, sizeof(name.text), "%s (%u)", base, copy);
+		name = say("%s (%u)", base.text, copy);
 	return name;
 }
 

@@ -4,16 +4,26 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "bench/kvm_parameters.h"
+#include "host/kvm_module.h"
 
 const char *const condition_groups[] = { "host", "settings", "parameters", NULL };
 
 json_t *condition_keys(const struct comparison *comparison, const char *group)
 {
-	json_t *keys = must_have(json_object());
+	const char *all[MAX_RUNS * RESULTS_MAX_MEMBERS], *key;
+	json_t *keys = must_have(json_object()), *value;
+	size_t count = 0;
 
-	for (size_t i = 0; i < comparison->run_count; i++)
-		must(json_object_update(keys, json_object_get(comparison->runs[i].results, group)));
+	for (size_t i = 0; i < comparison->run_count; i++) {
+		json_t *members = json_object_get(comparison->runs[i].results, group);
+
+		json_object_foreach(members, key, value)
+			all[count++] = key;
+	}
+	/* A tool may have reordered a file's. */
+	qsort(all, count, sizeof(*all), compare_conditions);
+	for (size_t i = 0; i < count; i++)
+		set_member(keys, all[i], json_null());
 	return keys;
 }
 

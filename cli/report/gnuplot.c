@@ -10,17 +10,13 @@
 #include <unistd.h>
 
 #include "fail.h"
+#include "utf8.h"
 
 /* As escapes, no byte can end the string, run a command or start a macro. */
 static void write_octal(FILE *script, const char *bytes, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		fprintf(script, "\\%03o", (unsigned char)bytes[i]);
-}
-
-static bool starts_a_character(char byte)
-{
-	return ((unsigned char)byte & 0xc0) != 0x80;
 }
 
 void gnuplot_quote(FILE *script, const char *text, size_t max_characters)

@@ -4,28 +4,38 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "utf8.h"
+
 /* Keeps sums and plots finite. */
 #define MAX_VALUE 1e18
+#define QUOTED_BYTES 20
 
-static void expect(bool holds, const char *path, const char *member, const char *kind)
+static void expect(bool holds, const char *path, const json_t *object, const char *member,
+		   const char *kind)
 {
+	if (!json_object_get(object, member))
+		refuse("%s is damaged: '%s' is missing; " REMEDY, path, member);
 	if (!holds)
-		refuse("%s is damaged: '%.*s' must be %s; " REMEDY, path,
-		       (int)RESULTS_MAX_TEXT_BYTES, member, kind);
+		refuse("%s is damaged: '%s' must be %s; " REMEDY, path, member, kind);
 }
 
 static void check_length(const char *path, const char *text)
 {
-	if (strlen(text) > RESULTS_MAX_TEXT_BYTES)
-		refuse("%s has a text of over %u bytes; shorten the one that starts '%.20s'", path,
-		       RESULTS_MAX_TEXT_BYTES, text);
+	int quoted = QUOTED_BYTES;
+
+	if (strlen(text) <= RESULTS_MAX_TEXT_BYTES)
+		return;
+	while (!starts_a_character(text[quoted]))
+		quoted--;
+	refuse("%s has a text of over %u bytes; shorten the one that starts '%.*s'", path,
+	       RESULTS_MAX_TEXT_BYTES, quoted, text);
 }
 
 static void check_text(const char *path, const json_t *object, const char *member)
 {
 	const char *text = text_member(object, member);
 
-	expect(text, path, member, "text");
+	expect(text, path, object, member, "text");
 	check_length(path, text);
 }
 
@@ -34,14 +44,16 @@ static void check_flat_object(const char *path, const json_t *parent, const char
 	json_t *object = json_object_get(parent, member), *value;
 	const char *key;
 
-	expect(json_is_object(object), path, member, "an object");
+	expect(json_is_object(object), path, parent, member, "an object");
 	if (json_object_size(object) > RESULTS_MAX_MEMBERS)
 		refuse("%s has over %u members in '%s'; " REMEDY, path, RESULTS_MAX_MEMBERS,
 		       member);
 	json_object_foreach(object, key, value) {
 		check_length(path, key);
-		if (!json_is_number(value) && !json_is_boolean(value))
-			check_text(path, object, key);
+		expect(json_is_string(value) || json_is_number(value) || json_is_boolean(value),
+		       path, object, key, "text, a number, true or false");
+		if (json_is_string(value))
+			check_length(path, json_string_value(value));
 	}
 }
 
@@ -55,7 +67,7 @@ static void check_measurement(const char *path, const json_t *measurement)
 	check_text(path, measurement, "unit");
 	expect(json_is_number(value) && json_number_value(value) >= 0 &&
 		       json_number_value(value) <= MAX_VALUE,
-	       path, "value", "a number from 0 to 1e18");
+	       path, measurement, "value", "a number from 0 to 1e18");
 }
 
 static void check_version(const char *path, const json_t *results)
@@ -66,7 +78,7 @@ static void check_version(const char *path, const json_t *results)
 	if (!format || strcmp(format, RESULTS_FORMAT) != 0)
 		refuse("%s is JSON, but not slat's results; name a file from 'slat bench ... --json'",
 		       path);
-	expect(version >= 1, path, "version", "a number from 1 on");
+	expect(version >= 1, path, results, "version", "a number from 1 on");
 	if (version > RESULTS_VERSION)
 		refuse("%s has format version %g, and this slat reads up to %d; use a newer slat",
 		       path, version, RESULTS_VERSION);
@@ -89,7 +101,8 @@ void results_check(const char *path, const json_t *results)
 	check_text(path, host, "execution");
 	check_flat_object(path, results, "parameters");
 	check_flat_object(path, results, "settings");
-	expect(json_array_size(measurements), path, "measurements", "a list that is not empty");
+	expect(json_array_size(measurements), path, results, "measurements",
+	       "a list that is not empty");
 	json_array_foreach(measurements, index, measurement)
 		check_measurement(path, measurement);
 }

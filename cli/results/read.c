@@ -79,6 +79,10 @@ static json_t *parse(const char *path, struct text text)
 	switch (json_error_code(&error)) {
 	case json_error_invalid_utf8:
 		refuse("%s is not UTF-8 at line %d; save it as UTF-8", path, error.line);
+	case json_error_null_character:
+	case json_error_null_byte_in_key:
+		refuse("%s has a NUL character in a text, at line %d; take it out", path,
+		       error.line);
 	case json_error_end_of_input_expected:
 		refuse("%s goes on after its JSON ends, at line %d; keep one run in each file",
 		       path, error.line);

@@ -151,6 +151,23 @@ char *case_words(json_t *of_case, const char *except)
 	return must_have(name);
 }
 
+static size_t rank_of_condition(const char *key)
+{
+	size_t rank = 0;
+
+	while (conditions[rank].key && strcmp(conditions[rank].key, key) != 0)
+		rank++;
+	return rank;
+}
+
+int compare_conditions(const void *first, const void *second)
+{
+	const char *a = *(const char *const *)first, *b = *(const char *const *)second;
+	const int by_rank = (int)rank_of_condition(a) - (int)rank_of_condition(b);
+
+	return by_rank ? by_rank : strcmp(a, b);
+}
+
 const char *condition_words(const char *key)
 {
 	const char *text = look_up_anywhere(key);

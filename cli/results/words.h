@@ -26,6 +26,9 @@ struct words duration_words(double ns);
 /* "2 vCPUs, 5% writes", without the member @except unless that is NULL. The caller frees it. */
 char *case_words(json_t *of_case, const char *except);
 
+/* For qsort() of keys: the order in which conditions are shown. */
+int compare_conditions(const void *first, const void *second);
+
 /* A key that this release does not know stands for itself. */
 const char *condition_words(const char *key);
 const char *phase_words(const char *experiment, const char *phase);
