@@ -41,11 +41,11 @@ check: build/check/build.ninja
 soak-engine: build/check/build.ninja
 	@meson test -C build/check --suite soak --print-errorlogs
 
-test: check test-cross metal test-bench test-lab test-kvm test-cli test-run
+test: check test-fuzz test-cross metal test-bench test-lab test-kvm test-cli test-run
 
-soak: soak-engine soak-cross soak-metal soak-lab soak-kvm soak-run soak-migrations soak-overcommit
+soak: soak-engine soak-fuzz soak-cross soak-metal soak-lab soak-kvm soak-run soak-migrations soak-overcommit
 
-lint: lint-engine lint-lab lint-bench lint-kvm-tests lint-metal
+lint: lint-engine lint-lab lint-bench lint-kvm-tests lint-metal lint-fuzz
 
 lint-engine: all build/check/build.ninja
 	@scripts/need-packages $(LINT_PACKAGES)
@@ -54,4 +54,4 @@ lint-engine: all build/check/build.ninja
 clean:
 	rm -rf build
 
-include mk/lab.mk mk/cross.mk mk/bench.mk mk/kvm-tests.mk mk/cli.mk mk/metal.mk
+include mk/lab.mk mk/cross.mk mk/bench.mk mk/kvm-tests.mk mk/cli.mk mk/metal.mk mk/fuzz.mk
