@@ -27,4 +27,28 @@ static inline void slat_pause_point(enum slat_pause when, const uint64_t *slot)
 }
 #endif
 
+/*
+ * A search of every interleaving must also hear of scans, and of what threads share beside entries.
+ * That would slow every other test down, so it takes SLAT_PAUSE_EVERYWHERE.
+ */
+enum slat_touch {
+	SLAT_TOUCH_ENTRY,
+	SLAT_TOUCH_PAIR,
+	/* The place is the table's header. */
+	SLAT_TOUCH_MARK,
+	SLAT_TOUCH_MARKS_LOCK,
+	SLAT_TOUCH_VERSION,
+	SLAT_TOUCH_NEW_VERSION,
+};
+
+#ifdef SLAT_PAUSE_EVERYWHERE
+void slat_pause_before(enum slat_touch what, const void *place);
+#else
+static inline void slat_pause_before(enum slat_touch what, const void *place)
+{
+	(void)what;
+	(void)place;
+}
+#endif
+
 #endif

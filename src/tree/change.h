@@ -25,8 +25,10 @@ struct slat_place {
 /* Acquires, in partnership with the write that linked a table, so that its contents are seen. */
 static inline uint64_t slat_read(const uint64_t *slot)
 {
-	uint64_t entry = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
+	uint64_t entry;
 
+	slat_pause_before(SLAT_TOUCH_ENTRY, slot);
+	entry = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
 	slat_pause_point(SLAT_PAUSE_AFTER_READ, slot);
 	return entry;
 }
@@ -34,12 +36,14 @@ static inline uint64_t slat_read(const uint64_t *slot)
 /* For scans that follow no pointer. */
 static inline uint64_t slat_peek(const uint64_t *slot)
 {
+	slat_pause_before(SLAT_TOUCH_ENTRY, slot);
 	return __atomic_load_n(slot, __ATOMIC_RELAXED);
 }
 
 /* On failure, *@expected is what the slot holds instead. */
 static inline bool slat_try_swap(uint64_t *slot, uint64_t *expected, uint64_t entry)
 {
+	slat_pause_before(SLAT_TOUCH_ENTRY, slot);
 	slat_pause_point(SLAT_PAUSE_BEFORE_WRITE, slot);
 	if (!__atomic_compare_exchange_n(slot, expected, entry, false, __ATOMIC_SEQ_CST,
 					 __ATOMIC_ACQUIRE))
@@ -52,6 +56,7 @@ static inline bool slat_try_swap(uint64_t *slot, uint64_t *expected, uint64_t en
 static inline bool slat_try_swap_pair(uint64_t *slots, struct slat_pair expected,
 				      struct slat_pair pair)
 {
+	slat_pause_before(SLAT_TOUCH_PAIR, slots);
 	slat_pause_point(SLAT_PAUSE_BEFORE_WRITE, &slots[0]);
 	slat_pause_point(SLAT_PAUSE_BEFORE_WRITE, &slots[1]);
 	if (!slat_pair_swap(slots, expected, pair))
@@ -64,6 +69,7 @@ static inline bool slat_try_swap_pair(uint64_t *slots, struct slat_pair expected
 /* Only for an entry that is not present and is this thread's: frozen by it, or under its lock. */
 static inline void slat_store_over_absent(uint64_t *slot, uint64_t entry)
 {
+	slat_pause_before(SLAT_TOUCH_ENTRY, slot);
 	slat_pause_point(SLAT_PAUSE_BEFORE_WRITE, slot);
 	__atomic_store_n(slot, entry, __ATOMIC_RELEASE);
 	slat_pause_point(SLAT_PAUSE_AFTER_WRITE, slot);

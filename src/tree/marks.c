@@ -4,6 +4,12 @@
 #include "tree/backoff.h"
 #include "tree/descend.h"
 
+static void lock_marks(struct slat_tree *tree)
+{
+	slat_pause_before(SLAT_TOUCH_MARKS_LOCK, tree);
+	slat_spin_lock(&tree->marks.lock, &tree->host);
+}
+
 static void append(struct slat_marks *marks, struct slat_table *table)
 {
 	table->previous = marks->newest;
@@ -55,7 +61,7 @@ void slat_list_marked(struct slat_tree *tree, struct slat_table *table)
 	struct slat_marks *marks = &tree->marks;
 	struct slat_table *parent = parent_of(tree, table);
 
-	slat_spin_lock(&marks->lock, &tree->host);
+	lock_marks(tree);
 	if (slat_mark_of(table) == SLAT_MARK_PENDING) {
 		table->marked_in_pass = marks->pass;
 		append(marks, table);
@@ -75,7 +81,7 @@ bool slat_unmark(struct slat_tree *tree, struct slat_table *table)
 	if (mark == SLAT_UNMARKED)
 		return false;
 
-	slat_spin_lock(&tree->marks.lock, &tree->host);
+	lock_marks(tree);
 	mark = slat_mark_of(table);
 	if (mark == SLAT_MARK_LISTED) {
 		cut_out(&tree->marks, table);
@@ -91,7 +97,7 @@ size_t slat_begin_pass(struct slat_tree *tree, unsigned int ratio)
 {
 	size_t tables;
 
-	slat_spin_lock(&tree->marks.lock, &tree->host);
+	lock_marks(tree);
 	tree->marks.pass++;
 	tables = tree->marks.count;
 	slat_spin_unlock(&tree->marks.lock);
@@ -103,7 +109,7 @@ struct slat_table *slat_next_turn(struct slat_tree *tree, unsigned int ratio, bo
 	struct slat_marks *marks = &tree->marks;
 	struct slat_table *table;
 
-	slat_spin_lock(&marks->lock, &tree->host);
+	lock_marks(tree);
 	table = marks->oldest;
 	if (table) {
 		send_to_back(marks, table);

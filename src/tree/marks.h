@@ -22,6 +22,7 @@ enum slat_mark {
 
 static inline enum slat_mark slat_mark_of(const struct slat_table *table)
 {
+	slat_pause_before(SLAT_TOUCH_MARK, table);
 	return (enum slat_mark)__atomic_load_n(&table->mark, __ATOMIC_ACQUIRE);
 }
 

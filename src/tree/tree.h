@@ -7,6 +7,7 @@
 
 #include "compiler.h"
 #include "format/entry.h"
+#include "pause.h"
 #include "spin.h"
 
 /*
@@ -88,12 +89,14 @@ static inline bool slat_is_retired(const struct slat_tree *tree)
 
 static inline uint64_t slat_shape_version(const struct slat_tree *tree)
 {
+	slat_pause_before(SLAT_TOUCH_VERSION, tree);
 	return __atomic_load_n(&tree->shape_version, __ATOMIC_ACQUIRE);
 }
 
 /* Comes after the change, and before a table that it unlinked is queued to be freed. */
 static inline void slat_note_new_shape(struct slat_tree *tree)
 {
+	slat_pause_before(SLAT_TOUCH_NEW_VERSION, tree);
 	__atomic_fetch_add(&tree->shape_version, 1, __ATOMIC_SEQ_CST);
 }
 

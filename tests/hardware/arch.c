@@ -86,8 +86,8 @@ const struct slat_format *arch_format(void)
 	static _Thread_local const struct slat_format *format;
 	static _Thread_local const struct arch *described;
 
-	if (!arch->kind)
-		return &fake_format;
+	if (arch->made_up)
+		return arch->made_up;
 	if (described != arch)
 		assert_ok(slat_format_make(
 			&SLAT_FORMAT_CONFIG(arch->kind, .flags = arch->flags,

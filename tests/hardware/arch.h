@@ -26,6 +26,8 @@ struct arch {
 	const char *name;
 	/* 0 for the fake format, which the library does not know. */
 	enum slat_format_kind kind;
+	/* The description of a made-up format. Others come from slat_format_make(). */
+	const struct slat_format *made_up;
 	/* For slat_format_make(). */
 	unsigned int flags;
 	unsigned int levels;

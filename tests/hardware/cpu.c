@@ -67,6 +67,8 @@ static bool use_entry(struct cpu *cpu, uint64_t *slot, unsigned int access, stru
 		used = entry | bits_to_set(&cached->entry, access);
 	} while (used != entry && !__atomic_compare_exchange_n(slot, &entry, used, false,
 							       __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
+	if (cpu->on_entry && used != entry)
+		cpu->on_entry(slot, true);
 	cached->dirty = cached->entry.kind == ENTRY_LEAF && (used & arch->dirty_bit);
 	cpu->leaves_dirtied += cached->dirty && !(entry & arch->dirty_bit);
 	return true;
@@ -100,6 +102,8 @@ static bool walk(struct cpu *cpu, uint64_t table, unsigned int level, uint64_t g
 				 .bytes = span(level),
 				 .level = level };
 
+	if (cpu->on_entry)
+		cpu->on_entry(slot, false);
 	if (is_still_denied(cpu, entry, &cached, access))
 		return false;
 	if (!use_entry(cpu, slot, access, &cached)) {

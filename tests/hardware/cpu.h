@@ -39,6 +39,8 @@ struct cpu {
 	struct denial denial;
 	/* The next access repeats one whose fault was handled, and so heeds the denial. */
 	bool retries;
+	/* Optional. Hears of each entry that a walk reads, and again if it sets a bit there. */
+	void (*on_entry)(const uint64_t *slot, bool writes);
 	struct cached *cache;
 	size_t cached;
 	size_t capacity;

@@ -35,6 +35,7 @@ static struct decoded decode_fake(uint64_t entry, unsigned int level)
 
 const struct arch fake_arch = {
 	.name = "fake",
+	.made_up = &fake_format,
 	.levels = 4,
 	.max_leaf_level = 2,
 	.shift = { 13, 17, 20, 25, 36 },

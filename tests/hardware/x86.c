@@ -18,7 +18,7 @@ static bool is_table(uint64_t entry, unsigned int level)
 
 static bool is_well_placed_leaf(uint64_t entry, unsigned int level)
 {
-	return level <= 2 && !(entry & ADDRESS & (BIT(12 + 9 * level) - 1));
+	return level <= 2 && !(entry & ADDRESS & (span(level) - 1));
 }
 
 struct decoded decode_ept(uint64_t entry, unsigned int level)

@@ -59,6 +59,9 @@ void maintain_caches(void *caller, struct slat_hpa start, uint64_t bytes, unsign
 			!(work & ~(SLAT_CLEAN_DATA | SLAT_INVALIDATE_CODE)),
 		"maintain_caches() got wrong arguments");
 	machine.count.maintained_bytes += bytes;
+	/* What is maintained stays so. */
+	if (tracer)
+		tracer->touch(&data, !holds(&data, run) || !holds(&code, run));
 	if (work & SLAT_CLEAN_DATA)
 		add(&data, run);
 	if (work & SLAT_INVALIDATE_CODE)
@@ -69,6 +72,7 @@ void expect_maintained(struct decoded leaf, unsigned int level)
 {
 	const struct run run = { leaf.address, leaf.address + span(level) };
 
+	trace_read(&data);
 	require(leaf.type != SLAT_MEMORY_NORMAL || holds(&data, run),
 		"%#" PRIx64 " is mapped cacheable, and was not cleaned", leaf.address);
 	require(!(leaf.allowed & SLAT_EXECUTE) || holds(&code, run),

@@ -27,6 +27,7 @@ struct coroutine {
 
 struct thread threads[THREAD_COUNT];
 struct thread *me = MAIN_THREAD;
+const struct tracer *tracer;
 
 static struct coroutine coroutines[THREAD_COUNT];
 static _Alignas(64) char stacks[THREAD_COUNT][STACK_BYTES];
@@ -73,6 +74,7 @@ void threads_reset(void)
 		ASAN_UNPOISON_MEMORY_REGION(coroutines[0].stack, coroutines[0].stack_bytes);
 	}
 	me = MAIN_THREAD;
+	tracer = NULL;
 	for (size_t i = 0; i < THREAD_COUNT; i++) {
 		threads[i] = (struct thread){ 0 };
 		coroutines[i].body = NULL;
@@ -93,7 +95,7 @@ void thread_start(struct thread *thread, void (*body)(void))
 	makecontext(&coroutine->context, run_body, 0);
 }
 
-static bool thread_is_done(const struct thread *thread)
+bool thread_is_done(const struct thread *thread)
 {
 	return !coroutine_of(thread)->body;
 }
@@ -142,5 +144,13 @@ void thread_step(void)
 void thread_wait(void)
 {
 	require(me != MAIN_THREAD, "waiting, though no other thread can run");
+	if (tracer)
+		tracer->wait();
+	else
+		thread_pause();
+}
+
+void thread_pause(void)
+{
 	switch_to(MAIN_THREAD);
 }

@@ -16,11 +16,18 @@ void grace_reset(void)
 	held = false;
 }
 
+static bool oldest_has_expired(void)
+{
+	trace_read(&oldest);
+	return oldest && !held && !has_reader_since((uintptr_t)oldest->host_data[QUEUED_AT]);
+}
+
 void grace_poll(void)
 {
-	while (oldest && !held && !has_reader_since((uintptr_t)oldest->host_data[QUEUED_AT])) {
+	while (oldest_has_expired()) {
 		struct slat_table *batch = oldest;
 
+		trace_write(&oldest);
 		oldest = batch->host_data[NEXT_BATCH];
 		me->freeing_batch = true;
 		slat_tables_expired(batch);
@@ -31,6 +38,8 @@ void grace_poll(void)
 void grace_after(void *context, struct slat_table *batch)
 {
 	(void)context;
+	trace_step();
+	trace_write(&oldest);
 	batch->host_data[NEXT_BATCH] = NULL;
 	batch->host_data[QUEUED_AT] = (void *)(uintptr_t)tick();
 	if (oldest)

@@ -40,6 +40,8 @@ void finish_late_accesses(struct slat_range flushed)
 		}
 		require(arch->decode(*access->slot, access->level).kind == ENTRY_INVALID,
 			"the entry for %#" PRIx64 " was reused before its flush", access->gpa);
+		if (tracer)
+			trace_entry(access->slot, true);
 		*access->slot |= arch->accessed_bit | (access->writes ? arch->dirty_bit : 0);
 		if (access->writes)
 			log_guest_write(access->gpa, access->hpa);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The embedder's modes. Whenever the last thread leaves its mode, nothing may be stale. */
+/*
+ * The embedder's modes. Whenever the last thread leaves its mode, nothing may be stale. To a
+ * tracer, all threads' modes are one place.
+ */
 #include "hardware/check.h"
 #include "inspect.h"
 #include "machine.h"
@@ -8,6 +11,7 @@ uint64_t tick(void)
 {
 	static uint64_t now;
 
+	trace_read(threads);
 	return ++now;
 }
 
@@ -19,17 +23,22 @@ static bool others_reach(enum mode mode)
 	return false;
 }
 
+static bool try_to_enter(enum mode mode)
+{
+	trace_step();
+	trace_write(threads);
+	me->wants_lock = mode != MODE_LOCKLESS &&
+			 others_reach(mode == MODE_SHARED ? MODE_EXCLUSIVE : MODE_SHARED);
+	return !me->wants_lock;
+}
+
 void enter(enum mode mode)
 {
 	require(me->mode == MODE_UNLOCKED, "the test entered a mode twice");
 	if (machine.options.exclusive_only)
 		mode = MODE_EXCLUSIVE;
-	if (mode != MODE_LOCKLESS) {
-		me->wants_lock = true;
-		while (others_reach(mode == MODE_SHARED ? MODE_EXCLUSIVE : MODE_SHARED))
-			thread_wait();
-		me->wants_lock = false;
-	}
+	while (!try_to_enter(mode))
+		thread_wait();
 	me->mode = mode;
 	me->entered_at = tick();
 	me->reads_since_offer = 0;
@@ -37,8 +46,12 @@ void enter(enum mode mode)
 
 void leave(void)
 {
+	trace_step();
+	trace_write(threads);
 	me->mode = MODE_UNLOCKED;
 	if (!others_reach(MODE_LOCKLESS)) {
+		/* No other thread is in a mode, so only the guest could change what these see. */
+		trace_read(machine.cpus);
 		expect_nothing_stale();
 		log_hand_over();
 	}
@@ -53,6 +66,8 @@ enum slat_result leave_with(enum slat_result result)
 
 bool lock_is_wanted(void)
 {
+	trace_step();
+	trace_read(threads);
 	for (const struct thread *thread = threads; thread < threads + THREAD_COUNT; thread++)
 		if (thread->wants_lock)
 			return true;
@@ -62,6 +77,7 @@ bool lock_is_wanted(void)
 /* Exclusive mode is no critical section, so it holds no grace period up. */
 bool has_reader_since(uint64_t time)
 {
+	trace_read(threads);
 	for (const struct thread *thread = threads; thread < threads + THREAD_COUNT; thread++)
 		if ((thread->mode == MODE_LOCKLESS || thread->mode == MODE_SHARED) &&
 		    thread->entered_at < time)

@@ -39,6 +39,8 @@ static void flush_cpus(void *caller, const struct slat_flush *flush)
 	check_flush(flush);
 	expect_marks_unlocked();
 	machine_step(false);
+	trace_step();
+	trace_write(machine.cpus);
 	finish_late_accesses(flush->range);
 	for (size_t i = 0; i < CPU_COUNT; i++)
 		cpu_flush(&machine.cpus[i], flush);
@@ -54,6 +56,8 @@ static void flush_one_cpu(void *caller, const struct slat_flush *flush)
 	require(caller == me && me->mode != MODE_UNLOCKED, "a flush from outside the mode");
 	require(arch->caches_denials, "a local flush on hardware that needs none");
 	check_flush(flush);
+	trace_step();
+	trace_write(machine.cpus);
 	cpu_flush(&machine.cpus[machine.faulting_cpu], flush);
 	machine.count.local_flushes++;
 }
@@ -74,7 +78,8 @@ static void yield(void *caller)
 	machine.count.yields++;
 	leave();
 	machine_step(false);
-	if (me != MAIN_THREAD)
+	/* A tracer tries every order anyway. */
+	if (me != MAIN_THREAD && !tracer)
 		thread_wait();
 	enter(mode);
 }
@@ -238,8 +243,12 @@ void machine_restart(struct machine_options options)
 
 bool guest_access(unsigned int cpu, uint64_t gpa, unsigned int access, uint64_t *hpa)
 {
-	const size_t dirtied = machine.cpus[cpu].leaves_dirtied;
+	size_t dirtied;
 
+	trace_step();
+	trace_write(machine.cpus);
+	dirtied = machine.cpus[cpu].leaves_dirtied;
+	machine.cpus[cpu].on_entry = tracer ? trace_entry : NULL;
 	require(!machine.retired, "the test ran a vCPU on a retired tree");
 	if (!cpu_access(&machine.cpus[cpu], gpa, access, hpa))
 		return false;

@@ -105,6 +105,11 @@ void machine_destroy_tree(void);
 /* @after_change: the thread has just written an entry or flushed. */
 void machine_step(bool after_change);
 
+/* Whether a thread can be paused at that entry. See exhaustive. */
+bool entry_makes_a_step(const struct frame *frame, size_t index);
+/* Tells the tracer of an entry. Those of one table that make no step count as one place. */
+void trace_entry(const uint64_t *slot, bool writes);
+
 /* The list of marked tables is never locked across a walk or a flush. */
 void expect_marks_unlocked(void);
 

@@ -7,8 +7,7 @@
 
 #include "hardware/arch.h"
 #include "hardware/check.h"
-#include "nodes.h"
-#include "thread.h"
+#include "machine.h"
 
 #define FRAME_COUNT 4096U
 #define MIN_FRAME_BYTES 16384U
@@ -110,6 +109,9 @@ static void free_table(void *context, struct slat_table *table, size_t bytes)
 
 	require(context == &memory && frame->header == table && frame->bytes == bytes,
 		"a table was freed with wrong arguments");
+	trace_write(&frame->header);
+	trace_write(&frame->state);
+	trace_read(machine.cpus);
 	require(frame->state != FRAME_LINKED, "a linked table was freed");
 	if (frame->state == FRAME_UNLINKED) {
 		require(!frame->needs_flush, "a table was freed before its flush");
@@ -146,10 +148,28 @@ struct frame *frame_holding(const uint64_t *slot)
 	return live_frame((uintptr_t)slot - (uintptr_t)window);
 }
 
+bool is_in_window(const void *place)
+{
+	return (uintptr_t)place - (uintptr_t)window < WINDOW_BYTES;
+}
+
+struct frame *frame_of(const struct slat_table *header)
+{
+	struct frame *frame = frames;
+
+	while (frame < frames + frames_used && frame->header != header)
+		frame++;
+	require(frame < frames + frames_used, "use of a freed table's header");
+	return frame;
+}
+
 static struct slat_table *find_table(void *context, struct slat_hpa address)
 {
+	const struct frame *frame = frame_at(address.value);
+
 	require(context == &memory, "find_table() got the wrong context");
-	return frame_at(address.value)->header;
+	trace_read(&frame->header);
+	return frame->header;
 }
 
 size_t spare_tables(void)

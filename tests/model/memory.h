@@ -48,9 +48,13 @@ extern struct memory memory;
 /* Forgets every allocation, and fills in @host's window and memory callbacks. */
 void memory_start(struct slat_host *host);
 
-/* Both fail the test unless the table is allocated. */
+/* These fail the test unless the table is allocated. */
 struct frame *frame_at(uint64_t hpa);
 struct frame *frame_holding(const uint64_t *slot);
+struct frame *frame_of(const struct slat_table *header);
+
+/* Whether @place lies in a table, allocated or not. */
+bool is_in_window(const void *place);
 
 /* Those that are allocated and were never linked. */
 size_t spare_tables(void);

@@ -36,6 +36,7 @@ static void link_table(const struct frame *parent, uint64_t hpa, uint64_t gpa)
 	struct frame *frame = frame_at(hpa);
 
 	require(frame->state == FRAME_SPARE, "a table was linked twice");
+	trace_read(&parent->state);
 	frame->state = parent->state;
 	frame->unlinked_at = parent->unlinked_at;
 	frame->needs_flush = parent->needs_flush;
@@ -54,6 +55,9 @@ static void link_table(const struct frame *parent, uint64_t hpa, uint64_t gpa)
 
 static void unlink_table(struct frame *frame)
 {
+	trace_write(&frame->state);
+	/* Only a flush that comes after this counts. */
+	trace_read(machine.cpus);
 	if (frame->state == FRAME_UNLINKED)
 		return;
 	frame->state = FRAME_UNLINKED;
@@ -95,6 +99,20 @@ static void check_against_cache(struct cached *cached, uint64_t gpa, unsigned in
 			"a leaf was installed while another page was cached for it");
 }
 
+/* Changing a leaf's flags is judged without a look at the CPUs, unless that hides it from them. */
+static void trace_write_of(const struct frame *frame, const uint64_t *slot, struct decoded old,
+			   struct decoded new)
+{
+	const bool hides = me->aging_without_flush && !arch->accessed_bit;
+	const bool late = arch->marks_late && old.kind == ENTRY_LEAF && new.kind == ENTRY_INVALID;
+
+	trace_entry(slot, true);
+	if (hides || late || (old.kind == ENTRY_INVALID && new.kind != ENTRY_INVALID)) {
+		trace_read(&frame->state);
+		tracer->touch(machine.cpus, hides || late);
+	}
+}
+
 static void check_write(const struct frame *frame, const uint64_t *slot, uint64_t overwritten)
 {
 	unsigned int level = frame->level;
@@ -110,6 +128,8 @@ static void check_write(const struct frame *frame, const uint64_t *slot, uint64_
 		unlink_table(frame_at(old.address));
 	if (old.kind != ENTRY_TABLE && new.kind == ENTRY_TABLE)
 		link_table(frame, new.address, gpa);
+	if (tracer)
+		trace_write_of(frame, slot, old, new);
 	if (frame->state != FRAME_LINKED)
 		return;
 	if (old.kind == ENTRY_LEAF && new.kind == ENTRY_INVALID)
@@ -155,6 +175,20 @@ static bool is_used_by_scenarios(const struct frame *frame, size_t index)
 	return index < FIRST_FEW || index == entries_at(frame->level) - 1;
 }
 
+bool entry_makes_a_step(const struct frame *frame, size_t index)
+{
+	return (exhaustive && !machine.options.few_steps) || is_used_by_scenarios(frame, index);
+}
+
+void trace_entry(const uint64_t *slot, bool writes)
+{
+	const struct frame *frame = frame_holding(slot);
+	const bool apart = entry_makes_a_step(frame, (size_t)(slot - frame->entries));
+
+	trace_read(&frame->header);
+	tracer->touch(apart ? (const void *)slot : &frame->entries, writes);
+}
+
 void slat_pause_point(enum slat_pause when, const uint64_t *slot)
 {
 	const struct frame *frame = frame_holding(slot);
@@ -168,10 +202,8 @@ void slat_pause_point(enum slat_pause when, const uint64_t *slot)
 		count_read();
 	if (when == SLAT_PAUSE_AFTER_WRITE)
 		check_writes(frame, slot);
-	if (is_used_by_scenarios(frame, index))
-		machine_step(when == SLAT_PAUSE_AFTER_WRITE);
-	else if (exhaustive && !machine.options.few_steps)
-		machine_step(false);
+	if (entry_makes_a_step(frame, index))
+		machine_step(when == SLAT_PAUSE_AFTER_WRITE && is_used_by_scenarios(frame, index));
 	/* Nothing else runs between here and the write. */
 	if (when == SLAT_PAUSE_BEFORE_WRITE) {
 		me->writing = slot;

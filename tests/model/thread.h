@@ -8,6 +8,8 @@
 
 #include <slat/vm.h>
 
+#include "trace.h"
+
 enum mode {
 	MODE_UNLOCKED,
 	MODE_LOCKLESS,
@@ -35,7 +37,7 @@ struct thread {
 	size_t reads_since_offer;
 };
 
-#define THREAD_COUNT 3U
+#define THREAD_COUNT 4U
 #define MAIN_THREAD (&threads[0])
 
 extern struct thread threads[THREAD_COUNT];
@@ -53,12 +55,15 @@ void thread_start(struct thread *thread, void (*body)(void));
 bool thread_run(struct thread *thread, size_t steps);
 /* The same, but resumes it whenever it waits. */
 bool thread_advance(struct thread *thread, size_t steps);
+bool thread_is_done(const struct thread *thread);
 /* Runs the threads in turns until all are done. */
 void threads_finish(void);
 
 /* On a thread: a place where it may be paused, and one where it needs another to go first. */
 void thread_step(void);
 void thread_wait(void);
+/* Hands back to the main thread, whatever steps are left. */
+void thread_pause(void);
 
 /* lock.c */
 
