@@ -76,10 +76,9 @@ static void expect_one_line(void)
 
 static void run_to_its_end(void (*body)(void))
 {
-	if (setjmp(end))
-		return;
-	body();
-	expect(!blocks, "memory has leaked");
+	if (!setjmp(end))
+		body();
+	expect(outcome.status || !blocks, "memory has leaked");
 }
 
 struct outcome run_process(void (*body)(void))

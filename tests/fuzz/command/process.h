@@ -27,10 +27,7 @@ struct outcome {
 		}                                                                                  \
 	} while (0)
 
-/*
- * Aborts unless a failure has its one line and no output, and unless a @body that returns has freed
- * what it took.
- */
+/* Aborts unless a failure has its one line and no output, and a success has freed its memory. */
 struct outcome run_process(void (*body)(void));
 /* The command's main(), with the arguments in @words, which ends with NULL. */
 struct outcome run_command(char **words);
