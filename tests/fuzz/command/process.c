@@ -11,6 +11,8 @@
 
 #include "files.h"
 
+#define NO_MEMORY ": out of memory"
+
 int slat_main(int argc, char **argv);
 
 static jmp_buf end;
@@ -72,6 +74,9 @@ static void expect_one_line(void)
 	expect(!strcmp(at, "\n") && at > outcome.errors + name + strlen(": why"), "%s",
 	       outcome.errors);
 	expect(outcome.status <= 2 && !*outcome.output, "%s", outcome.errors);
+	/* Memory never runs out here, so that would stand for a value that jansson has refused. */
+	expect(strncmp(outcome.errors + name, NO_MEMORY, strlen(NO_MEMORY)) != 0, "%s",
+	       outcome.errors);
 }
 
 static void run_to_its_end(void (*body)(void))

@@ -3,7 +3,8 @@
 
 #include "random/dice.h"
 
-#define MAX_LEAVES 16U
+#define MAX_CONFIGS 16U
+#define LEAVES_PER_FORMAT 3U
 #define REFUSAL(result) BIT((result)-SLAT_MISALIGNED)
 #define NO_HARDWARE_BITS (SLAT_FORMAT_NO_AD | SLAT_FORMAT_NO_DIRTY)
 #define ARM64_WIDTHS (BIT(32) | BIT(36) | BIT(40) | BIT(42) | BIT(44) | BIT(48))
@@ -27,32 +28,48 @@ static const struct rules {
 				0 },
 };
 
-/* Mostly @likely or the default, and sometimes anything. */
-static unsigned int random_field(unsigned int likely)
-{
-	const unsigned int choice = roll(16);
-
-	if (choice == 15)
-		return (unsigned int)random_word();
-	return choice < 6 ? 0 : likely;
-}
-
-static struct slat_format_config random_config(void)
-{
-	struct slat_format_config config = { .size = sizeof(config) };
-
-	config.kind = roll(16) ? roll(COUNT_OF(rules_of) + 1) : (unsigned int)random_word();
-	config.flags = random_field(roll(8));
-	config.page_bytes = random_field(1024U << roll(8));
-	config.guest_bits = random_field(roll(66));
-	config.host_bits = random_field(roll(66));
-	config.vmid_bits = random_field(roll(34));
-	return config;
-}
-
 static bool is_among(unsigned int width, uint64_t widths)
 {
 	return width < 64 && (widths & BIT(width));
+}
+
+/* One of @widths, or 0 for the default. */
+static unsigned int random_width(uint64_t widths)
+{
+	if (!roll(3))
+		return 0;
+	for (unsigned int skipped = roll(__builtin_popcountll(widths)); skipped; skipped--)
+		widths &= widths - 1;
+	return (unsigned int)__builtin_ctzll(widths);
+}
+
+/* Near to @field, or anything. */
+static unsigned int spoilt(unsigned int field)
+{
+	return coin() ? field + roll(9) - 4 : field ^ 1U << roll(32);
+}
+
+/* Each field is one that the table has, and then some may be spoilt. */
+static struct slat_format_config random_config(void)
+{
+	const unsigned int kind = 1 + roll(COUNT_OF(rules_of) - 1);
+	const struct rules *rules = &rules_of[kind];
+	struct slat_format_config config = { .size = sizeof(config) };
+	unsigned int *const fields[] = { &config.flags, &config.page_bytes, &config.guest_bits,
+					 &config.host_bits, &config.vmid_bits };
+
+	config.kind = roll(16) ? kind : spoilt(kind);
+	config.flags = roll(8) & rules->flags;
+	config.page_bytes = 1U << random_width(rules->page_bits) & ~1U;
+	config.guest_bits = random_width(rules->guest_bits);
+	config.host_bits = random_width(rules->host_bits);
+	config.vmid_bits = random_width(rules->vmid_bits);
+	for (unsigned int left = roll(3); left; left--) {
+		unsigned int *field = fields[roll(COUNT_OF(fields))];
+
+		*field = spoilt(*field);
+	}
+	return config;
 }
 
 /* Fills in the defaults. Returns a bit for each refusal that would be right. */
@@ -165,17 +182,14 @@ static void try_leaf(void)
 	assert_false(guest_access(0, gpa + last, SLAT_READ, &reached));
 }
 
-uint64_t fuzz_format(const uint8_t *input, size_t bytes)
+static void try_config(struct slat_format_config config)
 {
 	static struct arch hardware;
 	struct slat_format_storage storage;
-	struct slat_format_config config;
 	const struct slat_format *format;
 	enum slat_result result;
-	uint64_t faults, leaves = 0;
+	uint64_t faults;
 
-	input_load(input, bytes);
-	config = random_config();
 	result = slat_format_make(&config, &storage, &format);
 	faults = find_faults(&config);
 	require(faults ? is_among(result - SLAT_MISALIGNED, faults) : result == SLAT_OK,
@@ -183,9 +197,9 @@ uint64_t fuzz_format(const uint8_t *input, size_t bytes)
 		config.flags, config.page_bytes, config.guest_bits, config.host_bits,
 		config.vmid_bits, slat_result_text(result));
 	if (faults)
-		return 1;
+		return;
 
-	/* arch_format() remembers by address, and the last input's hardware had the same. */
+	/* arch_format() remembers by address, and the last format's hardware had the same. */
 	arch = every_arch[1];
 	arch_format();
 	hardware = hardware_for(&config, format);
@@ -193,9 +207,18 @@ uint64_t fuzz_format(const uint8_t *input, size_t bytes)
 	expect_sound_geometry(&config);
 	machine_start((struct machine_options){ 0 });
 	try_registers(&config, format);
-	do
+	for (unsigned int i = 0; i < LEAVES_PER_FORMAT; i++)
 		try_leaf();
-	while (next_turn(++leaves, MAX_LEAVES));
 	machine_stop();
-	return 1 + leaves;
+}
+
+uint64_t fuzz_format(const uint8_t *input, size_t bytes)
+{
+	uint64_t configs = 0;
+
+	input_load(input, bytes);
+	do
+		try_config(random_config());
+	while (next_turn(++configs, MAX_CONFIGS));
+	return configs;
 }
