@@ -18,6 +18,7 @@ help:
 	@echo 'make run      boot, migrate and swap a Linux guest in the lab (KERNEL=your bzImage)'
 	@echo 'make bench    time the engine beside KVM, natively'
 	@echo 'make metal    a bare-metal hypervisor on all five formats, in QEMU and Bochs'
+	@echo 'make amalgamation  the engine as slat.c and slat.h, in build/amalgamation'
 	@echo 'make check    the tests that need no emulator'
 	@echo 'make test     those, metal, and real KVM in the lab'
 	@echo 'make soak     long runs, and a kernel with KASAN and lockdep'
@@ -41,7 +42,7 @@ check: build/check/build.ninja
 soak-engine: build/check/build.ninja
 	@meson test -C build/check --suite soak --print-errorlogs
 
-test: check test-fuzz test-cross metal test-bench test-lab test-kvm test-cli test-run
+test: check test-abi test-outside test-fuzz test-cross metal test-bench test-lab test-kvm test-cli test-run
 
 soak: soak-engine soak-fuzz soak-cross soak-metal soak-lab soak-kvm soak-run soak-migrations soak-overcommit
 
@@ -54,4 +55,5 @@ lint-engine: all build/check/build.ninja
 clean:
 	rm -rf build
 
-include mk/lab.mk mk/cross.mk mk/bench.mk mk/kvm-tests.mk mk/cli.mk mk/metal.mk mk/fuzz.mk
+include mk/lab.mk mk/cross.mk mk/bench.mk mk/kvm-tests.mk mk/cli.mk mk/metal.mk mk/fuzz.mk \
+	mk/outside.mk

@@ -46,6 +46,13 @@ test('host-symbols', find_program('symbols'),
     slat_block_lib],
   suite: 'hosts')
 
+test('compatibility', executable('compatibility', 'compatibility.c',
+  dependencies: [slat_block_dep, slat_posix_dep, cmocka], override_options: none), suite: 'hosts')
+
+# 'make test-outside' builds it in its own ways. Here, clang-tidy learns its flags.
+executable('on-block', '../outside/project/on_block.c', dependencies: slat_block_dep,
+  build_by_default: false)
+
 test('minimal', examples['minimal'], suite: 'examples')
 test('migrate', find_program('migration'), args: examples['migrate'], suite: 'examples',
   timeout: 120)
