@@ -34,7 +34,7 @@ void __wrap_show_progress(size_t done, size_t trials)
 	json_t *written;
 	char *text;
 
-	expect(trials, "a run without trials");
+	expect(done < trials, "a run without trials");
 	results_add(results, json_object(), "phase", "metric", UNIT_COUNT, 1);
 	text = json_dumps(results, 0);
 	files_serve(text, strlen(text));
@@ -51,12 +51,15 @@ int __wrap_kvm_open(void)
 
 struct subject __wrap_subject_find(const char *sysfs, pid_t id)
 {
+	(void)sysfs;
 	expect(id > 0, "a signal to %d would reach many processes", id);
 	stop_process();
 }
 
 bool __wrap_pinning_try_reserve(struct pinning *pinning, unsigned int vcpus)
 {
+	(void)pinning;
+	(void)vcpus;
 	return false;
 }
 

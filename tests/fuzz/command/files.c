@@ -25,9 +25,10 @@ FILE *stand_in_fopen(const char *path, const char *mode)
 	const char *start = next, *separator = memchr(start, FILE_SEPARATOR, (size_t)(end - start));
 	const size_t bytes = (size_t)((separator ? separator : end) - start);
 
+	(void)path;
 	next = separator ? separator + 1 : first;
 	errno = ENOENT;
-	open_file = bytes ? fmemopen((char *)start, bytes, "r") : NULL;
+	open_file = bytes ? fmemopen((char *)start, bytes, mode) : NULL;
 	return open_file;
 }
 
@@ -41,6 +42,8 @@ int stand_in_fclose(FILE *file)
 /* Every folder is there. */
 int stand_in_access(const char *path, int mode)
 {
+	(void)path;
+	(void)mode;
 	return 0;
 }
 

@@ -100,6 +100,7 @@ static void check_entities(const char *page)
 /* Nothing is ever written to a real file. */
 void __wrap_output_save(const char *path, const char *page, size_t length)
 {
+	(void)path;
 	expect(strlen(page) == length && is_utf8(page), "the page is not UTF-8");
 	check_tags(page);
 	check_entities(page);
