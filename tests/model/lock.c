@@ -50,11 +50,11 @@ void leave(void)
 	trace_write(threads);
 	me->mode = MODE_UNLOCKED;
 	if (!others_reach(MODE_LOCKLESS)) {
-		/* No other thread is in a mode, so only the guest could change what these see. */
+		/* No other thread is in a mode, so only the guest could change what this sees. */
 		trace_read(machine.cpus);
 		expect_nothing_stale();
-		log_hand_over();
 	}
+	log_hand_over();
 	grace_poll();
 }
 

@@ -14,6 +14,8 @@ struct write {
 };
 
 struct record {
+	/* NULL once it is handed over. */
+	const struct thread *reporter;
 	uint64_t start;
 	uint64_t leaf_bytes;
 	uint64_t accessed;
@@ -24,6 +26,7 @@ struct record {
 static struct write unsettled[MAX_WRITES];
 static size_t unsettled_count;
 static struct record records[MAX_RECORDS];
+/* Those before the second count are all handed over. */
 static size_t record_count, records_handed_over;
 
 void log_reset(void)
@@ -52,6 +55,7 @@ void log_report(void *caller, const struct slat_report *report)
 		"a report from outside the lock");
 	require(record_count < MAX_RECORDS, "too many reports");
 	record = &records[record_count++];
+	record->reporter = me;
 	record->start = report->start.value;
 	record->leaf_bytes = report->leaf_bytes;
 	record->accessed = report->accessed;
@@ -74,30 +78,34 @@ static uint64_t bit_for(const struct record *record, uint64_t gpa)
 							       : 0;
 }
 
-static bool was_reported(const struct write *write)
+static bool covers(const struct record *record, const struct write *write)
 {
-	for (size_t i = records_handed_over; i < record_count; i++) {
-		const struct record *record = &records[i];
-		uint64_t bit = record->dirty & bit_for(record, write->gpa);
+	const uint64_t bit = record->dirty & bit_for(record, write->gpa);
 
-		if (bit && write->hpa == record->pages[__builtin_ctzll(bit)] +
-						 write->gpa % record->leaf_bytes)
-			return true;
-	}
-	return false;
+	return bit &&
+	       write->hpa == record->pages[__builtin_ctzll(bit)] + write->gpa % record->leaf_bytes;
+}
+
+static void hand_over(struct record *record)
+{
+	size_t kept = 0;
+
+	/* It matters which of the guest's accesses came before. */
+	trace_read(machine.cpus);
+	for (size_t i = 0; i < unsettled_count; i++)
+		if (!covers(record, &unsettled[i]))
+			unsettled[kept++] = unsettled[i];
+	unsettled_count = kept;
+	record->reporter = NULL;
 }
 
 void log_hand_over(void)
 {
-	size_t kept = 0;
-
-	if (records_handed_over == record_count)
-		return;
-	for (size_t i = 0; i < unsettled_count; i++)
-		if (!was_reported(&unsettled[i]))
-			unsettled[kept++] = unsettled[i];
-	unsettled_count = kept;
-	records_handed_over = record_count;
+	for (size_t i = records_handed_over; i < record_count; i++)
+		if (records[i].reporter == me)
+			hand_over(&records[i]);
+	while (records_handed_over < record_count && !records[records_handed_over].reporter)
+		records_handed_over++;
 }
 
 void expect_every_write_reported(void)
@@ -132,7 +140,9 @@ uint64_t reported_dirty_bytes(void)
 
 void forget_reports(void)
 {
-	log_hand_over();
+	for (size_t i = records_handed_over; i < record_count; i++)
+		if (records[i].reporter)
+			hand_over(&records[i]);
 	record_count = 0;
 	records_handed_over = 0;
 }

@@ -9,7 +9,10 @@ void log_reset(void);
 void log_guest_write(uint64_t gpa, uint64_t hpa);
 void log_report(void *caller, const struct slat_report *report);
 
-/* Settles the writes that were reported. A later write to the same page needs a new report. */
+/*
+ * Settles the writes that this thread has reported, whatever others are still at. A later write to
+ * the same page needs a new report.
+ */
 void log_hand_over(void);
 /* Fails the test if a write is unsettled. */
 void expect_every_write_reported(void);

@@ -28,6 +28,8 @@ struct machine_options {
 	bool tells_nodes;
 	/* Even in the exhaustive run, only a few entries of each table make a step. */
 	bool few_steps;
+	/* If not 0, exactly so many make one, from the start of each table, and all of the root. */
+	unsigned int step_entries;
 };
 
 /* The little that the model knows of slots. It changes only in exclusive mode. */

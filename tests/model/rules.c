@@ -177,6 +177,8 @@ static bool is_used_by_scenarios(const struct frame *frame, size_t index)
 
 bool entry_makes_a_step(const struct frame *frame, size_t index)
 {
+	if (machine.options.step_entries)
+		return index < machine.options.step_entries || frame == machine.root;
 	return (exhaustive && !machine.options.few_steps) || is_used_by_scenarios(frame, index);
 }
 
