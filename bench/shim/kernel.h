@@ -42,6 +42,7 @@ struct hlist_head {
 #define KBUILD_MODNAME "kvm"
 #define EXPORT_SYMBOL_GPL(symbol)
 #define MODULE_INFO(key, value)
+#define MODULE_VERSION(version)
 #define BITS_TO_LONGS(bits) (((bits) + 63) / 64)
 #define module_param(name, type, mode) module_param_named(name, name, type, mode)
 #define module_param_named(name, value, type, mode) static_assert(sizeof(value) == sizeof(type))
@@ -79,7 +80,8 @@ static __always_inline bool fail_if(bool wrong, const char *place)
 #define BUG_ON(condition) ((void)WARN_ON(condition))
 #define BUG() BUG_ON(true)
 #define pr_err(...) fprintf(stderr, __VA_ARGS__)
-#define pr_info_once(...) ((void)0)
+#define pr_info(...) ((void)0)
+#define pr_info_once pr_info
 #define pr_warn_ratelimited pr_err
 
 #define static_assert(condition, ...) _Static_assert(condition, #condition)
