@@ -44,7 +44,7 @@ parse_option() {
 		[[ -d $2 ]] || die "$1: '$2' is not a folder"
 		slat_folder=$2
 		;;
-	--kernel) expect "$@" 'debian|debug' "debian or debug"; kernel=$2 ;;
+	--kernel) expect "$@" 'debian|debug|.*/.*' "debian, debug or a folder"; kernel=$2 ;;
 	--param) params+=("$2") ;;
 	--file) files+=("$2") ;;
 	--module) modules+=("$2") ;;
@@ -100,15 +100,20 @@ parse_options() {
 check_prerequisites() {
 	local program target=$make_target
 
-	[[ $kernel == debian ]] || target+=" lab-debug"
+	[[ $kernel != debug ]] || target+=" lab-debug"
 	for program in "${programs[@]}" busybox cpio modinfo xz; do
 		command -v "$program" >/dev/null || die "$program is missing: run 'make $target'"
 	done
 	kernel_folder=$build/linux/$kernel
-	[[ -f $kernel_folder.version && -f $build/lab/hold-vms ]] ||
+	if [[ $kernel == */* ]]; then
+		kernel_folder=$kernel kernel=other
+		[[ -f $kernel_folder/vmlinuz ]] || die "--kernel: '$kernel_folder' holds no vmlinuz"
+	fi
+	[[ ($kernel == other || -f $kernel_folder.version) && -f $build/lab/hold-vms ]] ||
 		die "the lab is not built: run 'make $target KVM=${kvms[0]}'"
 
 	[[ ${kvms[*]} == *slat* && -z $slat_folder ]] || return 0
+	[[ $kernel != other ]] || die "a kernel from a folder needs --slat-modules, or --kvm stock"
 	slat_folder=$build/kvm
 	[[ $kernel == debian ]] || slat_folder=$build/kvm-debug
 	[[ -f $slat_folder/kvm.ko ]] || die "slat's modules are not built: run 'make $target'"
