@@ -11,8 +11,8 @@
 
 #define FRAME_COUNT 4096U
 #define MIN_FRAME_BYTES 16384U
-#define MAX_FRAME_BYTES 262144U
-#define WINDOW_BYTES ((size_t)FRAME_COUNT * MAX_FRAME_BYTES)
+/* It holds fewer frames where the root is over 256 KiB. */
+#define WINDOW_BYTES ((size_t)1 << 30)
 /* High enough that a truncated table address shows. */
 #define WINDOW_HPA (UINT64_C(0x4321000000000) % BIT(arch->hpa_bits))
 
@@ -70,7 +70,8 @@ static struct frame *take_frame(void)
 		free_frames = frame->next_free;
 		return frame;
 	}
-	require(frames_used < FRAME_COUNT, "the model ran out of tables");
+	require(frames_used < FRAME_COUNT && frames_used < WINDOW_BYTES / frame_bytes,
+		"the model ran out of tables");
 	return &frames[frames_used++];
 }
 
@@ -196,7 +197,6 @@ void memory_start(struct slat_host *host)
 	require(window != MAP_FAILED, "no memory");
 	frame_bytes = slat_format_root_bytes(arch_format());
 	frame_bytes = frame_bytes > MIN_FRAME_BYTES ? frame_bytes : MIN_FRAME_BYTES;
-	require(frame_bytes <= MAX_FRAME_BYTES, "raise MAX_FRAME_BYTES");
 	memory = (struct memory){ 0 };
 	frames_used = 0;
 	free_frames = NULL;
