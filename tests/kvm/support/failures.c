@@ -11,6 +11,12 @@
 
 #define MODULES_START 0xffffffffa0000000
 #define MODULES_END 0xffffffffff000000
+/*
+ * How far up the stack the module may be. One frame more would take in what allocation profiling
+ * allocates for a new slab, and Linux warns if that fails.
+ */
+#define SLAB_FRAMES 6
+#define PAGE_FRAMES 9
 
 /* Lines are "ADDRESS TYPE NAME", in the order of their addresses. */
 static uint64_t skip_to_symbol(FILE *symbols, const char *name, char *line)
@@ -50,5 +56,7 @@ void failures_aim_at_kvm(const char *first_spared, const char *last_spared)
 	set_both("task-filter", true);
 	set_both("ignore-gfp-wait", false);
 	set_both("verbose", 0);
+	sysfs_write(SLAB_FAILURES "stacktrace-depth", "%d", SLAB_FRAMES);
+	sysfs_write(PAGE_FAILURES "stacktrace-depth", "%d", PAGE_FRAMES);
 	sysfs_write(PAGE_FAILURES "min-order", "0");
 }

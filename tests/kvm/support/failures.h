@@ -7,7 +7,7 @@
 #define SLAB_FAILURES "/sys/kernel/debug/failslab/"
 
 /*
- * Limits both kinds to what a module is waiting for, in threads that have set make-it-fail. Spares
+ * Limits both kinds to a module's own allocations, in threads that have set make-it-fail. Spares
  * what is allocated under the kernel's functions that lie from @first_spared to @last_spared.
  */
 void failures_aim_at_kvm(const char *first_spared, const char *last_spared);
