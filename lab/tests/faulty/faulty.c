@@ -37,6 +37,8 @@ static void invert_locks(void)
 	lock_in_order(&second, &first);
 }
 
+static void *volatile leaked;
+
 static int __init faulty_init(void)
 {
 	if (!strcmp(mistake, "warning"))
@@ -47,11 +49,21 @@ static int __init faulty_init(void)
 		use_after_free();
 	else if (!strcmp(mistake, "lock-inversion"))
 		invert_locks();
+	else if (!strcmp(mistake, "leak-object"))
+		leaked = kzalloc(16, GFP_KERNEL_ACCOUNT);
+	else if (!strcmp(mistake, "leak-page"))
+		leaked = alloc_pages_node(0, GFP_KERNEL_ACCOUNT, 0);
 	else
 		return -EINVAL;
 	return 0;
 }
 module_init(faulty_init);
+
+/* Without this, the module could not be unloaded. */
+static void __exit faulty_exit(void)
+{
+}
+module_exit(faulty_exit);
 
 MODULE_DESCRIPTION("Makes a mistake on request");
 MODULE_LICENSE("Dual MIT/GPL");
