@@ -25,21 +25,6 @@ void memory_init(uint64_t bytes)
 	memory_end = (uintptr_t)ram_start + bytes;
 }
 
-static uintptr_t align_up(uintptr_t address, uint64_t alignment)
-{
-	return (address + alignment - 1) & -alignment;
-}
-
-void *memory_take(size_t bytes, size_t alignment)
-{
-	static uintptr_t next = (uintptr_t)spare_start;
-	const uintptr_t start = align_up(next, alignment);
-
-	next = start + bytes;
-	require(next <= (uintptr_t)spare_end, "no room for %lu more bytes", bytes);
-	return (void *)start;
-}
-
 static uintptr_t first_page_of(unsigned int level)
 {
 	return align_up((uintptr_t)spare_end, page_bytes(level));

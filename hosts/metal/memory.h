@@ -19,9 +19,6 @@
 
 void memory_init(uint64_t bytes);
 
-/* CPU 0. The memory is never given back. */
-void *memory_take(size_t bytes, size_t alignment);
-
 bool memory_has_a_page_of(unsigned int level);
 
 /* Starts afresh, with host pages of this level. No slot may be using the RAM. */

@@ -50,7 +50,7 @@ static void create_block(const struct slat_range *slots, size_t slot_count)
 
 	must(slat_block_plan(&config, slots, slot_count));
 	must(slat_block_measure(&config, &bytes, &alignment));
-	memory = memory_take(bytes, alignment);
+	memory = spare_take(bytes, alignment);
 	must(slat_block_create(&config, memory, bytes, SLAT_HPA((uintptr_t)memory), &vm.block));
 }
 

@@ -3,6 +3,8 @@
 #ifndef METAL_LAYOUT_H
 #define METAL_LAYOUT_H
 
+#include <slat/port.h>
+
 #define KIB (1UL << 10)
 #define MIB (1UL << 20)
 #define GIB (1UL << 30)
@@ -19,5 +21,13 @@ extern char boot_options[];
 
 /* For the hypervisor to allocate. What follows is for the guest. */
 extern char spare_start[], spare_end[];
+
+/* CPU 0. The memory is never given back. */
+void *spare_take(size_t bytes, size_t alignment);
+
+static inline uintptr_t align_up(uintptr_t address, uint64_t alignment)
+{
+	return (address + alignment - 1) & -alignment;
+}
 
 #endif

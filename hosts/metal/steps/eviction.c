@@ -13,7 +13,7 @@ struct reclaimer {
 
 static void *take(void *context, size_t bytes)
 {
-	return memory_take(bytes, 64);
+	return spare_take(bytes, 64);
 }
 
 static void keep(void *context, void *memory, size_t bytes)

@@ -41,6 +41,13 @@ struct vendor {
 
 extern const struct vendor vmx, svm;
 
+/* Maps the first and the last GiB that the guest can address, and returns its CR3. */
+uint64_t x86_make_guest_tables(unsigned int address_bits);
+
+/* Around each run_vcpu(). The first returns whether that must flush. */
+bool x86_before_entry(size_t cpu);
+void x86_after_exit(size_t cpu);
+
 /* Returns once each CPU that was in the guest has come out of its run_vcpu(). */
 void x86_kick_all(void);
 
