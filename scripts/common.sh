@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
-# Sourced by the scripts that fetch, build and boot Linux: where things are, and how to fail.
+# Sourced by the scripts that build and test: where things are, and how to fail.
 
 set -euo pipefail
 
@@ -27,6 +27,12 @@ die() {
 # Prints the comment at the head of the running script.
 usage() {
 	sed -n '3,/^$/s/^# \{0,1\}//p' "$0"
+}
+
+# Sets $work to a new folder, which is removed when the script exits.
+make_work_folder() {
+	work=$(mktemp -d -t slat.XXXXXX)
+	trap 'rm -rf "$work"' EXIT
 }
 
 # lock NAME: waits until no other script holds NAME, and holds it until this one exits.

@@ -2,6 +2,15 @@
 # shellcheck shell=bash disable=SC2154 # $top comes from scripts/common.sh.
 # Sourced by the scripts that run a Linux guest in the lab: what qemu.sh needs there.
 
+expect_kvms() {
+	local kvm
+
+	(($#)) || die "name the KVM to run on: slat, stock or both (see --help)"
+	for kvm; do
+		[[ $kvm == slat || $kvm == stock ]] || die "'$kvm' is neither slat nor stock"
+	done
+}
+
 add_firmware() {
 	local folder
 

@@ -51,9 +51,17 @@ vmstat() {
 }
 
 add_swap() {
-	echo 1G >/sys/block/zram0/disksize
-	mkswap /dev/zram0 >/dev/null
-	swapon /dev/zram0
+	lab-add-swap 1G
+}
+
+rewrites=0
+
+# Sets $rewrites to how many pages guest.c has rewritten so far.
+verify_guest() {
+	ask_guest verify 'intact|corrupt'
+	[ "${answer% *}" = intact ] || fail "the guest's data is corrupt in $vm${step:+, after the step $step}"
+	[ "${answer#* }" -gt "$rewrites" ] || fail "the guest has stopped rewriting its memory"
+	rewrites=${answer#* }
 }
 
 prove_that_verifying_can_fail() {

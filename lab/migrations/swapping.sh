@@ -12,15 +12,6 @@ COPY_ROUNDS=2
 # Of a guest whose other pages are in swap already, this is mostly the data that it is rewriting.
 LAST_SQUEEZE=4M
 
-rewrites=0
-
-verify() {
-	ask_guest verify 'intact|corrupt'
-	[ "${answer% *}" = intact ] || fail "the guest's data is corrupt in $vm"
-	[ "${answer#* }" -gt "$rewrites" ] || fail "the guest has stopped rewriting its memory"
-	rewrites=${answer#* }
-}
-
 # swap_out BYTES: the kernel calls it an error if it found less.
 swap_out() {
 	echo "$1" 2>/dev/null >"/sys/fs/cgroup/$vm/memory.reclaim" || :
@@ -56,12 +47,12 @@ migrate() {
 
 	vm=qemu-$1
 	await "the guest to resume" guest_is_running
-	verify
+	verify_guest
 }
 
 boot_first_guest() {
 	vm=qemu-0
 	start_qemu
 	await "the guest to boot" find_answer 0 ready
-	verify
+	verify_guest
 }

@@ -91,6 +91,11 @@ holds() {
 	test "$@" || fail "not true: $*"
 }
 
+# count FILE CONDITION: the measurements that meet it.
+count() {
+	jq "[.measurements[] | select($2)] | length" "$1"
+}
+
 # row TITLE VCPUS: that row's figures, in the table with this title.
 row() {
 	awk -v title="$1" -v vcpus="$2" '$0 == title { inside = 1 } $0 == "" { inside = 0 }
