@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "fail.h"
+
 static struct setting read_first_line(const char *path)
 {
 	FILE *file = fopen(path, "re");
@@ -14,6 +16,10 @@ static struct setting read_first_line(const char *path)
 		return setting;
 	if (!fgets(setting.text, sizeof(setting.text), file))
 		setting.text[0] = '\0';
+	/* The kernel's own files have a line feed at least. */
+	if (feof(file) && !*setting.text)
+		refuse("%s is empty; copy /sys with 'cp -r', since tar cannot read its files",
+		       path);
 	setting.text[strcspn(setting.text, "\r\n")] = '\0';
 	fclose(file);
 	return setting;
