@@ -102,8 +102,7 @@ static void a_guest_runs_in_exactly_the_worst_case_pool(void)
 	assert_ok(write_everywhere(0));
 	assert_int_equal(tables_below_root(), fully_split);
 
-	assert_ok(slat_vm_invalidate_begin(next_agent(), SLAT_HVA(0), everything));
-	assert_ok(slat_vm_invalidate_end(next_agent(), SLAT_HVA(0), everything));
+	invalidate_range(next_agent(), SLAT_HVA(0), everything);
 	assert_ok(write_everywhere(0));
 
 	for (size_t i = 0; i < SLOTS; i++)

@@ -54,8 +54,7 @@ static void *invalidate_blocks(void *unused)
 	for (start_racing(INVALIDATOR); !stopping; sleep_us(100)) {
 		struct slat_hva start = SLAT_HVA(roll(BLOCKS) * span(1));
 
-		assert_ok(slat_vm_invalidate_begin(agent, start, span(1)));
-		assert_ok(slat_vm_invalidate_end(agent, start, span(1)));
+		invalidate_range(agent, start, span(1));
 	}
 	return unused;
 }

@@ -57,6 +57,5 @@ struct slat_translation leaf_at(uint64_t gpa)
 
 void invalidate(uint64_t gpa)
 {
-	assert_ok(slat_vm_invalidate_begin(guest.agent, hva_of(gpa), span(0)));
-	assert_ok(slat_vm_invalidate_end(guest.agent, hva_of(gpa), span(0)));
+	invalidate_range(guest.agent, hva_of(gpa), span(0));
 }

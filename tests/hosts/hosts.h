@@ -37,7 +37,8 @@ struct host_test {
 /* Each program defines this: its lists of tests, and then NULL. */
 extern const struct host_test *const test_lists[];
 extern const struct host_test softmmu_tests[], shootdown_tests[], posix_tests[], block_tests[],
-	node_tests[], posix_races[], shrink_races[], block_races[];
+	node_tests[], wait_tests[], table_tests[], shrink_tests[], posix_races[], shrink_races[],
+	block_races[];
 
 /* If set, runs whenever this thread has read what a reclaimer knows of a page. */
 extern _Thread_local void (*after_page_read)(void);
@@ -61,6 +62,8 @@ void sleep_us(long microseconds);
 
 struct slat_slot *add_slot(struct slat_agent *agent, struct slat_range range, uint64_t hva,
 			   unsigned int flags);
+/* Begins an invalidation, and ends it. */
+void invalidate_range(struct slat_agent *agent, struct slat_hva start, uint64_t bytes);
 void expect_valid(struct slat_agent *agent);
 struct slat_vm_stats vm_stats(struct slat_vm *vm);
 

@@ -24,7 +24,8 @@ foreach name, engine : engines
 endforeach
 
 program = executable('host-scenarios',
-  'block.c', 'guest.c', 'nodes.c', 'posix.c', 'scenarios.c', 'shootdown.c', 'softmmu.c', 'waiter.c',
+  'bare_machine.c', 'block.c', 'guest.c', 'nodes.c', 'posix.c', 'scenarios.c', 'shootdown.c',
+  'shrink.c', 'softmmu.c', 'tables.c', 'waiter.c', 'waits.c',
   dependencies: hosts['asan'], override_options: none)
 test('scenarios', program, args: 'few', suite: 'hosts', timeout: 120)
 test('host-scenarios-all', program, args: 'all', suite: 'soak', timeout: 600)
@@ -44,7 +45,7 @@ executable('placement', 'placement.c', c_args: '-D_GNU_SOURCE',
 test('host-symbols', find_program('symbols'),
   args: [slat_posix_lib.get_shared_lib(), meson.project_source_root() / 'hosts/posix/include/slat',
     slat_block_lib],
-  suite: 'hosts')
+  suite: ['hosts', 'symbols'])
 
 test('compatibility', executable('compatibility', 'compatibility.c',
   dependencies: [slat_block_dep, slat_posix_dep, cmocka], override_options: none), suite: 'hosts')

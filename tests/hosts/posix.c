@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The POSIX host's lock, grace periods, tables and look-ups. */
+/* Making a VM on the POSIX host, its threads, and what its embedder is asked and told. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -7,10 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "../../hosts/posix/machine.h"
-#include "../../hosts/posix/tables.h"
 #include "guest.h"
-#include "waiter.h"
 
 static void bad_configurations_are_refused(void)
 {
@@ -122,131 +119,10 @@ static void pages_have_no_node_where_numa_calls_are_missing(void)
 	assert_int_equal(seen.node, SLAT_NO_NODE);
 }
 
-static char order[4];
-static atomic_size_t entered;
-
-static void pass_through(enum slat_mode mode, char mark)
-{
-	struct slat_posix_thread *thread;
-
-	assert_ok(slat_posix_attach(guest.posix, &thread));
-	slat_posix_enter(thread, mode);
-	order[entered++] = mark;
-	slat_posix_leave(thread);
-	slat_posix_detach(thread);
-}
-
-static void pass_shared(void)
-{
-	pass_through(SLAT_SHARED, 's');
-}
-
-static void pass_exclusive(void)
-{
-	pass_through(SLAT_EXCLUSIVE, 'x');
-}
-
-/* Yields once the other thread is in the queue. */
-static void expect_a_turn_for(void (*other)(void), enum slat_mode own_mode, const char *expected)
-{
-	struct waiter waiter;
-
-	entered = 0;
-	slat_posix_enter(guest.thread, own_mode);
-	assert_false(slat_lock_should_yield(guest.thread));
-	start_waiter(&waiter, other);
-	while (!slat_lock_should_yield(guest.thread))
-		sleep_us(100);
-	slat_lock_yield(guest.thread);
-	order[entered++] = '.';
-	slat_posix_leave(guest.thread);
-	finish_waiter(&waiter);
-	assert_string_equal(order, expected);
-}
-
-static void waiters_sleep_and_get_their_turn_at_a_yield(void)
-{
-	start_guest((struct slat_posix_config){ 0 });
-	expect_a_turn_for(pass_exclusive, SLAT_SHARED, "x.");
-	expect_a_turn_for(pass_shared, SLAT_EXCLUSIVE, "s.");
-	expect_a_turn_for(pass_exclusive, SLAT_EXCLUSIVE, "x.");
-	stop_guest();
-}
-
-static void delete_slot(void)
-{
-	assert_ok(slat_slot_delete(slat_posix_agent(slat_vcpu_thread(guest.vcpu)), guest.slot));
-}
-
-static void a_grace_period_waits_for_a_lockless_thread(void)
-{
-	struct waiter deleter;
-
-	start_guest((struct slat_posix_config){ 0 });
-	write_word(0, 1);
-	slat_posix_enter(guest.thread, SLAT_LOCKLESS);
-	start_waiter(&deleter, delete_slot);
-	slat_posix_leave(guest.thread);
-	finish_waiter(&deleter);
-	assert_int_equal(vm_stats(slat_posix_vm(guest.posix)).counts.tables, 1);
-	stop_guest();
-}
-
-static void wait_for_a_grace_period(void)
-{
-	slat_grace_wait(&guest.posix->grace);
-}
-
-/* Shared mode is no section of liburcu's. */
-static void a_grace_period_waits_for_a_thread_in_shared_mode(void)
-{
-	struct waiter waiter;
-
-	start_guest((struct slat_posix_config){ 0 });
-	slat_posix_enter(guest.thread, SLAT_SHARED);
-	start_waiter(&waiter, wait_for_a_grace_period);
-	slat_posix_leave(guest.thread);
-	finish_waiter(&waiter);
-	stop_guest();
-}
-
-static void tables_of_several_sizes_are_aligned_found_and_given_back(void)
-{
-	static const size_t sizes[] = { 4096, 65536 };
-	static struct slat_table *tables[1010];
-	struct slat_table_heap heap = { .mutex = PTHREAD_MUTEX_INITIALIZER };
-
-	for (size_t i = 0; i < COUNT_OF(tables); i++) {
-		size_t bytes = sizes[i < 2];
-
-		tables[i] = slat_table_heap_take(&heap, bytes, (struct slat_table_home){ 0 });
-		assert_int_equal((uintptr_t)tables[i]->entries % bytes, 0);
-		memset(tables[i]->entries, 0xff, bytes);
-		tables[i]->entries[0] = i;
-	}
-	/* 2 MiB holds 504 small tables with their headers. */
-	assert_int_equal(heap.chunks, 3);
-
-	for (size_t i = 0; i < COUNT_OF(tables); i++) {
-		assert_int_equal(tables[i]->entries[0], i);
-		assert_ptr_equal(
-			slat_table_heap_find(NULL, SLAT_HPA((uintptr_t)tables[i]->entries)),
-			tables[i]);
-		slat_table_heap_give(&heap, tables[i]);
-	}
-	assert_int_equal(heap.chunks, COUNT_OF(sizes));
-	slat_table_heap_release(&heap);
-	assert_int_equal(heap.chunks, 0);
-}
-
 const struct host_test posix_tests[] = {
 	ONCE(bad_configurations_are_refused),
 	ONCE(a_vm_outlives_its_threads_and_uses_them_again),
 	ON_EACH_FORMAT(the_embedder_amends_look_ups_and_gets_reports),
 	ONCE(pages_have_no_node_where_numa_calls_are_missing),
-	ONCE(waiters_sleep_and_get_their_turn_at_a_yield),
-	ONCE(a_grace_period_waits_for_a_lockless_thread),
-	ONCE(a_grace_period_waits_for_a_thread_in_shared_mode),
-	ONCE(tables_of_several_sizes_are_aligned_found_and_given_back),
 	END_OF_TESTS,
 };

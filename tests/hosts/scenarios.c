@@ -3,4 +3,5 @@
 #include "hosts.h"
 
 const struct host_test *const test_lists[] = { softmmu_tests, shootdown_tests, posix_tests,
-					       node_tests,    block_tests,     NULL };
+					       wait_tests,    table_tests,     node_tests,
+					       shrink_tests,  block_tests,     NULL };

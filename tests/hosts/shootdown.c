@@ -86,8 +86,7 @@ static enum slat_result unmap_and_fault(void *context, struct slat_posix_thread 
 	struct slat_agent *agent = slat_posix_agent(thread);
 
 	(void)context;
-	assert_ok(slat_vm_invalidate_begin(agent, hva_of(0), RAM_PAGES * span(0)));
-	assert_ok(slat_vm_invalidate_end(agent, hva_of(0), RAM_PAGES * span(0)));
+	invalidate_range(agent, hva_of(0), RAM_PAGES * span(0));
 	return slat_vm_fault(agent, gpa, access);
 }
 

@@ -38,8 +38,7 @@ static void *own_vms(void *unused)
 		add_slot(agent, SLAT_RANGE(0, BLOCKS * span(1)), 0, 0);
 		for (int round = 0; round < 2; round++) {
 			fault_and_check(thread, slat_vm_tree(slat_posix_vm(posix)));
-			assert_ok(slat_vm_invalidate_begin(agent, SLAT_HVA(0), BLOCKS * span(1)));
-			assert_ok(slat_vm_invalidate_end(agent, SLAT_HVA(0), BLOCKS * span(1)));
+			invalidate_range(agent, SLAT_HVA(0), BLOCKS * span(1));
 		}
 		slat_posix_detach(thread);
 		assert_ok(slat_posix_destroy(posix));

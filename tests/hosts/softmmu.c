@@ -92,7 +92,7 @@ static void a_fetch_splits_under_the_nx_rule(void)
 	stop_guest();
 }
 
-/* The VM has no call that ages a page, so this clears the bit in the table itself. */
+/* In the table itself, so that the walker alone is under test. */
 static void clear_in_leaf(uint64_t gpa, uint64_t bits)
 {
 	uint64_t *table =

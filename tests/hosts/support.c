@@ -77,6 +77,12 @@ struct slat_slot *add_slot(struct slat_agent *agent, struct slat_range range, ui
 	return slot;
 }
 
+void invalidate_range(struct slat_agent *agent, struct slat_hva start, uint64_t bytes)
+{
+	assert_ok(slat_vm_invalidate_begin(agent, start, bytes));
+	assert_ok(slat_vm_invalidate_end(agent, start, bytes));
+}
+
 void expect_valid(struct slat_agent *agent)
 {
 	struct slat_problem problem;

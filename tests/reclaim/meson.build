@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 
 program = executable('reclaim-scenarios',
-  'calls.c', 'interruptions.c', 'policy.c', 'rig.c', 'scenarios.c', 'swap.c', 'swap_failures.c',
-  'swap_room.c', 'swapped_guest.c', '../hosts/waiter.c',
+  'calls.c', 'failing_calls.c', 'interruptions.c', 'policy.c', 'random.c', 'refaults.c', 'rig.c',
+  'scenarios.c', 'swap.c', 'swap_failures.c', 'swap_room.c', 'swapped_guest.c', '../hosts/waiter.c',
   link_args: '-Wl,--wrap=pwrite64,--wrap=pread64,--wrap=posix_memalign',
   dependencies: hosts['asan'], override_options: none)
 test('reclaim', program, args: 'few', suite: 'reclaim', timeout: 300)

@@ -58,7 +58,7 @@ unsigned int age_of(const struct tenant *tenant, size_t page);
 size_t count_evicted(const struct tenant *tenant, size_t first, size_t count);
 struct slat_reclaim_stats stats_of(const struct tenant *tenant);
 
-extern const struct host_test reclaim_calls[], reclaim_policy[], reclaim_interruptions[],
-	swap_tests[], swap_failures[], swap_room[];
+extern const struct host_test reclaim_calls[], reclaim_random[], reclaim_policy[],
+	reclaim_refaults[], reclaim_interruptions[], swap_tests[], swap_failures[], swap_room[];
 
 #endif

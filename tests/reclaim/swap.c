@@ -295,8 +295,7 @@ static void evict_all_in_a_storm(void)
 	evict_all();
 	assert_ok(slat_posix_attach(one.posix, &thread));
 	for (unsigned int i = 0; i < 100; i++) {
-		assert_ok(slat_vm_invalidate_begin(slat_posix_agent(thread), SLAT_HVA(0), span(0)));
-		assert_ok(slat_vm_invalidate_end(slat_posix_agent(thread), SLAT_HVA(0), span(0)));
+		invalidate_range(slat_posix_agent(thread), SLAT_HVA(0), span(0));
 	}
 	slat_posix_detach(thread);
 }

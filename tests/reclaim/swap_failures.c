@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* A disk that fails, and memory that runs out. The linker sends the swap's calls here. */
+/* A disk that fails, and memory that runs out. */
 #include <errno.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "failing_calls.h"
 #include "swapped_guest.h"
 
 /* Few enough for one batch of evictions, whatever their size. */
@@ -13,73 +14,7 @@
 static const struct slat_reclaim_vm_config plain;
 static struct swapped_guest guest;
 
-struct fault {
-	/* Once so many bytes have been moved, calls fail with @error, or move nothing if it is 0.
-	 */
-	size_t bytes_left;
-	int error;
-	/* If not 0, every other call is interrupted, and the rest move no more than this. */
-	size_t piece;
-	bool interrupted;
-};
-
 static const struct fault healthy = { .bytes_left = SIZE_MAX };
-static struct fault writes = { .bytes_left = SIZE_MAX }, reads = { .bytes_left = SIZE_MAX };
-/* Runs once, after the next write. */
-static void (*after_write)(void);
-static int swap_file;
-static _Thread_local size_t allocations_left = SIZE_MAX;
-
-ssize_t __real_pwrite64(int file, const void *from, size_t bytes, off_t offset);
-ssize_t __real_pread64(int file, void *to, size_t bytes, off_t offset);
-int __real_posix_memalign(void **memory, size_t alignment, size_t bytes);
-
-/* How many of @bytes to move, or -1. */
-static ssize_t allow(struct fault *fault, size_t bytes)
-{
-	if (fault->piece) {
-		fault->interrupted = !fault->interrupted;
-		errno = EINTR;
-		return fault->interrupted ? -1
-					  : (ssize_t)(bytes < fault->piece ? bytes : fault->piece);
-	}
-	if (!fault->bytes_left && fault->error) {
-		errno = fault->error;
-		return -1;
-	}
-	bytes = bytes < fault->bytes_left ? bytes : fault->bytes_left;
-	fault->bytes_left -= bytes;
-	return (ssize_t)bytes;
-}
-
-ssize_t __wrap_pwrite64(int file, const void *from, size_t bytes, off_t offset)
-{
-	void (*then)(void) = after_write;
-	ssize_t moved = allow(&writes, bytes);
-
-	swap_file = file;
-	if (moved > 0)
-		moved = __real_pwrite64(file, from, (size_t)moved, offset);
-	after_write = NULL;
-	if (then)
-		then();
-	return moved;
-}
-
-ssize_t __wrap_pread64(int file, void *to, size_t bytes, off_t offset)
-{
-	const ssize_t allowed = allow(&reads, bytes);
-
-	return allowed > 0 ? __real_pread64(file, to, (size_t)allowed, offset) : allowed;
-}
-
-int __wrap_posix_memalign(void **memory, size_t alignment, size_t bytes)
-{
-	if (!allocations_left)
-		return ENOMEM;
-	allocations_left--;
-	return __real_posix_memalign(memory, alignment, bytes);
-}
 
 static void start(void)
 {
@@ -250,9 +185,9 @@ static void a_damaged_file_never_reads_as_zeros(void)
 #define UNTIL_MEMORY_LASTS(call)                                                                   \
 	for (size_t allowed = 0;; allowed++) {                                                     \
 		enum slat_result result;                                                           \
-		allocations_left = allowed;                                                        \
+		memaligns_left = allowed;                                                          \
 		result = (call);                                                                   \
-		allocations_left = SIZE_MAX;                                                       \
+		memaligns_left = SIZE_MAX;                                                         \
 		if (result == SLAT_OK && allowed)                                                  \
 			break;                                                                     \
 		assert_result(result, SLAT_NO_MEMORY);                                             \
@@ -273,10 +208,10 @@ static void failed_allocations_leave_nothing_behind(void)
 	stop_swap();
 
 	start();
-	allocations_left = 0;
+	memaligns_left = 0;
 	assert_ok(slat_swap_trim(swap, 0));
 	check_pages(&guest, 1);
-	allocations_left = SIZE_MAX;
+	memaligns_left = SIZE_MAX;
 	stop(1);
 }
 
