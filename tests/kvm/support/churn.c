@@ -77,12 +77,13 @@ void churn_finish(struct churn *churn, uint64_t *writes)
 	churn_pause(churn);
 	churn->over = true;
 	churn_resume(churn);
-	for (unsigned int i = 0; i < churn->vcpus; i++) {
+	for (unsigned int i = 0; i < churn->vcpus; i++)
 		expect_equal(pthread_join(churn->threads[i], NULL), 0);
-		writes[i] = 0;
-	}
-	for (size_t page = 0; page < ram->pages; page++) {
-		writes[page % churn->vcpus] += churn->ledger->words[page] - ram->words[page];
-		ram_record(ram, page, churn->ledger->words[page]);
+	for (unsigned int id = 0; id < churn->vcpus; id++) {
+		writes[id] = 0;
+		for (size_t page = id; page < ram->pages; page += churn->vcpus) {
+			writes[id] += churn->ledger->words[page] - ram->words[page];
+			ram_record(ram, page, churn->ledger->words[page]);
+		}
 	}
 }
