@@ -55,7 +55,7 @@ lab-base: lab-packages linux build/lab/hold-vms
 lab: lab-base $(if $(filter slat,$(KVM)),kvm)
 lab-debug: lab-base debug-kernel $(if $(filter slat,$(KVM)),kvm-debug)
 
-.PHONY: guest-kernel-check run test-run soak-run selftests test-lab soak-lab
+.PHONY: guest-kernel-check run test-run soak-run selftests test-lab soak-lab soak-selftests
 
 build/lab/guest: lab/demo/guest.c | lab-packages
 	$(build-lab-program)
@@ -105,7 +105,10 @@ test-lab: lab selftests build/lab/guest
 soak-lab: lab-debug selftests
 	lab/tests/run debug $(KVM)
 	lab/selftests/run lab/selftests/quick.cases --kvm $(KVM) --kernel debug --timeout 3600
-	lab/selftests/run lab/selftests/slow.cases --kvm $(KVM) --kernel debug --timeout 3600
+
+soak-selftests: lab-debug selftests
+	lab/selftests/run lab/selftests/slow.cases --kvm $(KVM) --kernel debug --cpu max,erms=off \
+		--timeout 3600
 
 .PHONY: lint-lab
 
