@@ -44,9 +44,10 @@ soak-engine: build/check/build.ninja
 
 test: check test-abi test-outside test-fuzz test-cross metal test-bench test-lab test-kvm test-cli test-run
 
-soak: soak-engine soak-fuzz soak-cross soak-metal soak-lab soak-kvm soak-run soak-migrations soak-overcommit
+soak: soak-engine soak-fuzz soak-cross soak-metal soak-lab soak-selftests soak-kvm soak-storm \
+	soak-run soak-migrations soak-overcommit
 
-lint: lint-engine lint-lab lint-bench lint-kvm-tests lint-metal lint-fuzz
+lint: lint-engine lint-lab lint-bench lint-kvm-tests lint-storm lint-metal lint-fuzz
 
 lint-engine: all build/check/build.ninja
 	@scripts/need-packages $(LINT_PACKAGES)
@@ -56,4 +57,4 @@ clean:
 	rm -rf build
 
 include mk/lab.mk mk/cross.mk mk/bench.mk mk/kvm-tests.mk mk/cli.mk mk/metal.mk mk/fuzz.mk \
-	mk/outside.mk
+	mk/outside.mk mk/storm.mk
