@@ -1,0 +1,132 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# Sourced by the programs of slat-kvm-dkms: which KVM each installed kernel has, may have, and boots
+# with. A RELEASE is what 'uname -r' prints. Like dpkg, this looks under $DPKG_ROOT, if that is set.
+
+set -euo pipefail
+shopt -s nullglob
+export LC_ALL=C
+PATH=$PATH:/usr/sbin:/sbin
+
+root=${DPKG_ROOT-}
+source_package='linux-source-6.12'
+source_archive=$root/usr/src/$source_package.tar.xz
+kvm_modules=(kvm kvm-amd kvm-intel)
+declare -A folder_of=([slat]=updates/dkms [stock]=kernel/arch/x86/kvm)
+# depmod prefers DKMS's modules unless this file exists. It is the only record of the choice.
+stock_choice=$root/etc/depmod.d/slat-kvm.conf
+
+say() {
+	echo "slat-kvm: $*" >&2
+}
+
+installed_releases() {
+	local folder
+
+	for folder in "$root"/lib/modules/*/kernel; do
+		basename "${folder%/*}"
+	done | sort -V
+}
+
+# package_version NAME...: of the first whose files are all there. Prints nothing if none is.
+package_version() {
+	local state version
+
+	while read -r state version; do
+		[[ $state != @(not-installed|config-files|half-installed) ]] || continue
+		echo "$version"
+		return
+	done < <(dpkg-query -W -f '${db:Status-Status} ${Version}\n' "$@" 2>/dev/null)
+}
+
+kernel_version() {
+	package_version "linux-image-$1" "linux-image-$1-unsigned"
+}
+
+# obstacle RELEASE: prints why slat cannot be built for that kernel now, or nothing if it can.
+# One RELEASE can have several of Debian's versions, so only those are compared.
+obstacle() {
+	local kernel source headers
+
+	kernel=$(kernel_version "$1")
+	source=$(package_version "$source_package")
+	headers=$(package_version "linux-headers-$1")
+	if [[ $1 != 6.12.* ]]; then
+		echo "slat is only for Linux 6.12"
+	elif [[ ! $1 =~ ^6\.12\.[0-9]+[^-]*(-[0-9]+)?(-cloud)?-amd64$ || ! $kernel ]]; then
+		echo "slat is only for Debian's amd64 and cloud-amd64 kernels"
+	elif [[ ! $source || ! -f $source_archive ]]; then
+		echo "its source is missing: install $source_package $kernel"
+	elif [[ $source != "$kernel" ]]; then
+		echo "it is version $kernel, but $source_package is $source"
+	elif [[ ! $headers ]]; then
+		echo "its headers are missing: install linux-headers-$1"
+	elif [[ $headers != "$kernel" ]]; then
+		echo "it is version $kernel, but its headers are $headers"
+	fi
+}
+
+# module_file RELEASE slat|stock MODULE: fails if there is none.
+module_file() {
+	local file
+
+	for file in "$root/lib/modules/$1/${folder_of[$2]}/$3".ko{,.xz}; do
+		[[ -f $file ]] && echo "$file" && return
+	done
+}
+
+# has_slat RELEASE: all three modules are there, from the source of that very kernel.
+has_slat() {
+	local module file version
+
+	version=$(kernel_version "$1")
+	for module in "${kvm_modules[@]}"; do
+		file=$(module_file "$1" slat "$module") || return
+		[[ $version && $(modinfo -F slat_linux "$file") == "$version" ]] || return
+	done
+}
+
+# signature_is_refused RELEASE: the running kernel demands signatures, as under Secure Boot, and has
+# no key by the name of the one that signed slat for RELEASE.
+signature_is_refused() {
+	local signer
+
+	grep -qsx Y "$root/sys/module/module/parameters/sig_enforce" ||
+		grep -qsE '\[(integrity|confidentiality)]' "$root/sys/kernel/security/lockdown" ||
+		return
+	signer=$(modinfo -F signer "$(module_file "$1" slat kvm)")
+	[[ ! $signer ]] || ! grep -qsF "$signer" "$root/proc/keys"
+}
+
+chosen_kvm() {
+	[[ -e $stock_choice ]] && echo stock || echo slat
+}
+
+# refresh_initramfs RELEASE: few hold KVM, but one that does would boot with its own copy.
+refresh_initramfs() {
+	local image=$root/boot/initrd.img-$1
+
+	[[ -f $image ]] && grep -qE '/kvm\.ko(\.xz)?$' < <(lsinitramfs "$image" 2>/dev/null) ||
+		return 0
+	update-initramfs -u -k "$1"
+}
+
+# choose_kvm slat|stock: for modprobe, and so for the next boot, on every kernel that has both.
+choose_kvm() {
+	local release
+
+	if [[ $1 == slat ]]; then
+		rm -f "$stock_choice"
+	else
+		mkdir -p "${stock_choice%/*}"
+		{
+			echo "# Keeps stock KVM in use. 'slat-kvm use slat' removes this file."
+			printf "override %s * ${folder_of[stock]}\n" "${kvm_modules[@]}"
+		} >"$stock_choice"
+	fi
+	for release in $(installed_releases); do
+		has_slat "$release" || continue
+		depmod "$release"
+		refresh_initramfs "$release"
+	done
+}
