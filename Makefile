@@ -15,6 +15,7 @@ all: build/lib/build.ninja
 help:
 	@echo 'make          the library, in build/lib, and build/slat (make install installs them)'
 	@echo 'make kvm      kvm.ko, kvm-amd.ko and kvm-intel.ko on slat, in build/kvm'
+	@echo 'make deb      Debian packages of the libraries, the command and KVM, in build/deb'
 	@echo 'make run      boot, migrate and swap a Linux guest in the lab (KERNEL=your bzImage)'
 	@echo 'make bench    time the engine beside KVM, natively'
 	@echo 'make metal    a bare-metal hypervisor on all five formats, in QEMU and Bochs'
@@ -42,10 +43,11 @@ check: build/check/build.ninja
 soak-engine: build/check/build.ninja
 	@meson test -C build/check --suite soak --print-errorlogs
 
-test: check test-abi test-outside test-fuzz test-cross metal test-bench test-lab test-kvm test-cli test-run
+test: check test-abi test-outside test-deb test-fuzz test-cross metal test-bench test-lab test-kvm test-cli test-run
 
 soak: soak-engine soak-fuzz soak-cross soak-metal soak-lab soak-selftests soak-kvm soak-storm \
-	soak-run soak-migrations soak-overcommit
+	soak-run soak-migrations soak-overcommit \
+	soak-packages
 
 lint: lint-engine lint-lab lint-bench lint-kvm-tests lint-storm lint-metal lint-fuzz
 
@@ -57,4 +59,4 @@ clean:
 	rm -rf build
 
 include mk/lab.mk mk/cross.mk mk/bench.mk mk/kvm-tests.mk mk/cli.mk mk/metal.mk mk/fuzz.mk \
-	mk/outside.mk mk/storm.mk
+	mk/outside.mk mk/packages.mk mk/storm.mk
