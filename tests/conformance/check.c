@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The checkers find each kind of damage. That they pass good trees, every test's end shows. */
 #include "format/entry.h"
+#include "tree/marks.h"
 #include "vm/calls.h"
 
 #define FORMAT arch_format()
@@ -173,6 +174,34 @@ static void vm_checker_finds_writes_that_the_log_would_miss(void)
 	expect_found(BASE + HUGE, 0, FORMAT->write, "a page is writable, but not in the log");
 }
 
+static void checker_finds_a_damaged_list_of_marked_tables(void)
+{
+	struct slat_table *table, stray;
+	struct slat_marks *marks;
+
+	enable_nx_rule(1);
+	touch(BASE, SLAT_EXECUTE);
+	marks = &machine.tree->marks;
+	table = marks->oldest;
+
+	table->previous = table;
+	expect_problem("the list of marked tables is broken", 0, 0, 0);
+	table->previous = NULL;
+
+	stray = *table;
+	stray.gpa += HUGE;
+	marks->oldest = &stray;
+	expect_problem("a table on the list of marked ones is not reachable", 0, 0, 0);
+
+	marks->oldest = marks->newest = NULL;
+	expect_problem("the count of marked tables is not the length of their list", 0, 0, 0);
+	marks->count = 0;
+	expect_problem("a marked table is not on the list", 0, 0, 0);
+
+	marks->oldest = marks->newest = table;
+	marks->count = 1;
+}
+
 const struct test check_tests[] = {
 	TEST(checker_finds_damaged_leaves),
 	TEST(checker_finds_leaves_that_the_tree_forbids),
@@ -181,5 +210,6 @@ const struct test check_tests[] = {
 	TEST(checker_finds_wrong_counts),
 	TEST(vm_checker_finds_leaves_that_disagree_with_their_slot),
 	TEST(vm_checker_finds_writes_that_the_log_would_miss),
+	TEST(checker_finds_a_damaged_list_of_marked_tables),
 	END_OF_TESTS,
 };

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "format/format.h"
 #include "suite.h"
 
 #define TEXT_BYTES 4096U
@@ -132,9 +133,30 @@ static bool has_giant_leaves_and_types(void)
 	return has_giant_leaves() && has_memory_types();
 }
 
+static void dump_shows_a_frozen_entry_and_a_marker_as_they_are(void)
+{
+	const uint64_t frozen = arch_format()->frozen;
+	const uint64_t marker = machine.empty ^ arch_format()->may_write;
+	uint64_t *entries;
+
+	map(BASE, PAGE, SLAT_READ);
+	entries = table_at(BASE, 0)->entries;
+	entries[1] = frozen;
+	entries[2] = marker;
+
+	wanted[0] = '\0';
+	want_tables(BASE, "");
+	want_leaves(0, BASE, 1, "r-- normal accessed");
+	want_line(0, BASE + PAGE, PAGE, "frozen", frozen, "");
+	want_line(0, BASE + 2 * PAGE, PAGE, "absent", marker, "");
+	expect_dump();
+	entries[1] = entries[2] = machine.empty;
+}
+
 const struct test dump_tests[] = {
 	TEST_IF(dump_joins_leaves_that_are_in_order_and_alike, has_giant_leaves_and_types),
 	TEST(dump_parts_neighbours_whose_host_pages_are_not),
 	TEST(dump_marks_a_table_made_for_a_fetch),
+	TEST(dump_shows_a_frozen_entry_and_a_marker_as_they_are),
 	END_OF_TESTS,
 };

@@ -2,6 +2,7 @@
 /* slat/format.h and slat/types.h. The model checks slat_format_decode() on every leaf it reads. */
 #include <string.h>
 
+#include "bits.h"
 #include "suite.h"
 
 static void geometry_is_the_manuals(void)
@@ -22,12 +23,12 @@ static void geometry_is_the_manuals(void)
 
 static void every_result_has_its_own_text(void)
 {
-	const char *texts[SLAT_BAD_VMID + 2];
+	const char *texts[SLAT_BAD_VERSION + 2];
 	size_t count = 0;
 
 	texts[count++] = slat_result_text((enum slat_result)1000);
 	assert_non_null(texts[0]);
-	for (unsigned int result = SLAT_OK; result <= SLAT_BAD_VMID; result++) {
+	for (unsigned int result = SLAT_OK; result <= SLAT_BAD_VERSION; result++) {
 		const char *text = slat_result_text((enum slat_result)result);
 
 		assert_non_null(text);
@@ -40,8 +41,19 @@ static void every_result_has_its_own_text(void)
 	}
 }
 
+/* What RISC-V without Zbb uses for each mask. */
+static void bit_scan_without_the_instruction_finds_the_last_bit(void)
+{
+	for (unsigned int last = 0; last < 64; last++) {
+		assert_int_equal(slat_last_bit_by_halves(BITS(last, 0)), last);
+		for (unsigned int other = 0; other <= last; other++)
+			assert_int_equal(slat_last_bit_by_halves(BIT(last) | BIT(other)), last);
+	}
+}
+
 const struct test format_tests[] = {
 	TEST(geometry_is_the_manuals),
 	TEST(every_result_has_its_own_text),
+	TEST(bit_scan_without_the_instruction_finds_the_last_bit),
 	END_OF_TESTS,
 };

@@ -154,6 +154,16 @@ static void merge_handles_more_tables_than_one_batch(void)
 	expect_leaves(BASE, bytes, 1, SLAT_RW);
 }
 
+static void no_leaf_is_merged_that_would_start_below_host_address_zero(void)
+{
+	struct slat_mapping lowest = mapping_for(BASE + PAGE, PAGE, SLAT_RW);
+
+	lowest.hpa = SLAT_HPA(0);
+	map_as(lowest);
+	merge(BASE, HUGE, SLAT_MERGE_FILL);
+	expect_counts(1, 0, 0);
+}
+
 const struct test merge_tests[] = {
 	TEST(each_verdict_has_its_outcome),
 	TEST(merge_climbs_from_base_pages_to_the_largest_leaf),
@@ -163,5 +173,6 @@ const struct test merge_tests[] = {
 	TEST(read_only_merge_loses_no_dirty_page),
 	TEST(empty_table_is_never_filled),
 	TEST(merge_handles_more_tables_than_one_batch),
+	TEST(no_leaf_is_merged_that_would_start_below_host_address_zero),
 	END_OF_TESTS,
 };

@@ -224,6 +224,21 @@ static void nodes_leak_nothing_whichever_allocation_fails(void)
 	}
 }
 
+static void nodes_that_the_host_cannot_tell_yet_do_not_stop_an_eager_split(void)
+{
+	struct area *area;
+
+	use_nodes(2);
+	area = back(HOST, 2 * HUGE, 1);
+	add_slot(BASE, 2 * HUGE, HOST, 0);
+	prefault(BASE, 2 * HUGE, SLAT_READ);
+	area->result = SLAT_NOT_YET;
+	start_log(RAM, SLAT_LOG_SPLIT_EAGERLY);
+	area->result = SLAT_OK;
+	assert_int_equal(node_of_table(BASE + HUGE, 0), CALLERS);
+	assert_int_equal(vm_stats().counts.remote_tables, 0);
+}
+
 const struct test vm_node_tests[] = {
 	TEST(nodes_cost_the_guest_no_extra_fault_however_many_there_are),
 	TEST(nodes_get_the_tables_of_prefaults_fetches_and_logged_writes),
@@ -236,5 +251,6 @@ const struct test vm_node_tests[] = {
 	TEST(nodes_of_which_an_agent_uses_one_leave_it_eight_idle_tables_at_most),
 	TEST(nodes_are_topped_up_before_the_invalidation_sequence_is_read),
 	TEST(nodes_leak_nothing_whichever_allocation_fails),
+	TEST(nodes_that_the_host_cannot_tell_yet_do_not_stop_an_eager_split),
 	END_OF_TESTS,
 };

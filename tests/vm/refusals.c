@@ -231,6 +231,9 @@ static void worst_case_of_bad_slots_is_refused(void)
 		      SLAT_TOO_MANY_SLOTS);
 	assert_result(slat_vm_worst_case_tables(format, ranges, 1, SIZE_MAX, &tables),
 		      SLAT_RANGE_WRAPS);
+	assert_result(slat_vm_worst_case_tables(format, &SLAT_RANGE(0, SLAT_AGENT_TABLES * HUGE), 1,
+						SIZE_MAX / SLAT_AGENT_TABLES, &tables),
+		      SLAT_RANGE_WRAPS);
 	assert_int_equal(tables, 7);
 }
 

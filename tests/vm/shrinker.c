@@ -194,9 +194,11 @@ static void scan_everything(void)
 	assert_true(slat_shrinker_scan(shrinker, SIZE_MAX) > 1);
 }
 
+/* The scan is inside the second, and then finds none left. */
 static void leave_the_shrinker(void)
 {
-	slat_vm_set_shrinker(others->vm, NULL);
+	slat_vm_set_shrinker(others[0].vm, NULL);
+	slat_vm_set_shrinker(others[1].vm, NULL);
 	assert_false(scan_is_freeing);
 }
 
@@ -206,13 +208,14 @@ static void vm_leaves_its_shrinker_only_after_a_scan_has_freed_its_tables(void)
 	struct slat_host host = machine.host;
 
 	host.free_table = free_table_slowly;
-	create_others_on(&host, 1, MAX_AGENTS);
+	create_others_on(&host, 2, MAX_AGENTS);
 	thread_start(&threads[1], scan_everything);
 	thread_start(&threads[2], leave_the_shrinker);
 	while (thread_run(&threads[1], 1))
 		thread_run(&threads[2], UNTIL_DONE);
 	threads_finish();
-	destroy_others(1);
+	assert_true(cached_by(&others[0]) && !cached_by(&others[1]));
+	destroy_others(2);
 }
 
 static void attach_a_shrinker(void)
