@@ -43,9 +43,9 @@ check: build/check/build.ninja
 soak-engine: build/check/build.ninja
 	@meson test -C build/check --suite soak --print-errorlogs
 
-test: check test-abi test-outside test-deb test-fuzz test-cross metal test-bench test-lab test-kvm test-cli test-run
+test: check test-seeded-faults test-abi test-outside test-deb test-fuzz test-cross metal test-bench test-lab test-kvm test-cli test-run
 
-soak: soak-engine soak-fuzz soak-cross soak-metal soak-lab soak-selftests soak-kvm soak-storm \
+soak: soak-engine soak-seeded-faults soak-fuzz soak-cross soak-metal soak-lab soak-selftests soak-kvm soak-storm \
 	soak-run soak-migrations soak-overcommit \
 	soak-packages
 
@@ -59,4 +59,4 @@ clean:
 	rm -rf build
 
 include mk/lab.mk mk/cross.mk mk/bench.mk mk/kvm-tests.mk mk/cli.mk mk/metal.mk mk/fuzz.mk \
-	mk/outside.mk mk/packages.mk mk/storm.mk
+	mk/outside.mk mk/seeded.mk mk/packages.mk mk/storm.mk
