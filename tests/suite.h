@@ -40,6 +40,11 @@ static inline bool is_x86(void)
 	return arch->kind == SLAT_FORMAT_EPT || arch->kind == SLAT_FORMAT_NPT;
 }
 
+static inline bool is_fake(void)
+{
+	return !is_built_in();
+}
+
 static inline bool marks_tables(void)
 {
 	return arch->table_accessed_bit != 0;

@@ -49,11 +49,6 @@ static void backoff_forgives_a_range_that_stayed_huge_for_more_than_ratio_passes
 	assert_int_equal(passes_until_recovered(3), 1);
 }
 
-static bool is_fake(void)
-{
-	return !is_built_in();
-}
-
 static void backoff_works_while_the_count_of_passes_wraps(void)
 {
 	enable_nx_rule(1);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A fault that must map a small page inside a huge host page maps the rest of it too. */
+#include "model/block.h"
 #include "suite.h"
 
 static void use_nx_rule(void)
@@ -130,11 +131,6 @@ static void two_faults_fill_one_table_between_them(void)
 			       only_the_written_pages_are_writable });
 }
 
-static void protect_block(void)
-{
-	write_protect(BASE, HUGE);
-}
-
 static void no_neighbour_is_writable(void)
 {
 	expect_leaves(BASE, PAGE, 0, SLAT_RX);
@@ -155,11 +151,6 @@ static void map_an_executable_page(void)
 static void fill_by_a_fetch(void)
 {
 	assert_true(handle_fault(fault_for(BASE + PAGE, SLAT_EXECUTE, 1)) <= SLAT_SPURIOUS);
-}
-
-static void merge_block(void)
-{
-	merge(BASE, HUGE, SLAT_MERGE_FILL);
 }
 
 static void block_is_whole(void)

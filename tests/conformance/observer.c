@@ -2,6 +2,7 @@
 /* A tree's observer, which keeps KVM's own records of tables and its statistics. */
 #include <string.h>
 
+#include "model/block.h"
 #include "suite.h"
 #include "tree/tree.h"
 
@@ -118,15 +119,10 @@ static void read_the_next_page(void)
 	touch(BASE + PAGE, SLAT_READ);
 }
 
-static void merge_the_block(void)
-{
-	merge(BASE, HUGE, SLAT_MERGE_FILL);
-}
-
 static void observer_is_told_of_pages_that_came_after_their_table_was_counted(void)
 {
 	late_pages = 0;
-	explore((struct race){ observe_one_page, read_the_next_page, merge_the_block,
+	explore((struct race){ observe_one_page, read_the_next_page, merge_block,
 			       records_match_the_tree });
 	assert_true(late_pages > 0);
 }

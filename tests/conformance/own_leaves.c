@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* The calls for a host that is built together with the engine and makes its own entries, as KVM. */
+#include "model/block.h"
 #include "suite.h"
 #include "tree/descend.h"
 #include "tree/fault.h"
 #include "tree/flush.h"
 #include "tree/maintain.h"
 #include "tree/protect.h"
-
-#define PROBE (BASE + PAGE)
 
 /* Shared. */
 static enum slat_result clear_the_way(uint64_t gpa, uint64_t hpa, unsigned int level,

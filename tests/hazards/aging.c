@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Aging holds no lock, so anything at all can happen between two of its steps. */
 #include "model/aging.h"
+#include "model/block.h"
 #include "suite.h"
 
 /* Enough for pairs of neighbours, and one that is left over. */
@@ -168,7 +169,7 @@ static void retire_and_tear_down(void)
 	machine.retired = true;
 	slat_retire(me->worker);
 	leave();
-	assert_ok(SHARED(slat_teardown(me->worker, 0)));
+	tear_down();
 	assert_result(slat_tree_destroy(machine.tree), SLAT_IN_USE);
 }
 
@@ -193,20 +194,10 @@ static void fault_in_a_huge_leaf(void)
 	assert_ok(handle_fault(fault_for(BASE + SMALL_PAGES * PAGE, SLAT_READ, 1)));
 }
 
-static void drop_the_table(void)
-{
-	merge(BASE, HUGE, SLAT_MERGE_DROP);
-}
-
-static void unmap_the_table(void)
-{
-	unmap(BASE, GIANT);
-}
-
 /* Hardware never changes the entry of a table that was not aged. */
 static void aging_a_table_does_not_keep_it_from_being_replaced(void)
 {
-	void (*const replace[])(void) = { merge_the_table, drop_the_table, unmap_the_table,
+	void (*const replace[])(void) = { merge_the_table, drop_block, unmap_upper_table,
 					  fault_in_a_huge_leaf };
 
 	for (size_t i = 0; i < COUNT_OF(replace); i++) {

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* What arm64, POWER and RISC-V demand, and x86 does not. */
+#include "model/block.h"
 #include "model/caches.h"
 #include "vm/calls.h"
-
-#define PROBE (BASE + PAGE)
 
 static bool caches_denials(void)
 {
@@ -30,47 +29,9 @@ static bool faults_for_accessed(void)
 	return arch->faulting_bit != 0;
 }
 
-static bool sets_dirty(void)
-{
-	return arch->dirty_bit != 0;
-}
-
 static bool retry_gets_through(unsigned int cpu, unsigned int access)
 {
 	return guest_retry(cpu, PROBE, access, &(uint64_t){ 0 });
-}
-
-/* Break before make */
-
-static void read_on_every_cpu(void)
-{
-	for (unsigned int cpu = 0; cpu < CPU_COUNT; cpu++) {
-		guest_access(cpu, BASE, SLAT_READ, &(uint64_t){ 0 });
-		guest_access(cpu, BASE + HUGE - PAGE, SLAT_READ, &(uint64_t){ 0 });
-	}
-}
-
-/* The model's CPUs fail the test if they ever hold two sizes for one address. */
-static void no_cpu_holds_two_sizes_whatever_changes_the_size(void)
-{
-	enable_nx_rule(0);
-	touch(BASE, SLAT_READ);
-	machine.at_each_step = read_on_every_cpu;
-
-	machine.policy.max_level = 1;
-	touch(PROBE, SLAT_READ);
-	assert_int_equal(leaf_at(BASE).level, 1);
-	touch(PROBE, SLAT_EXECUTE);
-	assert_int_equal(leaf_at(BASE).level, 0);
-	assert_int_equal(recover(1, SLAT_MERGE_IF_FULL, 0).merged, 1);
-	set_permissions(PROBE, PAGE, SLAT_READ);
-	assert_int_equal(leaf_at(BASE).level, 0);
-	map(BASE, HUGE, SLAT_RW);
-	unmap(PROBE, PAGE);
-	merge(BASE, GIANT, SLAT_MERGE_FILL);
-	assert_int_equal(leaf_at(BASE).level, arch->max_leaf_level);
-	split(BASE, HUGE, 0);
-	assert_int_equal(leaf_at(BASE).level, 0);
 }
 
 /* Local flushes */
@@ -301,31 +262,7 @@ static void pages_that_stay_mapped_need_no_maintenance(void)
 	assert_int_equal(machine.count.maintained_bytes, HUGE);
 }
 
-static size_t frozen_steps;
-
-static void expect_no_address_unless_present(void)
-{
-	unsigned int level;
-	const uint64_t entry = *last_entry(BASE, &level);
-
-	if (entry == machine.empty || arch->decode(entry, level).kind != ENTRY_INVALID)
-		return;
-	assert_int_equal(entry & BITS(51, 12), 0);
-	frozen_steps++;
-}
-
-/* A CPU with L1TF loads through an entry's address bits, whether it is present or not. */
-static void frozen_entry_names_no_host_page(void)
-{
-	map(BASE, PAGE, SLAT_RWX);
-	frozen_steps = 0;
-	machine.at_each_step = expect_no_address_unless_present;
-	merge(BASE, HUGE, SLAT_MERGE_DROP);
-	assert_true(frozen_steps > 0);
-}
-
 const struct test demand_hazards[] = {
-	TEST_IF(no_cpu_holds_two_sizes_whatever_changes_the_size, breaks_before_make),
 	TEST_IF(permission_that_a_fault_adds_is_flushed_from_its_cpu_alone, caches_denials),
 	TEST_IF(host_without_a_local_flush_gets_a_full_one, caches_denials),
 	TEST_IF(denial_that_outlived_aging_is_flushed_too, caches_denials),
@@ -333,14 +270,13 @@ const struct test demand_hazards[] = {
 	TEST_IF(fault_that_finds_a_valid_entry_fences_the_tables_above_it, caches_absence),
 	TEST_IF(old_leaf_faults_once_without_the_lock_and_keeps_its_protection,
 		faults_for_accessed),
-	TEST_IF(fault_sets_the_bits_that_hardware_may_leave_to_it, sets_dirty),
+	TEST_IF(fault_sets_the_bits_that_hardware_may_leave_to_it, has_dirty_bit),
 	TEST_IF(write_whose_fault_sets_the_dirty_bit_is_logged, may_fault_to_mark),
-	TEST_IF(protected_leaf_denies_writes_and_is_still_harvested, sets_dirty),
+	TEST_IF(protected_leaf_denies_writes_and_is_still_harvested, has_dirty_bit),
 	TEST_IF(late_write_to_a_removed_leaf_is_reported, marks_late),
 	TEST_IF(late_write_to_a_split_leaf_makes_its_children_dirty, marks_late),
 	TEST_IF(late_bits_do_not_keep_a_hole_from_being_filled, marks_late),
 	TEST_IF(pages_that_come_back_are_maintained_again, needs_cache_maintenance),
 	TEST_IF(pages_that_stay_mapped_need_no_maintenance, needs_cache_maintenance),
-	TEST_IF(frozen_entry_names_no_host_page, is_x86),
 	END_OF_TESTS,
 };

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A table is detached while another thread is inside it. Grace periods end as early as they may. */
+#include "model/block.h"
 #include "suite.h"
-
-#define PROBE (BASE + PAGE)
 
 static void map_few_pages(void)
 {
@@ -20,11 +19,6 @@ static void walk_without_the_lock(void)
 		assert_int_equal(found.hpa.value, backing(PROBE));
 	}
 	age(BASE, 4 * PAGE, 0);
-}
-
-static void merge_block(void)
-{
-	merge(BASE, HUGE, SLAT_MERGE_FILL);
 }
 
 static void fault_in_huge_leaf(void)
@@ -113,16 +107,11 @@ static void fill_a_table_with_huge_leaves(void)
 	split(BASE, GIANT, 1);
 }
 
-static void split_first_leaf(void)
-{
-	split(BASE, HUGE, 0);
-}
-
 static void split_inside_a_merged_table_is_accounted_for(void)
 {
 	race_a_late_fault(map_one_huge_leaf, PROBE, 2);
 	verdict = SLAT_MERGE_IF_FULL;
-	explore((struct race){ fill_a_table_with_huge_leaves, split_first_leaf, take_the_table_away,
+	explore((struct race){ fill_a_table_with_huge_leaves, split_block, take_the_table_away,
 			       counts_and_next_access_are_right });
 }
 
@@ -136,11 +125,6 @@ static void fault_twice_in_one_block(void)
 {
 	touch(BASE, SLAT_WRITE);
 	fault_then_write();
-}
-
-static void unmap_upper_table(void)
-{
-	unmap(BASE, GIANT);
 }
 
 static void next_fault_finds_that_the_last_ones_table_has_gone(void)
@@ -161,11 +145,35 @@ static void next_fault_finds_that_the_last_ones_table_has_gone(void)
 	}
 }
 
+static size_t frozen_steps;
+
+static void expect_no_address_unless_present(void)
+{
+	unsigned int level;
+	const uint64_t entry = *last_entry(BASE, &level);
+
+	if (entry == machine.empty || arch->decode(entry, level).kind != ENTRY_INVALID)
+		return;
+	assert_int_equal(entry & BITS(51, 12), 0);
+	frozen_steps++;
+}
+
+/* A CPU with L1TF loads through an entry's address bits, whether it is present or not. */
+static void frozen_entry_names_no_host_page(void)
+{
+	map(BASE, PAGE, SLAT_RWX);
+	frozen_steps = 0;
+	machine.at_each_step = expect_no_address_unless_present;
+	drop_block();
+	assert_true(frozen_steps > 0);
+}
+
 const struct test detach_hazards[] = {
 	TEST(replaced_table_outlives_its_readers_and_is_freed_once),
 	TEST(leaf_added_to_a_merged_table_is_accounted_for),
 	TEST_IF(child_added_to_a_merged_table_is_accounted_for, has_giant_leaves),
 	TEST_IF(split_inside_a_merged_table_is_accounted_for, has_giant_leaves),
 	TEST(next_fault_finds_that_the_last_ones_table_has_gone),
+	TEST_IF(frozen_entry_names_no_host_page, is_x86),
 	END_OF_TESTS,
 };

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What must be flushed, when, and how narrowly. */
+#include "model/block.h"
 #include "suite.h"
-
-#define PROBE (BASE + PAGE)
 
 static void cache_probe_in_a_long_range(void)
 {

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* No write escapes a harvest, wherever that is paused and whatever becomes of the leaf. */
+#include "model/block.h"
 #include "suite.h"
-
-#define PROBE (BASE + PAGE)
 
 /* PROBE was written after its last report. */
 static bool unreported;
@@ -47,11 +46,6 @@ static void dirty_huge_leaf(void)
 	write_if_possible();
 }
 
-static void harvest_block(void)
-{
-	harvest(BASE, HUGE);
-}
-
 /* And so is one more write, which a TLB entry that is still dirty would hide. */
 static void write_is_reported(void)
 {
@@ -75,46 +69,6 @@ static void write_at_any_step_of_a_harvest_is_not_lost(void)
 	}
 }
 
-static void unmap_probe(void)
-{
-	unmap(PROBE, PAGE);
-}
-
-static void detach_table(void)
-{
-	unmap(BASE, HUGE);
-}
-
-static void drop_table(void)
-{
-	merge(BASE, HUGE, SLAT_MERGE_DROP);
-}
-
-static void merge_table(void)
-{
-	merge(BASE, HUGE, SLAT_MERGE_FILL);
-}
-
-static void split_block(void)
-{
-	split(BASE, HUGE, 0);
-}
-
-static void protect_block(void)
-{
-	write_protect(BASE, HUGE);
-}
-
-static void make_read_only(void)
-{
-	set_permissions(BASE, HUGE, SLAT_READ);
-}
-
-static void age_block(void)
-{
-	age(BASE, HUGE, 0);
-}
-
 /* Once the harvest has returned, a write needs a report of its own. */
 static void harvest_then_write(void)
 {
@@ -126,9 +80,9 @@ static void harvest_then_write(void)
 
 static void harvest_beside_a_change_loses_no_write(void)
 {
-	void (*const on_pages[])(void) = { unmap_probe,	  detach_table,	  drop_table, merge_table,
+	void (*const on_pages[])(void) = { unmap_probe,	  unmap_block,	  drop_block, merge_block,
 					   protect_block, make_read_only, age_block };
-	void (*const on_a_huge_leaf[])(void) = { detach_table, split_block, age_block };
+	void (*const on_a_huge_leaf[])(void) = { unmap_block, split_block, age_block };
 
 	for (size_t i = 0; i < COUNT_OF(on_pages); i++)
 		explore_sparingly((struct race){ dirty_page, harvest_then_write, on_pages[i],
@@ -175,11 +129,6 @@ static void retired_page(void)
 {
 	dirty_page();
 	machine_retire();
-}
-
-static void tear_down(void)
-{
-	assert_ok(SHARED(slat_teardown(me->worker, 0)));
 }
 
 static void probe_was_reported(void)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* When a leaf may be huge, and what its children inherit. */
+#include "model/block.h"
 #include "suite.h"
 
 static void expect_no_merge(void)
@@ -147,10 +148,42 @@ static void split_survives_the_failure_of_every_allocation(void)
 	expect_leaves(BASE, GIANT, 0, SLAT_RW);
 }
 
+static void read_on_every_cpu(void)
+{
+	for (unsigned int cpu = 0; cpu < CPU_COUNT; cpu++) {
+		guest_access(cpu, BASE, SLAT_READ, &(uint64_t){ 0 });
+		guest_access(cpu, BASE + HUGE - PAGE, SLAT_READ, &(uint64_t){ 0 });
+	}
+}
+
+/* The model's CPUs fail the test if they ever hold two sizes for one address. */
+static void no_cpu_holds_two_sizes_whatever_changes_the_size(void)
+{
+	enable_nx_rule(0);
+	touch(BASE, SLAT_READ);
+	machine.at_each_step = read_on_every_cpu;
+
+	machine.policy.max_level = 1;
+	touch(PROBE, SLAT_READ);
+	assert_int_equal(leaf_at(BASE).level, 1);
+	touch(PROBE, SLAT_EXECUTE);
+	assert_int_equal(leaf_at(BASE).level, 0);
+	assert_int_equal(recover(1, SLAT_MERGE_IF_FULL, 0).merged, 1);
+	set_permissions(PROBE, PAGE, SLAT_READ);
+	assert_int_equal(leaf_at(BASE).level, 0);
+	map(BASE, HUGE, SLAT_RW);
+	unmap(PROBE, PAGE);
+	merge(BASE, GIANT, SLAT_MERGE_FILL);
+	assert_int_equal(leaf_at(BASE).level, arch->max_leaf_level);
+	split(BASE, HUGE, 0);
+	assert_int_equal(leaf_at(BASE).level, 0);
+}
+
 const struct test huge_page_hazards[] = {
 	TEST(one_odd_page_keeps_a_block_small),
 	TEST(contiguous_but_misaligned_host_pages_stay_small),
 	TEST(children_inherit_every_state_of_a_split_leaf),
 	TEST(split_survives_the_failure_of_every_allocation),
+	TEST_IF(no_cpu_holds_two_sizes_whatever_changes_the_size, breaks_before_make),
 	END_OF_TESTS,
 };

@@ -11,11 +11,6 @@ static void retire_with_dirty_pages(void)
 	machine_retire();
 }
 
-static void tear_down(void)
-{
-	assert_ok(SHARED(slat_teardown(me->worker, 0)));
-}
-
 /* From here on, the model fails any report on the page. */
 static void take_probe_back(void)
 {

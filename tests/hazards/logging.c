@@ -1,18 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* No write escapes the dirty log. */
+#include "model/block.h"
 #include "suite.h"
-
-#define PROBE (BASE + PAGE)
-
-static void protect_block(void)
-{
-	write_protect(BASE, HUGE);
-}
-
-static void clean_block(void)
-{
-	clear_dirty(BASE, HUGE);
-}
 
 static void protect_mask(void)
 {
@@ -45,16 +34,6 @@ static void protect_and_try_to_write(void)
 {
 	protect_block();
 	assert_false(guest_can(PROBE, SLAT_WRITE));
-}
-
-static void split_block(void)
-{
-	split(BASE, HUGE, 0);
-}
-
-static void unmap_block(void)
-{
-	unmap(BASE, HUGE);
 }
 
 static void children_are_protected(void)
@@ -136,31 +115,6 @@ static void write_is_on_record(void)
 		assert_true(leaf_at(PROBE).state.dirty);
 }
 
-static void unmap_probe(void)
-{
-	unmap(PROBE, PAGE);
-}
-
-static void unmap_upper_table(void)
-{
-	unmap(BASE, GIANT);
-}
-
-static void drop_block(void)
-{
-	merge(BASE, HUGE, SLAT_MERGE_DROP);
-}
-
-static void make_read_only(void)
-{
-	set_permissions(BASE, HUGE, SLAT_READ);
-}
-
-static void age_block(void)
-{
-	age(BASE, HUGE, 0);
-}
-
 static void replace_by_read_only_leaf(void)
 {
 	struct slat_fault fault = fault_for(BASE + HUGE - PAGE, SLAT_READ, 1);
@@ -210,11 +164,6 @@ static void write_in_the_middle_does_not_keep_a_page_writable(void)
 {
 	explore((struct race){ clean_pages, make_read_only, write_if_possible,
 			       probe_is_not_writable });
-}
-
-static void merge_block(void)
-{
-	merge(BASE, HUGE, SLAT_MERGE_FILL);
 }
 
 static void harvest_then_write(void)

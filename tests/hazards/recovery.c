@@ -201,7 +201,7 @@ static void recover_until_retired(void)
 static void retire_and_tear_down(void)
 {
 	machine_retire();
-	assert_ok(SHARED(slat_teardown(me->worker, 0)));
+	tear_down();
 }
 
 static void nothing_is_left(void)

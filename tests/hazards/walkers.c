@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Faults, aging and look-ups, overtaken by another thread. */
+#include "model/block.h"
 #include "suite.h"
-
-#define PROBE (BASE + PAGE)
 
 /* Every table down to the last level but one, and nothing at BASE. */
 static void map_a_neighbour(void)
@@ -15,11 +14,6 @@ static void fault_in_huge_leaf(void)
 	assert_ok(handle_fault(fault_for(PROBE, SLAT_WRITE, 1)));
 }
 
-static void split_the_block(void)
-{
-	split(BASE, HUGE, 0);
-}
-
 static void block_is_whole_at_either_size(void)
 {
 	expect_leaves(BASE, HUGE, leaf_at(BASE).level, SLAT_RWX);
@@ -28,7 +22,7 @@ static void block_is_whole_at_either_size(void)
 
 static void fault_does_not_disturb_a_split_of_its_new_leaf(void)
 {
-	explore((struct race){ map_a_neighbour, fault_in_huge_leaf, split_the_block,
+	explore((struct race){ map_a_neighbour, fault_in_huge_leaf, split_block,
 			       block_is_whole_at_either_size });
 }
 

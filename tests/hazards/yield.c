@@ -150,9 +150,9 @@ static bool note_progress_and_yield_if_wanted(void)
 	return lock_is_wanted();
 }
 
-static void tear_down(void)
+static void tear_down_and_note_it(void)
 {
-	assert_ok(SHARED(slat_teardown(me->worker, 0)));
+	tear_down();
 	note_progress();
 }
 
@@ -180,7 +180,7 @@ static void teardown_of_many_leaves_keeps_offering_the_lock(void)
 	machine.count = (struct machine_counters){ 0 };
 	machine.wants_yield = note_progress_and_yield_if_wanted;
 
-	thread_start(&threads[1], tear_down);
+	thread_start(&threads[1], tear_down_and_note_it);
 	thread_start(&threads[2], keep_wanting_the_lock);
 	assert_true(thread_run(&threads[1], 1));
 	thread_run(&threads[2], UNTIL_DONE);

@@ -109,6 +109,29 @@ uint64_t mapped_bytes(struct slat_range range)
 	return visit_leaves(range, NULL, NULL);
 }
 
+static void compare_leaf(const struct leaf *leaf, void *context)
+{
+	const struct leaf *wanted = context;
+
+	require(leaf->level == wanted->level && leaf->state.allowed == wanted->state.allowed,
+		"%#" PRIx64 " is at level %u allowing %u, not at level %u allowing %u", leaf->gpa,
+		leaf->level, leaf->state.allowed, wanted->level, wanted->state.allowed);
+}
+
+void expect_mapped(uint64_t gpa, uint64_t bytes, unsigned int level, unsigned int allowed)
+{
+	struct leaf wanted = { .level = leaf_level_up_to(level), .state.allowed = allowed };
+
+	require(visit_leaves(SLAT_RANGE(gpa, bytes), compare_leaf, &wanted) == bytes,
+		"%#" PRIx64 "+%#" PRIx64 " has holes", gpa, bytes);
+}
+
+void expect_unmapped(uint64_t gpa, uint64_t bytes)
+{
+	require(!mapped_bytes(SLAT_RANGE(gpa, bytes)), "%#" PRIx64 "+%#" PRIx64 " has leaves", gpa,
+		bytes);
+}
+
 static void copy_leaf(const struct leaf *leaf, void *copy)
 {
 	*(struct leaf *)copy = *leaf;

@@ -30,6 +30,9 @@ uint64_t mapped_bytes(struct slat_range range);
 /* A hash of every leaf and table, without the tables' addresses. */
 uint64_t tree_fingerprint(void);
 
+/* The range has no hole, and its leaves are of @level and allow exactly @allowed. */
+void expect_mapped(uint64_t gpa, uint64_t bytes, unsigned int level, unsigned int allowed);
+void expect_unmapped(uint64_t gpa, uint64_t bytes);
 /* Every TLB and walk-cache entry agrees with the tree. */
 void expect_nothing_stale(void);
 /* The engine's counts are the tree's, and every table is in the tree or in a cache. */

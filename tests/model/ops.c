@@ -156,6 +156,11 @@ void start_logging(uint64_t gpa, uint64_t bytes)
 	write_protect(gpa, bytes);
 }
 
+void tear_down(void)
+{
+	assert_ok(SHARED(slat_teardown(me->worker, 0)));
+}
+
 struct slat_fault fault_for(uint64_t gpa, unsigned int access, unsigned int max_level)
 {
 	return (struct slat_fault){
@@ -228,30 +233,22 @@ unsigned int touch(uint64_t gpa, unsigned int access)
 	return faults;
 }
 
-static void compare_leaf(const struct leaf *leaf, void *context)
+static void compare_with_backing(const struct leaf *leaf, void *context)
 {
-	const struct leaf *wanted = context;
+	(void)context;
+	require(leaf->hpa == backing(leaf->gpa), "%#" PRIx64 " maps %#" PRIx64 ", not %#" PRIx64,
+		leaf->gpa, leaf->hpa, backing(leaf->gpa));
+}
 
-	require(leaf->level == wanted->level && leaf->state.allowed == wanted->state.allowed &&
-			leaf->hpa == backing(leaf->gpa),
-		"%#" PRIx64 " maps %#" PRIx64 " at level %u allowing %u, not %#" PRIx64
-		" at level %u allowing %u",
-		leaf->gpa, leaf->hpa, leaf->level, leaf->state.allowed, backing(leaf->gpa),
-		wanted->level, wanted->state.allowed);
+void expect_backed(uint64_t gpa, uint64_t bytes)
+{
+	visit_leaves(SLAT_RANGE(gpa, bytes), compare_with_backing, NULL);
 }
 
 void expect_leaves(uint64_t gpa, uint64_t bytes, unsigned int level, unsigned int allowed)
 {
-	struct leaf wanted = { .level = leaf_level_up_to(level), .state.allowed = allowed };
-
-	require(visit_leaves(SLAT_RANGE(gpa, bytes), compare_leaf, &wanted) == bytes,
-		"%#" PRIx64 "+%#" PRIx64 " has holes", gpa, bytes);
-}
-
-void expect_unmapped(uint64_t gpa, uint64_t bytes)
-{
-	require(!mapped_bytes(SLAT_RANGE(gpa, bytes)), "%#" PRIx64 "+%#" PRIx64 " has leaves", gpa,
-		bytes);
+	expect_mapped(gpa, bytes, level, allowed);
+	expect_backed(gpa, bytes);
 }
 
 void enable_nx_rule(unsigned int host_level)

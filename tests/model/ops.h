@@ -50,6 +50,8 @@ bool age(uint64_t gpa, uint64_t bytes, unsigned int flags);
 /* The host unmaps one page, and takes it back for good. */
 void take_page_back(uint64_t gpa);
 void start_logging(uint64_t gpa, uint64_t bytes);
+/* Of the retired tree. */
+void tear_down(void);
 
 struct slat_fault fault_for(uint64_t gpa, unsigned int access, unsigned int max_level);
 /* Calls again after SLAT_RETRY and SLAT_NO_TABLES, and returns any other result. */
@@ -61,9 +63,10 @@ bool guest_can(uint64_t gpa, unsigned int access);
 /* The same, handling faults as machine.policy says. Returns how many there were. */
 unsigned int touch(uint64_t gpa, unsigned int access);
 
-/* The range is backing()'s, in leaves of @level that allow exactly @allowed. */
+/* Whatever is mapped in the range is backing()'s. */
+void expect_backed(uint64_t gpa, uint64_t bytes);
+/* That, and expect_mapped(). */
 void expect_leaves(uint64_t gpa, uint64_t bytes, unsigned int level, unsigned int allowed);
-void expect_unmapped(uint64_t gpa, uint64_t bytes);
 
 /* A new machine under the NX rule, whose host has pages of @host_level. */
 void enable_nx_rule(unsigned int host_level);

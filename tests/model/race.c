@@ -52,6 +52,11 @@ static void explore_pauses(struct race race, bool both)
 	position.playing = false;
 }
 
+static struct race exchanged(struct race race)
+{
+	return (struct race){ race.arrange, race.second, race.first, race.verify };
+}
+
 void explore(struct race race)
 {
 	explore_pauses(race, pauses_both());
@@ -62,13 +67,13 @@ void explore_sparingly(struct race race)
 	const bool both = exhaustive || !arch->kind;
 
 	explore_pauses(race, both);
-	explore_pauses((struct race){ race.arrange, race.second, race.first, race.verify }, both);
+	explore_pauses(exchanged(race), both);
 }
 
 void explore_both_ways(struct race race)
 {
 	explore(race);
-	explore((struct race){ race.arrange, race.second, race.first, race.verify });
+	explore(exchanged(race));
 }
 
 void print_race_position(void)

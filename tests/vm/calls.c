@@ -99,23 +99,6 @@ void prefault(uint64_t gpa, uint64_t bytes, unsigned int access)
 	assert_int_equal(range.bytes, 0);
 }
 
-static void compare_leaf(const struct leaf *leaf, void *context)
-{
-	const struct leaf *wanted = context;
-
-	require(leaf->level == wanted->level && leaf->state.allowed == wanted->state.allowed,
-		"%#" PRIx64 " is at level %u allowing %u, not at level %u allowing %u", leaf->gpa,
-		leaf->level, leaf->state.allowed, wanted->level, wanted->state.allowed);
-}
-
-void expect_mapped(uint64_t gpa, uint64_t bytes, unsigned int level, unsigned int allowed)
-{
-	struct leaf wanted = { .level = leaf_level_up_to(level), .state.allowed = allowed };
-
-	require(visit_leaves(SLAT_RANGE(gpa, bytes), compare_leaf, &wanted) == bytes,
-		"%#" PRIx64 "+%#" PRIx64 " has holes", gpa, bytes);
-}
-
 void begin_invalidation(uint64_t hva, uint64_t bytes)
 {
 	assert_ok(slat_vm_invalidate_begin(me->agent, SLAT_HVA(hva), bytes));

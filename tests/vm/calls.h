@@ -35,8 +35,6 @@ bool reaches(uint64_t gpa, unsigned int access);
 /* The same, until the VM lets it through. Returns the number of faults. */
 unsigned int use(uint64_t gpa, unsigned int access);
 void prefault(uint64_t gpa, uint64_t bytes, unsigned int access);
-/* The range is mapped, in leaves of @level that allow exactly @allowed. */
-void expect_mapped(uint64_t gpa, uint64_t bytes, unsigned int level, unsigned int allowed);
 
 void begin_invalidation(uint64_t hva, uint64_t bytes);
 void end_invalidation(uint64_t hva, uint64_t bytes);

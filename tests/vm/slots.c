@@ -157,12 +157,6 @@ static void note_look_up(uint64_t hva, unsigned int flags)
 	looked_up = hva;
 }
 
-/* The index knows nothing of formats. */
-static bool is_fake(void)
-{
-	return !is_built_in();
-}
-
 static void thousands_of_slots_are_each_found(void)
 {
 	back(HOST, HOST_BYTES, 0)->result = SLAT_NOT_YET;
