@@ -43,13 +43,13 @@ check: build/check/build.ninja
 soak-engine: build/check/build.ninja
 	@meson test -C build/check --suite soak --print-errorlogs
 
-test: check test-seeded-faults test-abi test-outside test-deb test-fuzz test-cross metal test-bench test-lab test-kvm test-cli test-run
+test: check test-interleavings test-seeded-faults test-abi test-outside test-deb test-fuzz test-cross metal test-bench test-lab test-kvm test-cli test-run
 
-soak: soak-engine soak-seeded-faults soak-fuzz soak-cross soak-metal soak-lab soak-selftests soak-kvm soak-storm \
+soak: soak-engine soak-interleavings soak-seeded-faults soak-fuzz soak-cross soak-metal soak-lab soak-selftests soak-kvm soak-storm \
 	soak-run soak-migrations soak-overcommit \
 	soak-packages
 
-lint: lint-engine lint-lab lint-bench lint-kvm-tests lint-storm lint-metal lint-fuzz
+lint: lint-engine lint-interleavings lint-lab lint-bench lint-kvm-tests lint-storm lint-metal lint-fuzz
 
 lint-engine: all build/check/build.ninja
 	@scripts/need-packages $(LINT_PACKAGES)
@@ -59,4 +59,4 @@ clean:
 	rm -rf build
 
 include mk/lab.mk mk/cross.mk mk/bench.mk mk/kvm-tests.mk mk/cli.mk mk/metal.mk mk/fuzz.mk \
-	mk/outside.mk mk/seeded.mk mk/packages.mk mk/storm.mk
+	mk/interleavings.mk mk/outside.mk mk/seeded.mk mk/packages.mk mk/storm.mk

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: MIT
+# Every interleaving of each pair of operations, on the strict model: see docs/testing.md.
+
+SEARCH_PACKAGES := gcc libc6-dev libcmocka-dev
+SEARCH_FLAGS := -std=gnu11 -D_GNU_SOURCE -DSLAT_PAUSE_POINTS -DSLAT_PAUSE_EVERYWHERE -Iinclude \
+	-Isrc -Itests -Wall -Wextra -Werror
+SEARCH_OWN := $(wildcard tests/interleavings/*.c)
+SEARCH_SHARED := $(filter-out %/main.c %/search_tests.c,$(SEARCH_OWN)) \
+	$(wildcard src/*.c $(patsubst %,src/%/*.c,format pool tree vm) tests/hardware/*.c tests/model/*.c)
+SEARCH_PROGRAMS := build/interleavings/interleavings build/interleavings/search-tests
+
+.PHONY: test-interleavings soak-interleavings lint-interleavings interleavings-packages
+
+interleavings-packages:
+	@scripts/need-packages $(SEARCH_PACKAGES)
+
+# Millions of plays leave no time for the sanitizers.
+build/interleavings/%.o: %.c mk/interleavings.mk | interleavings-packages
+	@mkdir -p $(@D)
+	@gcc $(SEARCH_FLAGS) -O1 -g1 -MMD -MP -c -o $@ $<
+
+build/interleavings/interleavings: build/interleavings/tests/interleavings/main.o
+build/interleavings/search-tests: build/interleavings/tests/interleavings/search_tests.o
+$(SEARCH_PROGRAMS): $(SEARCH_SHARED:%.c=build/interleavings/%.o)
+	@gcc -o $@ $^ -lcmocka
+
+SEARCH_BUILD = $(MAKE) --no-print-directory -s -j "$$(nproc)" $(SEARCH_PROGRAMS)
+
+test-interleavings:
+	@$(SEARCH_BUILD)
+	build/interleavings/search-tests
+	tests/interleavings/run build/interleavings/interleavings tests/interleavings/quick.searches
+
+soak-interleavings:
+	@$(SEARCH_BUILD)
+	tests/interleavings/run build/interleavings/interleavings tests/interleavings/soak.searches
+
+lint-interleavings: interleavings-packages
+	@scripts/need-packages clang-tidy
+	@printf '%s\n' $(SEARCH_OWN) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- $(SEARCH_FLAGS)
+
+SEARCH_DEPENDENCIES := $(shell find build/interleavings -name '*.d' 2>/dev/null)
+# Without this, make would look for a way to build them.
+$(SEARCH_DEPENDENCIES): ;
+include $(SEARCH_DEPENDENCIES)

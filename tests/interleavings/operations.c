@@ -1,0 +1,284 @@
+/* SPDX-License-Identifier: MIT */
+#include "operations.h"
+
+#include "guest.h"
+#include "hardware/check.h"
+
+#define BLOCK span(machine.policy.max_level)
+#define AT_PROBE 1U
+#define AT_NEIGHBOUR 2U
+
+struct outcome outcome;
+
+/* Faults */
+
+static void fault_with(uint64_t gpa, unsigned int access, unsigned int level,
+		       unsigned int permissions, unsigned int flags)
+{
+	struct slat_fault fault = fault_for(gpa, access, level);
+
+	fault.permissions = permissions;
+	fault.flags = flags;
+	assert_in_range(handle_fault(fault), SLAT_OK, SLAT_SPURIOUS);
+}
+
+static void small_fault(void)
+{
+	fault_with(PROBE, SLAT_WRITE, 0, SLAT_RWX, 0);
+}
+
+static void huge_fault(void)
+{
+	fault_with(PROBE, SLAT_WRITE, machine.policy.max_level, SLAT_RWX, 0);
+}
+
+static void fetch_fault(void)
+{
+	fault_with(PROBE, SLAT_EXECUTE, machine.policy.max_level, SLAT_RWX, 0);
+}
+
+static void logged_fault(void)
+{
+	fault_with(NEIGHBOUR, SLAT_WRITE, 1, SLAT_RWX,
+		   SLAT_FAULT_LOGGED | (arch->dirty_bit ? SLAT_FAULT_BY_DIRTY_BITS : 0));
+}
+
+/* Its leaf is clean, and so cannot stand for the dirty ones of a table that it replaces. */
+static void read_only_fault(void)
+{
+	fault_with(NEIGHBOUR, SLAT_READ, machine.policy.max_level, SLAT_RX, 0);
+}
+
+static void fast_write_fault(void)
+{
+	assert_in_range(fast_fault(PROBE, SLAT_WRITE, machine.policy.max_level), SLAT_OK,
+			SLAT_DENIED);
+}
+
+/* A table can be replaced under a fault, by a leaf that allows less. */
+static void expect_allowed(unsigned int index, unsigned int access, unsigned int others)
+{
+	const struct page *page = &outcome.after[index];
+
+	if (others & UNMAPS)
+		return;
+	require(page->mapped, "the fault's page is not mapped");
+	require((others & (CLOSES | MERGES)) || (page->state.allowed & access),
+		"the fault's access is not allowed");
+}
+
+static void probe_is_writable(unsigned int others)
+{
+	expect_allowed(AT_PROBE, SLAT_WRITE, others);
+}
+
+static void probe_is_executable(unsigned int others)
+{
+	expect_allowed(AT_PROBE, SLAT_EXECUTE, others);
+}
+
+static void neighbour_is_writable(unsigned int others)
+{
+	expect_allowed(AT_NEIGHBOUR, SLAT_WRITE, others);
+}
+
+static void neighbour_is_readable(unsigned int others)
+{
+	expect_allowed(AT_NEIGHBOUR, SLAT_READ, others);
+}
+
+/* It gives up at an entry that a split has frozen. */
+static void mapped_probe_is_writable(unsigned int others)
+{
+	if (outcome.before[AT_PROBE].mapped && !(others & SPLITS))
+		probe_is_writable(others);
+}
+
+/* Sizes */
+
+static void split_pages(void)
+{
+	split(BASE, PAGES * PAGE, 0);
+}
+
+static void merge_host_page(void)
+{
+	merge(BASE, BLOCK, SLAT_MERGE_FILL);
+}
+
+static void drop_host_page(void)
+{
+	merge(BASE, BLOCK, SLAT_MERGE_DROP);
+}
+
+static void recover_tables(void)
+{
+	recover(1, SLAT_MERGE_FILL, 0);
+}
+
+static void recover_by_dropping(void)
+{
+	recover(1, SLAT_MERGE_FILL, SLAT_RECOVER_BY_DROPPING);
+}
+
+static void pages_are_small(unsigned int others)
+{
+	for (unsigned int i = 0; i < PAGES && !(others & MERGES); i++)
+		require(!outcome.after[i].level, "page %u was not split", i);
+}
+
+static bool had_a_table(void)
+{
+	return outcome.before[0].mapped && outcome.before[0].level < machine.policy.max_level;
+}
+
+static void block_is_whole(unsigned int others)
+{
+	const struct page *page = &outcome.after[0];
+
+	if (!had_a_table() || (others & (SPLITS | UNMAPS)))
+		return;
+	require(page->level == machine.policy.max_level, "nothing was merged");
+	require((others & (CLOSES | MERGES)) || (page->state.accessed && page->state.dirty),
+		"the merged leaf was born old or clean");
+}
+
+static void table_is_gone(unsigned int others)
+{
+	if (had_a_table() && !(others & (MAPS | MERGES)))
+		expect_unmapped(BASE, HUGE);
+}
+
+/* Two passes may share the turns out so that a parent's comes before its child has gone. */
+static void marks_are_gone(unsigned int others)
+{
+	if (had_a_table() && !(others & SPLITS))
+		assert_in_range(marked_tables(), 0,
+				others & (MERGES | UNMAPS) ? machine.policy.max_level - 1 : 0);
+}
+
+static void block_is_recovered(unsigned int others)
+{
+	marks_are_gone(others);
+	if (!marked_tables())
+		block_is_whole(others);
+}
+
+/* Dirty logging */
+
+static void protect_pages(void)
+{
+	write_protect(BASE, PAGES * PAGE);
+}
+
+static void clean_pages(void)
+{
+	clear_dirty(BASE, PAGES * PAGE);
+}
+
+static void harvest_pages(void)
+{
+	harvest(BASE, PAGES * PAGE);
+}
+
+static void pages_are_protected(unsigned int others)
+{
+	for (unsigned int i = 0; i < PAGES && !(others & OPENS); i++)
+		require(!(outcome.after[i].state.allowed & SLAT_WRITE), "page %u is writable", i);
+}
+
+static void dirty_pages_were_reported(void)
+{
+	for (unsigned int i = 0; i < PAGES; i++)
+		require(!outcome.before[i].state.dirty || reported_dirty(BASE + i * PAGE),
+			"page %u was dirty, and is in no report", i);
+}
+
+static void pages_are_clean(unsigned int others)
+{
+	dirty_pages_were_reported();
+	for (unsigned int i = 0; i < PAGES && !(others & (OPENS | USES)); i++)
+		require(!outcome.after[i].state.dirty, "page %u is still dirty", i);
+}
+
+/* Aging */
+
+static void age_pages(void)
+{
+	if (age(BASE, PAGES * PAGE, 0))
+		outcome.found_young = true;
+}
+
+static void age_and_flush_pages(void)
+{
+	if (age(BASE, PAGES * PAGE, SLAT_AGE_FLUSH | SLAT_AGE_SKIP_IDLE))
+		outcome.found_young = true;
+}
+
+static void pages_are_old(unsigned int others)
+{
+	for (unsigned int i = 0; i < PAGES; i++) {
+		require(!outcome.after[i].state.accessed || (others & USES), "page %u is young", i);
+		require(!outcome.before[i].state.accessed || outcome.found_young ||
+				(others & UNMAPS),
+			"page %u was young, and nobody saw it", i);
+	}
+}
+
+/* Unmapping */
+
+static void unmap_host_page(void)
+{
+	unmap(BASE, BLOCK);
+}
+
+static void probe_is_unmapped(unsigned int others)
+{
+	require(!outcome.after[AT_PROBE].mapped || (others & MAPS), "the page is still mapped");
+}
+
+static void block_is_unmapped(unsigned int others)
+{
+	dirty_pages_were_reported();
+	if (!(others & MAPS))
+		expect_unmapped(BASE, BLOCK);
+}
+
+static bool has_nx_rule(const struct start *start)
+{
+	return start->nx_rule;
+}
+
+static bool sets_dirty_bits(const struct start *start)
+{
+	(void)start;
+	return arch->dirty_bit != 0;
+}
+
+#define FAULTS (MAPS | OPENS | USES)
+#define FILLS (MAPS | MERGES | OPENS | USES)
+
+const struct operation operations[] = {
+	{ "fault", small_fault, FAULTS | SPLITS, .verify = probe_is_writable },
+	{ "huge_fault", huge_fault, FAULTS | MERGES, .verify = probe_is_writable },
+	{ "logged_fault", logged_fault, FAULTS | SPLITS, .verify = neighbour_is_writable },
+	{ "read_only_fault", read_only_fault, FAULTS | MERGES, .verify = neighbour_is_readable },
+	{ "fetch_fault", fetch_fault, FAULTS | SPLITS, probe_is_executable,
+	  .applies = has_nx_rule },
+	{ "fast_fault", fast_write_fault, OPENS | USES, .verify = mapped_probe_is_writable },
+	{ "split", split_pages, SPLITS, .verify = pages_are_small },
+	{ "merge", merge_host_page, FILLS, .verify = block_is_whole },
+	{ "drop", drop_host_page, UNMAPS, .verify = table_is_gone },
+	{ "recover", recover_tables, FILLS, block_is_recovered, .applies = has_nx_rule },
+	{ "recover_by_dropping", recover_by_dropping, UNMAPS, marks_are_gone,
+	  .applies = has_nx_rule },
+	{ "protect", protect_pages, CLOSES, pages_are_protected, .forbids = SLAT_WRITE },
+	{ "clear_dirty", clean_pages, CLOSES, .verify = pages_are_clean },
+	{ "harvest", harvest_pages, CLOSES, pages_are_clean, .applies = sets_dirty_bits },
+	{ "age", age_pages, CLOSES, .verify = pages_are_old },
+	{ "age_and_flush", age_and_flush_pages, CLOSES, .verify = pages_are_old },
+	{ "unmap_page", unmap_probe, UNMAPS | SPLITS, probe_is_unmapped, .forbids = SLAT_RWX },
+	{ "unmap", unmap_host_page, UNMAPS, block_is_unmapped, .forbids = SLAT_RWX },
+	{ "guest", guest_reads_and_writes, USES, .verify = NULL },
+	{ .name = NULL },
+};

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* The operations that are paired, and what each promises. */
+#ifndef TESTS_OPERATIONS_H
+#define TESTS_OPERATIONS_H
+
+#include "starts.h"
+
+/* What an operation may do to the pages, and so to another's promise. */
+enum effect {
+	MAPS = 1,
+	UNMAPS = 2,
+	SPLITS = 4,
+	MERGES = 8,
+	/* Makes writable, or dirty. */
+	OPENS = 16,
+	/* Write-protects, cleans or hides. */
+	CLOSES = 32,
+	USES = 64,
+};
+
+/* The leaf of one page. All zeros if there is none. */
+struct page {
+	bool mapped;
+	unsigned int level;
+	struct slat_leaf_state state;
+};
+
+/* The pages before and after a play, and what was learnt on the way. */
+struct outcome {
+	struct page before[PAGES];
+	struct page after[PAGES];
+	bool found_young;
+};
+
+struct operation {
+	const char *name;
+	void (*run)(void);
+	unsigned int effects;
+	/* Fails the test unless the promise holds, as far as the @others' effects allow. */
+	void (*verify)(unsigned int others);
+	/* Once it has returned, the guest cannot do this to PROBE, unless another lets it again. */
+	unsigned int forbids;
+	/* Whether it exists on the format, and can act from @start. NULL for always. */
+	bool (*applies)(const struct start *start);
+};
+
+extern struct outcome outcome;
+
+/* Up to one without a name. */
+extern const struct operation operations[];
+
+#endif

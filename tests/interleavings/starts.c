@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: MIT */
+#include "starts.h"
+
+/* Leaves each page that the guest can use so in a whole and in a splintering TLB. */
+static void use_pages(unsigned int access)
+{
+	uint64_t hpa;
+
+	for (unsigned int cpu = 0; cpu <= SPLINTERING_CPU; cpu++)
+		for (uint64_t gpa = BASE; gpa < BASE + PAGES * PAGE; gpa += PAGE)
+			guest_access(cpu, gpa, access, &hpa);
+}
+
+static void empty(void)
+{
+}
+
+static void dirty_leaf(void)
+{
+	map(BASE, span(machine.policy.max_level), SLAT_RWX);
+	use_pages(SLAT_WRITE);
+}
+
+static void clean_leaf(void)
+{
+	dirty_leaf();
+	clear_dirty(BASE, HUGE);
+}
+
+static void protected_leaf(void)
+{
+	dirty_leaf();
+	write_protect(BASE, HUGE);
+}
+
+static void dirty_table(void)
+{
+	map_small(BASE, HUGE, SLAT_RWX);
+	use_pages(SLAT_WRITE);
+}
+
+static void clean_table(void)
+{
+	dirty_table();
+	clear_dirty(BASE, HUGE);
+}
+
+static void protected_table(void)
+{
+	dirty_table();
+	write_protect(BASE, HUGE);
+}
+
+/* Without a flush, so that the TLBs still allow what a hidden leaf does not. */
+static void old_table(void)
+{
+	dirty_table();
+	age(BASE, HUGE, 0);
+}
+
+static void hole_at_probe(void)
+{
+	dirty_table();
+	unmap(PROBE, PAGE);
+}
+
+/* A dirty page, a clean one, and the hole. */
+static void hole_beside_probe(void)
+{
+	dirty_table();
+	clear_dirty(PROBE, PAGE);
+	unmap(NEIGHBOUR, PAGE);
+}
+
+static void split_for_fetch(void)
+{
+	dirty_leaf();
+	touch(BASE, SLAT_EXECUTE);
+	clear_dirty(PROBE, PAGE);
+}
+
+static void split_for_fetch_with_hole(void)
+{
+	split_for_fetch();
+	unmap(PROBE, PAGE);
+}
+
+static void table_of_huge_leaves(void)
+{
+	dirty_leaf();
+	split(BASE, GIANT, 1);
+	clear_dirty(BASE, HUGE);
+}
+
+#define START(function, ...)                                                                       \
+	{                                                                                          \
+#function, function, __VA_ARGS__                                                   \
+	}
+
+const struct start starts[] = {
+	START(empty, .level = 1),
+	START(clean_leaf, .level = 1),
+	START(dirty_leaf, .level = 1),
+	START(protected_leaf, .level = 1),
+	START(clean_table, .level = 1),
+	START(dirty_table, .level = 1),
+	START(protected_table, .level = 1),
+	START(old_table, .level = 1),
+	START(hole_at_probe, .level = 1),
+	START(hole_beside_probe, .level = 1),
+	{ "nx_leaf", dirty_leaf, .level = 1, .nx_rule = true },
+	START(split_for_fetch, .level = 1, .nx_rule = true),
+	START(split_for_fetch_with_hole, .level = 1, .nx_rule = true),
+	START(table_of_huge_leaves, .level = 2),
+	{ "giant_split_for_fetch", split_for_fetch, .level = 2, .nx_rule = true },
+	{ "yielding_table", dirty_table, .level = 1, .always_yields = true },
+	{ .name = NULL },
+};
+
+static bool yes(void)
+{
+	return true;
+}
+
+void start_from(const struct start *start, unsigned int step_entries)
+{
+	machine_start((struct machine_options){
+		.tree_flags = start->nx_rule ? SLAT_TREE_NX_HUGE_PAGES : 0,
+		.step_entries = step_entries,
+	});
+	machine.policy.max_level = start->level;
+	start->arrange();
+	if (start->arrange != old_table)
+		use_pages(SLAT_READ);
+	forget_reports();
+	if (start->always_yields)
+		machine.wants_yield = yes;
+	machine.writes_late = true;
+	/* So a local flush drops nothing that the other CPUs keep. */
+	machine.faulting_cpu = CPU_COUNT - 1;
+}
