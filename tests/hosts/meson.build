@@ -32,8 +32,7 @@ test('host-scenarios-all', program, args: 'all', suite: 'soak', timeout: 600)
 
 test('arm64-caches', executable('arm64-caches', 'arm64_caches.c',
     '../../hosts/metal/arch/arm64/tlb.c',
-    c_args: ['-D_GNU_SOURCE', '-Wno-unused-parameter',
-      '-include', meson.current_source_dir() / 'arm64_instructions.h'],
+    c_args: ['-D_GNU_SOURCE', '-include', meson.current_source_dir() / 'arm64_instructions.h'],
     include_directories: [test_includes, include_directories('../../hosts/metal')],
     dependencies: cmocka, override_options: none),
   suite: 'hosts')

@@ -13,6 +13,7 @@
 	})
 
 #define set(name, value) execute_on("msr " #name, value)
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): assembly must be a bare string. */
 #define execute(instructions) __asm__ volatile(instructions : : : "memory")
 #define execute_on(instruction, value)                                                             \
 	__asm__ volatile(instruction ", %0" : : "r"((uint64_t)(value)) : "memory")

@@ -28,6 +28,7 @@ void arch_flush(const struct slat_flush *stale)
 
 void arch_flush_local(const struct slat_flush *stale)
 {
+	(void)stale;
 	execute("dsb nshst; tlbi vmalls12e1; dsb nsh; isb");
 }
 
