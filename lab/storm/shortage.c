@@ -53,6 +53,25 @@ static enum count retries_of(unsigned long request)
 	return request == KVM_SET_USER_MEMORY_REGION ? RETRIED_SLOT_CHANGES : RETRIED_OTHER_CALLS;
 }
 
+/*
+ * KVM_SET_SREGS succeeds, on stock KVM too, if there is no memory for nested state. It leaves
+ * EFER.SVME clear, and the guest would die at its first VMRUN.
+ */
+static bool lost_efer(int fd, const struct kvm_sregs *wanted)
+{
+	struct kvm_sregs found;
+
+	return !syscall(SYS_ioctl, fd, KVM_GET_SREGS, &found) ? found.efer != wanted->efer
+							      : errno == ENOMEM;
+}
+
+static bool ran_out_of_memory(int fd, unsigned long request, void *argument, long result)
+{
+	if (result < 0)
+		return errno == ENOMEM;
+	return request == KVM_SET_SREGS && lost_efer(fd, argument);
+}
+
 /* Takes the place of libc's, so that the harness, which ends at any error, needs no change. */
 int ioctl(int fd, unsigned long request, ...)
 {
@@ -64,8 +83,11 @@ int ioctl(int fd, unsigned long request, ...)
 	argument = va_arg(arguments, void *);
 	va_end(arguments);
 
-	while ((result = syscall(SYS_ioctl, fd, request, argument)) < 0 && errno == ENOMEM)
-		counts[retries_of(request)]++;
+	for (;; counts[retries_of(request)]++) {
+		result = syscall(SYS_ioctl, fd, request, argument);
+		if (!ran_out_of_memory(fd, request, argument, result))
+			break;
+	}
 	if (lost_page != NO_PAGE && request == KVM_GET_DIRTY_LOG)
 		bitmap_clear(((struct kvm_dirty_log *)argument)->dirty_bitmap, lost_page);
 	return (int)result;
