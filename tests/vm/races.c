@@ -381,6 +381,9 @@ static void change_that_yields_lets_no_fault_in_and_no_invalidation_miss(void)
 		while (thread_run(&threads[1], 1)) {
 			if (threads[1].mode != MODE_UNLOCKED || vm_stats().yields == yields)
 				continue;
+			/* It must not take a change that is half done for damage. */
+			if (!yields)
+				expect_checker_passes();
 			use_both_ends(last);
 			yields = vm_stats().yields;
 		}
