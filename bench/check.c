@@ -111,6 +111,12 @@ void check_reported(const struct guest *guest, struct tally dirty, struct tally 
 	check_tally(guest, "accessed", this_task.effects.accessed, accessed);
 }
 
+void check_faulted_in(struct guest *guest)
+{
+	check_tree(guest, (struct expected_tree){ .size = LEAF_4K });
+	check_reported(guest, NO_PAGES, NO_PAGES);
+}
+
 void check_cleaned_are_reported(const struct guest *guest, struct tally cleaned)
 {
 	if (!guest->side->reports_at_removal) {

@@ -28,6 +28,8 @@ struct tally pages_in_bitmap(const struct guest *guest, const uint64_t *bitmap);
 
 /* What the timed work told the host. */
 void check_reported(const struct guest *guest, struct tally dirty, struct tally accessed);
+/* The whole guest has small leaves, and the host was told nothing. */
+void check_faulted_in(struct guest *guest);
 /* The @cleaned base pages have been reported, or are when this unmaps the guest. Comes last. */
 void check_cleaned_are_reported(const struct guest *guest, struct tally cleaned);
 void check_flushed(void);

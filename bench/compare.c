@@ -4,23 +4,12 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "fail.h"
-#include "machine.h"
-#include "pass.h"
+#include "rounds.h"
 
-#define ROUNDS 10
-/* Unless the passes are given, a row repeats within each round until it has had this long. */
-#define TURN_NS 400000000
 /* A best pass this far ahead of the next best may not be the machine's best either. */
 #define UNSTEADY 1.05
-
-struct samples {
-	const struct row *row;
-	unsigned int count;
-	struct pass passes[SIDES][MAX_PASSES];
-};
 
 struct timing {
 	double best_ns;
@@ -46,47 +35,6 @@ static struct timing summarise(struct pass *passes, unsigned int count)
 		.median_ns = passes[count / 2].ns_per_page,
 		.flushes = passes[0].flushes,
 	};
-}
-
-static void take_turn(const struct options *options, struct samples *samples, unsigned int round)
-{
-	const struct side *sides[SIDES];
-	int64_t deadline = read_ns(CLOCK_MONOTONIC) + TURN_NS;
-	unsigned int limit = samples->count + (options->passes ? 1 : MAX_PASSES / ROUNDS);
-
-	if (!options->passes && samples->row->is_slow && round % 2)
-		return;
-	for (enum side_index side = STOCK; side < SIDES; side++) {
-		sides[side] = options->sides[side];
-		if (sides[side] && side == LIBRARY && samples->row->library)
-			sides[side] = samples->row->library;
-		if (sides[side] && !round)
-			rehearse(samples->row, sides[side]);
-	}
-	do {
-		for (enum side_index side = STOCK; side < SIDES; side++)
-			if (sides[side])
-				samples->passes[side][samples->count] =
-					time_pass(samples->row, sides[side], options->guest_pages);
-	} while (++samples->count < limit && read_ns(CLOCK_MONOTONIC) < deadline);
-}
-
-/*
- * A neighbour on the same core can halve the speed of one side for seconds on end, and hardly touch
- * another that waits for memory. So the rows take turns too, which spreads each over the whole run.
- */
-static void run_rounds(const struct options *options, struct samples *chosen, size_t count)
-{
-	unsigned int rounds = options->passes ? options->passes : ROUNDS;
-
-	for (unsigned int round = 0; round < rounds; round++) {
-		if (isatty(STDERR_FILENO))
-			fprintf(stderr, "round %u of %u\r", round + 1, rounds);
-		for (size_t i = 0; i < count; i++)
-			take_turn(options, &chosen[i], round);
-	}
-	if (isatty(STDERR_FILENO))
-		fputs("\033[K", stderr);
 }
 
 static void print_time(const struct timing *timing)

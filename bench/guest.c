@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "guest.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "fail.h"
@@ -60,17 +59,4 @@ void guest_choose_pages(const struct guest *guest, uint64_t *bitmap, unsigned in
 
 	for (uint64_t page = 0; page < guest->pages; page++)
 		bitmap[page / 64] |= (uint64_t)(random_below(&random, 100) < percent) << page % 64;
-}
-
-struct size_text size_text(uint64_t pages)
-{
-	static const char units[] = "MGT";
-	uint64_t amount = pages / PAGES_PER_MIB;
-	const char *unit = units;
-	struct size_text size;
-
-	for (; unit[1] && amount % 1024 == 0; unit++)
-		amount /= 1024;
-	snprintf(size.text, sizeof(size.text), "%lu %ciB", amount, *unit);
-	return size;
 }

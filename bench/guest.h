@@ -4,10 +4,7 @@
 #define BENCH_GUEST_H
 
 #include "sides/side.h"
-
-#define PAGES_PER_MIB 256UL
-#define PAGES_PER_GIB (PAGES_PER_MIB << 10)
-#define PAGES_PER_TIB (PAGES_PER_GIB << 10)
+#include "size.h"
 
 struct guest {
 	const struct side *side;
@@ -32,10 +29,5 @@ void guest_fault_in_and_split(struct guest *guest);
 
 /* Sets the bits of about @percent of the pages. They are the same ones each time. */
 void guest_choose_pages(const struct guest *guest, uint64_t *bitmap, unsigned int percent);
-
-/* "16 GiB", and the like. */
-struct size_text {
-	char text[24];
-} size_text(uint64_t pages);
 
 #endif

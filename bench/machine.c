@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "machine.h"
 
-#include <cpuid.h>
 #include <errno.h>
 #include <math.h>
 #include <sched.h>
@@ -9,9 +8,6 @@
 #include <string.h>
 
 #include "fail.h"
-
-#define CPUID_BRAND 0x80000002U
-#define CPUID_HYPERVISOR_BIT (1U << 31)
 
 static int cpus[VCPUS];
 
@@ -70,28 +66,6 @@ void machine_pin_as(unsigned int vcpu)
 int machine_cpu_of(unsigned int vcpu)
 {
 	return cpus[vcpu];
-}
-
-const char *machine_cpu_model(void)
-{
-	/* The fourth row stays zero, and ends the string. */
-	static unsigned int brand[4][4];
-	const char *text = (const char *)brand;
-
-	for (unsigned int i = 0; i < 3; i++)
-		if (!__get_cpuid(CPUID_BRAND + i, &brand[i][0], &brand[i][1], &brand[i][2],
-				 &brand[i][3]))
-			return "an unnamed CPU";
-	for (char *end = (char *)brand + strlen(text); end > text && end[-1] == ' ';)
-		*--end = '\0';
-	return text + strspn(text, " ");
-}
-
-bool machine_is_virtual(void)
-{
-	unsigned int eax, ebx, ecx, edx;
-
-	return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & CPUID_HYPERVISOR_BIT;
 }
 
 double machine_locked_instruction_ns(void)

@@ -3,7 +3,6 @@
 #ifndef BENCH_MACHINE_H
 #define BENCH_MACHINE_H
 
-#include <stdbool.h>
 #include <time.h>
 
 #include "sides/side.h"
@@ -12,9 +11,6 @@
 void machine_choose_cpus(void);
 void machine_pin_as(unsigned int vcpu);
 int machine_cpu_of(unsigned int vcpu);
-
-const char *machine_cpu_model(void);
-bool machine_is_virtual(void);
 
 /* One uncontended locked instruction: the least that changing a live entry can take. */
 double machine_locked_instruction_ns(void);

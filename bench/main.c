@@ -2,6 +2,7 @@
 /* Times slat beside KVM's own MMU, natively and in one process: see docs/performance.md. */
 #include <stdio.h>
 
+#include "../cli/host/cpu.h"
 #include "compare.h"
 #include "machine.h"
 #include "shim/memory.h"
@@ -23,15 +24,17 @@ static json_t *introduce_method(const struct options *options)
 
 static json_t *introduce_cpu(void)
 {
+	const struct cpu cpu = cpu_describe();
+	const bool is_virtual = *cpu.hypervisor;
 	double locked_ns = machine_locked_instruction_ns();
 
-	printf("Native, on %s%s; a locked instruction takes %.1f ns\n", machine_cpu_model(),
-	       machine_is_virtual() ? " (virtual)" : "", locked_ns);
+	printf("Native, on %s%s; a locked instruction takes %.1f ns\n", cpu.model,
+	       is_virtual ? " (virtual)" : "", locked_ns);
 	if (machine_cpu_of(0) == machine_cpu_of(1))
 		puts("Only one CPU may be used, so the times of two threads mean nothing.");
-	return json_pack("{s:s, s:b, s:[i,i], s:f}", "model", machine_cpu_model(), "virtual",
-			 machine_is_virtual(), "pinned_to", machine_cpu_of(0), machine_cpu_of(1),
-			 "locked_instruction_ns", locked_ns);
+	return json_pack("{s:s, s:b, s:[i,i], s:f}", "model", cpu.model, "virtual", is_virtual,
+			 "pinned_to", machine_cpu_of(0), machine_cpu_of(1), "locked_instruction_ns",
+			 locked_ns);
 }
 
 static void note_huge_pages(json_t *results)

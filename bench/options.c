@@ -11,7 +11,6 @@
 #include "studies/study.h"
 
 #define DEFAULT_GUEST_PAGES (16 * PAGES_PER_GIB)
-#define MAX_GUEST_PAGES PAGES_PER_TIB
 
 static const struct side *const all_sides[SIDES] = {
 	[STOCK] = &stock_side,
@@ -109,25 +108,6 @@ static unsigned int parse_passes(const char *text)
 	if (!isdigit((unsigned char)*text) || *end || passes < 1 || passes > MAX_PASSES)
 		refuse("--passes: '%s' is not a number from 1 to %d", text, MAX_PASSES);
 	return (unsigned int)passes;
-}
-
-static uint64_t parse_guest_pages(const char *text)
-{
-	static const char units[] = "MGT";
-	char *end;
-	uint64_t amount = strtoul(text, &end, 10);
-	const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-	uint64_t pages_per_unit;
-
-	if (!isdigit((unsigned char)*text) || !unit || end[1])
-		refuse("--guest: '%s' is not a whole number followed by M, G or T", text);
-	pages_per_unit = PAGES_PER_MIB << 10 * (unit - units);
-	if (amount > MAX_GUEST_PAGES / pages_per_unit)
-		refuse("--guest: %s is more than %s", text, size_text(MAX_GUEST_PAGES).text);
-	if (!amount || amount * pages_per_unit % pages_in(LEAF_2M))
-		refuse("--guest: %s is not a positive multiple of 2M, the size of a huge page",
-		       text);
-	return amount * pages_per_unit;
 }
 
 struct options parse_options(int argc, char **argv)

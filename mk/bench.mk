@@ -22,9 +22,11 @@ BENCH_MODULE_FLAGS := -isystem $(BENCH_LINUX)/module -Isrc -DSIDE=module_side -D
 	-Wno-unused-parameter
 BENCH_KERNEL_CHECKS := --checks=-misc-unused-parameters
 
-BENCH_HARNESS := $(filter-out bench/main.c,$(wildcard bench/*.c bench/rows/*.c bench/studies/*.c))
-BENCH_MACHINE := bench/shim/lock.c bench/shim/memory.c bench/shim/task.c
-BENCH_AROUND_KVM := bench/shim/kernel.c bench/shim/kvm.c bench/sides/kvm.c
+BENCH_HARNESS := $(filter-out bench/main.c,$(wildcard bench/*.c bench/rows/*.c bench/studies/*.c)) \
+	cli/host/cpu.c
+BENCH_MACHINE := bench/shim/lock.c bench/shim/memory.c bench/shim/string.c bench/shim/task.c
+BENCH_AROUND_KVM := bench/shim/kernel.c bench/shim/kvm.c bench/sides/kvm.c bench/sides/kvm_vm.c
+BENCH_AROUND_LIBRARY := bench/sides/library.c bench/sides/library_host.c
 BENCH_ENGINE := $(wildcard src/*.c src/*/*.c)
 BENCH_POSIX := $(wildcard hosts/posix/*.c)
 BENCH_PORT := $(wildcard hosts/kvm/*.c)
@@ -41,7 +43,7 @@ test-bench: build/bench/timed/bench build/bench/sanitized/bench build/bench/time
 # Building is part of it: all but Linux's own files are compiled with BENCH_WARNINGS.
 lint-bench: build/bench/timed/bench build/bench/timed/sabotage
 	@scripts/need-packages clang-tidy
-	@$(call bench-tidy,bench/main.c $(BENCH_HARNESS) $(BENCH_MACHINE) bench/sides/library.c \
+	@$(call bench-tidy,bench/main.c $(BENCH_HARNESS) $(BENCH_MACHINE) $(BENCH_AROUND_LIBRARY) \
 		bench/sides/vm.c bench/tests/sabotage.c,$(BENCH_FACTS))
 	@$(call bench-tidy,$(BENCH_AROUND_KVM) $(BENCH_PORT),$(BENCH_MODULE_FLAGS), \
 		$(BENCH_KERNEL_CHECKS))
@@ -101,7 +103,7 @@ build/bench/$(1)/module.o: $(call bench-objects,$(1)/module,$(BENCH_AROUND_KVM) 
 		$(call bench-objects,$(1)/module-linux,spte.c) \
 		$(call bench-objects,$(1)/common,$(BENCH_ENGINE))
 	$$(bench-seal-side)
-build/bench/$(1)/library.o: $(call bench-objects,$(1)/common,bench/sides/library.c $(BENCH_ENGINE))
+build/bench/$(1)/library.o: $(call bench-objects,$(1)/common,$(BENCH_AROUND_LIBRARY) $(BENCH_ENGINE))
 	$$(bench-seal-side)
 build/bench/$(1)/vm.o: $(call bench-objects,$(1)/common,bench/sides/vm.c $(BENCH_POSIX) $(BENCH_ENGINE))
 	$$(bench-seal-side)

@@ -90,8 +90,7 @@ static void check(struct guest *guest)
 	const struct pair *pair = guest->data;
 
 	pthread_join(pair->second_thread, NULL);
-	check_tree(guest, (struct expected_tree){ .size = LEAF_4K });
-	check_reported(guest, NO_PAGES, NO_PAGES);
+	check_faulted_in(guest);
 }
 
 const struct row fault_2_threads_row = {

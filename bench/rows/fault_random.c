@@ -23,12 +23,6 @@ static void run(struct guest *guest)
 	guest->side->fault_in_order(guest->vm, guest->data);
 }
 
-static void check(struct guest *guest)
-{
-	check_tree(guest, (struct expected_tree){ .size = LEAF_4K });
-	check_reported(guest, NO_PAGES, NO_PAGES);
-}
-
 const struct row fault_random_row = {
 	.name = "fault_random",
 	.library_floor = 1.2,
@@ -36,5 +30,5 @@ const struct row fault_random_row = {
 	.is_slow = true,
 	.prepare = prepare,
 	.run = run,
-	.check = check,
+	.check = check_faulted_in,
 };

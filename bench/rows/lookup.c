@@ -21,8 +21,7 @@ static void check(struct guest *guest)
 	const uint64_t *frame_sum = guest->data;
 
 	check_frame_sum(guest, LEAF_4K, *frame_sum);
-	check_tree(guest, (struct expected_tree){ .size = LEAF_4K });
-	check_reported(guest, NO_PAGES, NO_PAGES);
+	check_faulted_in(guest);
 }
 
 const struct row lookup_row = {

@@ -2,6 +2,8 @@
 /* The kernel's allocators, on the arena. */
 #include "shim/kernel.h"
 
+#include "shim/string.h"
+
 static void check_context(gfp_t flags)
 {
 	if (flags & GFP_KERNEL)

@@ -67,8 +67,4 @@ void *object_alloc(struct kmem_cache *cache);
 size_t object_bytes(const struct kmem_cache *cache);
 void object_free(const void *object);
 
-/* The kernel's string instructions. The C library's versions use vector registers. */
-void *kernel_memset(void *memory, int byte, size_t bytes);
-void *kernel_memcpy(void *to, const void *from, size_t bytes);
-
 #endif

@@ -3,15 +3,7 @@
  * Calls tdp_mmu.h as the rest of KVM does. It is compiled twice: SIDE is stock_side for KVM's own
  * code, and module_side for slat's port.
  */
-#include <stdlib.h>
-
-#include "shim/kvm.h"
-#include "sides/side.h"
-
-#include "mmu.h"
-#include "mmu_internal.h"
-#include "spte.h"
-#include "tdp_mmu.h"
+#include "sides/kvm_vm.h"
 
 #if !IS_STOCK
 #include <slat/tree.h>
@@ -19,18 +11,7 @@
 #include "../hosts/kvm/age.h"
 #include "../hosts/kvm/scan.h"
 #include "../hosts/kvm/caches.h"
-#include "../hosts/kvm/state.h"
 #endif
-
-struct vm {
-	struct kvm kvm;
-	struct kvm_vcpu vcpus[VCPUS];
-};
-
-static struct kvm_memory_slot *slot_of(struct vm *vm)
-{
-	return &vm->kvm.memslots.only;
-}
 
 static int kvm_level(enum leaf_size size)
 {
@@ -49,25 +30,6 @@ static __always_inline int map_under_lock(struct kvm_vcpu *vcpu, struct kvm_page
 
 #if IS_STOCK
 
-static inline void top_up_caches(struct kvm_vcpu *vcpu)
-{
-	BUG_ON(kvm_mmu_topup_memory_cache(&vcpu->arch.mmu_shadow_page_cache, PT64_ROOT_MAX_LEVEL));
-	BUG_ON(kvm_mmu_topup_memory_cache(&vcpu->arch.mmu_page_header_cache, PT64_ROOT_MAX_LEVEL));
-}
-
-static void create_caches(struct kvm_vcpu *vcpu)
-{
-	vcpu->arch.mmu_shadow_page_cache.init_value = SHADOW_NONPRESENT_VALUE;
-	vcpu->arch.mmu_page_header_cache.kmem_cache = mmu_page_header_cache;
-	top_up_caches(vcpu);
-}
-
-static void destroy_caches(struct kvm_vcpu *vcpu)
-{
-	kvm_mmu_free_memory_cache(&vcpu->arch.mmu_shadow_page_cache);
-	kvm_mmu_free_memory_cache(&vcpu->arch.mmu_page_header_cache);
-}
-
 static __always_inline int fault_with_tables(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
 {
 	top_up_caches(vcpu);
@@ -75,19 +37,6 @@ static __always_inline int fault_with_tables(struct kvm_vcpu *vcpu, struct kvm_p
 }
 
 #else
-
-static_assert(sizeof(struct slat_kvm_vm) + sizeof(atomic64_t) <= ROOM_FOR_PORT);
-
-static void create_caches(struct kvm_vcpu *vcpu)
-{
-	BUG_ON(slat_kvm_extend_vcpu(offsetof(struct kvm_vcpu, room)) > sizeof(*vcpu));
-	slat_kvm_init_cache(slat_kvm_cache(vcpu));
-}
-
-static void destroy_caches(struct kvm_vcpu *vcpu)
-{
-	slat_cache_trim(slat_kvm_cache(vcpu), 0);
-}
 
 int kvm_tdp_mmu_find_and_map(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
 {
@@ -97,95 +46,6 @@ int kvm_tdp_mmu_find_and_map(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault
 #define fault_with_tables slat_kvm_fault_with_tables
 
 #endif
-
-static void create_slot(struct kvm_memory_slot *slot, u64 pages)
-{
-	slot->npages = pages;
-	for (enum leaf_size size = LEAF_2M; size < LEAF_SIZES; size++) {
-		u64 whole = pages / pages_in(size);
-		struct kvm_lpage_info *blocks = allocate_or_fail(whole + 1, sizeof(*blocks));
-
-		blocks[whole].disallow_lpage = 1;
-		slot->arch.lpage_info[size - LEAF_2M] = blocks;
-	}
-}
-
-static void create_vcpu(struct kvm *kvm, struct kvm_vcpu *vcpu)
-{
-	struct kvm_mmu *mmu = &vcpu->arch.root_mmu;
-
-	vcpu->kvm = kvm;
-	vcpu->arch.mmu = mmu;
-	mmu->root_role = (union kvm_mmu_page_role){ .level = PT64_ROOT_4LEVEL,
-						    .direct = 1,
-						    .access = ACC_ALL };
-	set_reserved_bits(mmu);
-	kvm->created_vcpus++;
-
-	create_caches(vcpu);
-	BUG_ON(kvm_tdp_mmu_alloc_root(vcpu));
-}
-
-static struct vm *create(u64 pages, bool name_pages)
-{
-	struct vm *vm = aligned_alloc(CACHE_LINE, sizeof(*vm));
-
-	/* KVM's reports always name a page. */
-	(void)name_pages;
-	if (!vm)
-		fail("no memory for a VM");
-	memset(vm, 0, sizeof(*vm));
-	load_kvm_modules();
-	create_slot(slot_of(vm), pages);
-	vm->kvm.arch.shadow_mmio_value = shadow_mmio_value;
-	INIT_LIST_HEAD(&vm->kvm.arch.possible_nx_huge_pages);
-	refcount_set(&vm->kvm.users_count, 1);
-	kvm_mmu_init_tdp_mmu(&vm->kvm);
-	for (unsigned int i = 0; i < VCPUS; i++)
-		create_vcpu(&vm->kvm, &vm->vcpus[i]);
-	return vm;
-}
-
-static void destroy_vcpu(struct kvm_vcpu *vcpu)
-{
-	read_lock(&vcpu->kvm->mmu_lock);
-	kvm_tdp_mmu_put_root(vcpu->kvm, root_to_sp(vcpu->arch.mmu->root.hpa));
-	read_unlock(&vcpu->kvm->mmu_lock);
-	destroy_caches(vcpu);
-}
-
-static void destroy(struct vm *vm)
-{
-	write_lock(&vm->kvm.mmu_lock);
-	kvm_tdp_mmu_zap_all(&vm->kvm);
-	write_unlock(&vm->kvm.mmu_lock);
-	refcount_set(&vm->kvm.users_count, 0);
-	for (unsigned int i = 0; i < VCPUS; i++)
-		destroy_vcpu(&vm->vcpus[i]);
-	kvm_mmu_uninit_tdp_mmu(&vm->kvm);
-
-	for (enum leaf_size size = LEAF_2M; size < LEAF_SIZES; size++)
-		free(slot_of(vm)->arch.lpage_info[size - LEAF_2M]);
-	free(vm);
-}
-
-static u64 root(struct vm *vm)
-{
-	return vm->vcpus[0].arch.mmu->root.hpa;
-}
-
-static struct census census(struct vm *vm)
-{
-	s64 below_root = atomic64_read(&vm->kvm.arch.tdp_mmu_pages);
-	struct census counts = { .tables = below_root + 1 };
-
-	if (this_task.accounted_tables != below_root)
-		fail("KVM counts %ld tables below the root, but told the host of %ld", below_root,
-		     this_task.accounted_tables);
-	for (enum leaf_size size = LEAF_4K; size < LEAF_SIZES; size++)
-		counts.leaves[size] = atomic64_read(&vm->kvm.stat.pages[size]);
-	return counts;
-}
 
 /* Capping max_level spares KVM its look at the host's page size when mapping a small page. */
 static __always_inline int try_fault(struct kvm_vcpu *vcpu, gfn_t gfn, enum leaf_size size)
@@ -395,10 +255,10 @@ const struct side SIDE = {
 	.name = IS_STOCK ? "kvm" : "module",
 	.is_stock = IS_STOCK,
 	.reports_at_removal = !IS_STOCK,
-	.create = create,
-	.destroy = destroy,
-	.root = root,
-	.census = census,
+	.create = vm_create,
+	.destroy = vm_destroy,
+	.root = vm_root,
+	.census = vm_census,
 	.fault = fault,
 	.fault_in_order = fault_in_order,
 	.lookup = lookup,

@@ -9,18 +9,13 @@
 
 #include "fail.h"
 #include "shim/memory.h"
+#include "sides/expect_ok.h"
 #include "sides/side.h"
 
 struct vm {
 	struct slat_posix *posix;
 	struct slat_posix_thread *vcpus[VCPUS];
 };
-
-static inline void expect_ok(enum slat_result result, const char *call)
-{
-	if (__builtin_expect(result != SLAT_OK, 0))
-		fail("%s: %s", call, slat_result_text(result));
-}
 
 static struct vm *create(uint64_t pages, bool name_pages)
 {

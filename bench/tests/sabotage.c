@@ -7,10 +7,9 @@
 #include <string.h>
 
 #include "fail.h"
+#include "hardware.h"
 #include "pass.h"
 #include "shim/memory.h"
-
-#define EPT_ADDRESS 0x000ffffffffff000UL
 
 extern const struct row clear_dirty_row, lookup_row;
 
