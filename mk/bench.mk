@@ -57,7 +57,7 @@ bench-packages:
 
 $(BENCH_LINUX)/module.stamp: $(wildcard hosts/kvm/*.[ch] hosts/kvm/patches/*.patch)
 $(BENCH_LINUX)/stock.stamp $(BENCH_LINUX)/module.stamp: $(BENCH_LINUX)/%.stamp: bench/extract-kvm \
-		bench/shim/borrowed.list $(wildcard build/linux/source.version) \
+		scripts/stage-kvm.sh bench/shim/borrowed.list $(wildcard build/linux/source.version) \
 		| linux-source bench-packages
 	@bench/extract-kvm $* $(BENCH_LINUX)/$*
 	@touch $@

@@ -7,7 +7,7 @@
 
 #include <slat/version.h>
 
-#define DOTTED(major, minor, patch) __stringify(major.minor.patch)
+#define DOTTED(major, minor, patch) __stringify(major) "." __stringify(minor) "." __stringify(patch)
 
 MODULE_VERSION(DOTTED(SLAT_VERSION_MAJOR, SLAT_VERSION_MINOR, SLAT_VERSION_PATCH));
 MODULE_INFO(slat, "Y");
