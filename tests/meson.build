@@ -157,6 +157,7 @@ test('embedder', executable('embedder', 'library/embedder.c', dependencies: [sla
   suite: 'library')
 test('formats', executable('formats', 'library/formats.c', dependencies: [slat_dep, cmocka],
   override_options: none), suite: 'library')
+test('layers', find_program('library/layers'), args: meson.project_source_root(), suite: 'library')
 test('symbols', find_program('library/symbols'),
   args: [slat_lib.get_shared_lib(), slat_lib.get_static_lib(),
     meson.project_source_root() / 'include/slat'],
