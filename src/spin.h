@@ -17,9 +17,14 @@ static inline void slat_host_relax(const struct slat_host *host)
 		host->relax(host->context);
 }
 
+static inline bool slat_spin_try_lock(struct slat_spin *spin)
+{
+	return !__atomic_exchange_n(&spin->taken, true, __ATOMIC_ACQUIRE);
+}
+
 static inline void slat_spin_lock(struct slat_spin *spin, const struct slat_host *host)
 {
-	while (__atomic_exchange_n(&spin->taken, true, __ATOMIC_ACQUIRE))
+	while (!slat_spin_try_lock(spin))
 		slat_host_relax(host);
 }
 

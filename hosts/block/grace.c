@@ -87,7 +87,7 @@ static void expire_up_to(struct slat_block *block, uint64_t epoch)
 void slat_block_try_expire(struct slat_block *block)
 {
 	if (!__atomic_load_n(&block->grace.first_batch, __ATOMIC_RELAXED) ||
-	    __atomic_exchange_n(&block->grace.expiring.taken, true, __ATOMIC_ACQUIRE))
+	    !slat_spin_try_lock(&block->grace.expiring))
 		return;
 	expire_up_to(block, oldest_epoch(block));
 	slat_spin_unlock(&block->grace.expiring);

@@ -1,31 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Faults, and the lockless walks of KVM's own fast paths. */
+/* Faults: make_spte() makes the leaf, and the engine finds its place. */
 #include "call.h"
 #include "fill.h"
 #include "scan.h"
 #include "state.h"
+#include "walk.h"
 
 #include "tree/fault.h"
-
-/* Starts from the vCPU and from constants, and so does not wait for the root's header to load. */
-SLAT_INLINE struct slat_place descend(struct kvm_vcpu *vcpu, gfn_t gfn, unsigned int floor)
-{
-	const struct slat_plain_view view = {
-		.root_entries = __va(vcpu->arch.mmu->root.hpa),
-		.levels = vcpu->arch.mmu->root_role.level,
-		.table_mask = SLAT_KVM_TABLE_MASK,
-		.table_value = SPTE_MMU_PRESENT_MASK,
-		.address_mask = SPTE_BASE_ADDR_MASK,
-		.table_offset = PAGE_OFFSET,
-	};
-
-	return slat_descend_plain(view, gfn << PAGE_SHIFT, floor);
-}
-
-static bool is_beyond_root(struct kvm_vcpu *vcpu, gfn_t gfn)
-{
-	return gfn >> (SPTE_LEVEL_BITS * vcpu->arch.mmu->root_role.level) != 0;
-}
 
 /* Pre-faulting asks for no access, so any leaf satisfies it and none is made older. */
 static unsigned int access_of(const struct kvm_page_fault *fault)
@@ -195,33 +176,16 @@ int kvm_tdp_mmu_map(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
 		trace_kvm_mmu_spte_requested(fault);
 
 	/* No entry can map it. One that stood for a lower address would escape invalidation. */
-	if (unlikely(is_beyond_root(vcpu, fault->gfn)))
+	if (unlikely(slat_kvm_is_beyond_root(vcpu, fault->gfn)))
 		return RET_PF_EMULATE;
 
 	rcu_read_lock();
 	level = slat_kvm_engine_level(fault->goal_level);
-	place = descend(vcpu, fault->gfn, level);
+	place = slat_kvm_descend(vcpu, fault->gfn, level);
 	if (likely(place.level == level && place.entry == SHADOW_NONPRESENT_VALUE && fault->slot))
 		outcome = map_into_empty(vcpu, fault, place.slot);
 	else
 		outcome = map_any(vcpu, fault);
 	rcu_read_unlock();
 	return outcome;
-}
-
-int kvm_tdp_mmu_get_walk(struct kvm_vcpu *vcpu, u64 addr, u64 *sptes, int *root_level)
-{
-	*root_level = vcpu->arch.mmu->root_role.level;
-	if (is_beyond_root(vcpu, addr >> PAGE_SHIFT))
-		return -1;
-	return slat_kvm_level(slat_record_descent(slat_kvm_tree(slat_kvm_loaded_root(vcpu)), addr,
-						  &sptes[PG_LEVEL_4K]));
-}
-
-u64 *kvm_tdp_mmu_fast_pf_get_last_sptep(struct kvm_vcpu *vcpu, gfn_t gfn, u64 *spte)
-{
-	struct slat_place place = descend(vcpu, gfn, 0);
-
-	*spte = unlikely(is_beyond_root(vcpu, gfn)) ? SHADOW_NONPRESENT_VALUE : place.entry;
-	return place.slot;
 }

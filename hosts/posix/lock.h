@@ -22,8 +22,6 @@ struct slat_lock {
 };
 
 /* @lock is zeroed. */
-struct slat_posix;
-
 void slat_lock_init(struct slat_lock *lock);
 
 /* Returns once every thread that is in shared mode now has left it. */

@@ -3,7 +3,6 @@
 #include "machine.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "config.h"
 #include "pages.h"
@@ -12,28 +11,6 @@
 #include "thread_list.h"
 
 #define KNOWN_FLAGS (SLAT_POSIX_PML | SLAT_POSIX_NO_PLACEMENT | SLAT_POSIX_NO_MEMBARRIER)
-
-void *slat_posix_alloc(size_t bytes)
-{
-	void *memory;
-
-	return posix_memalign(&memory, SLAT_CACHE_LINE, bytes) ? NULL : memset(memory, 0, bytes);
-}
-
-void *slat_posix_alloc_handle(void *context, size_t bytes)
-{
-	void *memory;
-
-	(void)context;
-	return posix_memalign(&memory, SLAT_CACHE_LINE, bytes) ? NULL : memory;
-}
-
-void slat_posix_free_handle(void *context, void *memory, size_t bytes)
-{
-	(void)context;
-	(void)bytes;
-	free(memory);
-}
 
 static void after_grace_period(void *context, struct slat_table *batch)
 {

@@ -8,13 +8,12 @@
 #include "format/format.h"
 #include "grace.h"
 #include "lock.h"
+#include "memory.h"
 #include "nodes.h"
 #include "pml.h"
 #include "section.h"
 #include "shootdown.h"
 #include "tables.h"
-
-#define SLAT_CACHE_LINE 64U
 
 /* The caller of the host's callbacks. */
 struct slat_posix_thread {
@@ -68,12 +67,5 @@ static inline struct slat_posix_thread *slat_first_thread(const struct slat_posi
 {
 	return __atomic_load_n(&posix->threads, __ATOMIC_SEQ_CST);
 }
-
-/* Zeroed, aligned to a cache line, and for free(). NULL if there is no memory. */
-void *slat_posix_alloc(size_t bytes);
-
-/* As alloc() and free() in host.h. */
-void *slat_posix_alloc_handle(void *context, size_t bytes);
-void slat_posix_free_handle(void *context, void *memory, size_t bytes);
 
 #endif

@@ -4,8 +4,6 @@
 #include <limits.h>
 #include <numaif.h>
 #include <slat/host.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* The most that Linux can be built for. */
 #define MAX_NODES 1024U
@@ -47,14 +45,4 @@ void slat_prefer_node(void *memory, size_t bytes, int node)
 		return;
 	mask.words[(size_t)node / WORD_BITS] = 1UL << (size_t)node % WORD_BITS;
 	mbind(memory, bytes, MPOL_PREFERRED, mask.words, MAX_NODES + 1, 0);
-}
-
-void slat_discard_pages(void *memory, size_t bytes)
-{
-	uintptr_t page = (uintptr_t)getpagesize();
-	uintptr_t start = ((uintptr_t)memory + page - 1) & ~(page - 1);
-	uintptr_t end = ((uintptr_t)memory + bytes) & ~(page - 1);
-
-	if (start < end)
-		madvise((void *)start, end - start, MADV_DONTNEED);
 }

@@ -14,7 +14,4 @@ int slat_policy_node(void *page);
 /* For pages that are first touched from now on. Does nothing if @node has no memory for us. */
 void slat_prefer_node(void *memory, size_t bytes, int node);
 
-/* Gives the kernel the whole pages in the range. */
-void slat_discard_pages(void *memory, size_t bytes);
-
 #endif

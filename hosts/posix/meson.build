@@ -6,6 +6,7 @@ slat_posix_sources = files(
   'grace.c',
   'lock.c',
   'machine.c',
+  'memory.c',
   'mempolicy.c',
   'nodes.c',
   'pages.c',

@@ -6,6 +6,7 @@
 
 #include "machine.h"
 #include "mempolicy.h"
+#include "pool/cache.h"
 
 static enum slat_topology probe(const struct slat_posix_config *config)
 {
@@ -23,18 +24,13 @@ void slat_nodes_probe(struct slat_posix *posix)
 	posix->node = posix->topology == SLAT_ONE_NODE && !posix->config.node_of ? 0 : SLAT_NO_NODE;
 }
 
-static int valid_or_none(int node)
-{
-	return node >= 0 && node <= SLAT_MAX_NODE ? node : SLAT_NO_NODE;
-}
-
 int slat_own_node(const struct slat_posix *posix)
 {
 	unsigned int cpu, node;
 
 	switch (posix->topology) {
 	case SLAT_MADE_UP_NODES:
-		return valid_or_none(posix->config.own_node(posix->config.context));
+		return slat_valid_node(posix->config.own_node(posix->config.context));
 	case SLAT_SEVERAL_NODES:
 		return getcpu(&cpu, &node) ? SLAT_NO_NODE : (int)node;
 	case SLAT_ONE_NODE:

@@ -138,40 +138,51 @@ static void unpin_pages(struct slat_swap_mapping *mapping, size_t first, size_t 
 	}
 }
 
-enum slat_result slat_swap_pin(struct slat_posix *posix, const void *start, uint64_t bytes)
+static enum slat_result pin_range(struct slat_swap_mapping *mapping, size_t first, size_t end)
+{
+	for (size_t i = first; i < end; i++) {
+		enum slat_result result = pin_page(mapping, i);
+
+		if (result != SLAT_OK) {
+			unpin_pages(mapping, first, i);
+			return result;
+		}
+	}
+	return SLAT_OK;
+}
+
+static enum slat_result unpin_range(struct slat_swap_mapping *mapping, size_t first, size_t end)
+{
+	for (size_t i = first; i < end; i++)
+		if (!mapping->pages[i].pins)
+			return SLAT_NOT_PINNED;
+	unpin_pages(mapping, first, end);
+	return SLAT_OK;
+}
+
+typedef enum slat_result pin_change(struct slat_swap_mapping *mapping, size_t first, size_t end);
+
+/* Unlocked. */
+static enum slat_result change_pins(struct slat_posix *posix, const void *start, uint64_t bytes,
+				    pin_change *change)
 {
 	struct slat_swap_mapping *mapping;
 	enum slat_result result = slat_swap_lock_range(posix, start, bytes, &mapping);
-	size_t first, last;
 
 	if (result != SLAT_OK)
 		return result;
-	first = slat_swap_index(mapping, (uintptr_t)start);
-	last = slat_swap_index(mapping, (uintptr_t)start + bytes - 1);
-	for (size_t i = first; i <= last && result == SLAT_OK; i++) {
-		result = pin_page(mapping, i);
-		if (result != SLAT_OK)
-			unpin_pages(mapping, first, i);
-	}
+	result = change(mapping, slat_swap_index(mapping, (uintptr_t)start),
+			slat_swap_index(mapping, (uintptr_t)start + bytes - 1) + 1);
 	pthread_mutex_unlock(&mapping->vm->swap->lock);
 	return result;
 }
 
+enum slat_result slat_swap_pin(struct slat_posix *posix, const void *start, uint64_t bytes)
+{
+	return change_pins(posix, start, bytes, pin_range);
+}
+
 enum slat_result slat_swap_unpin(struct slat_posix *posix, const void *start, uint64_t bytes)
 {
-	struct slat_swap_mapping *mapping;
-	enum slat_result result = slat_swap_lock_range(posix, start, bytes, &mapping);
-	size_t first, last;
-
-	if (result != SLAT_OK)
-		return result;
-	first = slat_swap_index(mapping, (uintptr_t)start);
-	last = slat_swap_index(mapping, (uintptr_t)start + bytes - 1);
-	for (size_t i = first; i <= last; i++)
-		if (!mapping->pages[i].pins)
-			result = SLAT_NOT_PINNED;
-	if (result == SLAT_OK)
-		unpin_pages(mapping, first, last + 1);
-	pthread_mutex_unlock(&mapping->vm->swap->lock);
-	return result;
+	return change_pins(posix, start, bytes, unpin_range);
 }

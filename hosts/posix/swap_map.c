@@ -39,21 +39,13 @@ enum slat_result slat_swap_lock_range(const struct slat_posix *posix, const void
 }
 
 /* The kernel's pages should be no larger than ours, or one fault would bring in many. */
-static char *map_aligned(size_t bytes, size_t page_bytes)
+static char *map_pages(size_t bytes, size_t page_bytes)
 {
-	char *area = bytes > SIZE_MAX - page_bytes
-			     ? MAP_FAILED
-			     : mmap(NULL, bytes + page_bytes, PROT_READ | PROT_WRITE,
-				    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	const size_t lead = -(uintptr_t)area % page_bytes;
+	char *memory = slat_map_aligned(bytes, page_bytes, MAP_NORESERVE);
 
-	if (area == MAP_FAILED)
-		return NULL;
-	if (lead)
-		munmap(area, lead);
-	munmap(area + lead + bytes, page_bytes - lead);
-	madvise(area + lead, bytes, page_bytes >= (2U << 20) ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-	return area + lead;
+	if (memory)
+		madvise(memory, bytes, page_bytes >= (2U << 20) ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+	return memory;
 }
 
 /* In the first gap of the file that is large enough. */
@@ -109,7 +101,7 @@ enum slat_result slat_swap_map(struct slat_posix *posix, uint64_t bytes, void **
 		return SLAT_EMPTY_RANGE;
 	if (bytes % vm->page_bytes)
 		return SLAT_MISALIGNED;
-	made = map_aligned(bytes, vm->page_bytes);
+	made = map_pages(bytes, vm->page_bytes);
 	if (!made)
 		return SLAT_NO_MEMORY;
 	result = add_mapping(vm, made, bytes);
@@ -128,7 +120,7 @@ static void remove_mapping(struct slat_swap *swap, struct slat_swap_mapping *map
 	struct slat_swap_mapping **link;
 
 	pthread_mutex_lock(&swap->reclaiming);
-	slat_swap_cannot_fail(slat_reclaim_remove_area(mapping->area));
+	slat_cannot_fail(slat_reclaim_remove_area(mapping->area));
 	for (size_t i = 0; i < mapping->bytes / page_bytes; i++)
 		bytes_in[mapping->pages[i].place] += page_bytes;
 	munmap(mapping->memory, mapping->bytes);

@@ -69,14 +69,14 @@ static enum slat_result move_out(struct run run)
 			return result;
 	}
 
-	slat_swap_cannot_fail(slat_vm_invalidate_begin(agent, start, bytes));
+	slat_cannot_fail(slat_vm_invalidate_begin(agent, start, bytes));
 	if (!copied || memcmp(copy, memory, bytes) != 0)
 		result = store(run, memory);
 	cause = errno;
 	/* If the kernel refuses, as for locked memory, the file has the pages all the same. */
 	if (result == SLAT_OK)
 		madvise(memory, bytes, MADV_DONTNEED);
-	slat_swap_cannot_fail(slat_vm_invalidate_end(agent, start, bytes));
+	slat_cannot_fail(slat_vm_invalidate_end(agent, start, bytes));
 	errno = cause;
 	return result;
 }

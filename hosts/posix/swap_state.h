@@ -13,6 +13,8 @@
 
 #include <slat/swap.h>
 
+#include "result.h"
+
 /* The most that is written before it is unmapped: see swap_out.c. */
 #define SLAT_SWAP_COPY_BYTES ((size_t)2 << 20)
 
@@ -95,18 +97,11 @@ static inline uint64_t slat_swap_offset(const struct slat_swap_mapping *mapping,
 	return mapping->offset + index * mapping->vm->page_bytes;
 }
 
-/* Where the swap passes arguments that it has checked. */
-static inline void slat_swap_cannot_fail(enum slat_result result)
-{
-	if (result != SLAT_OK)
-		__builtin_trap();
-}
-
 /* Under the lock, so that the reclaimer hears of a page's changes in their order. */
 static inline void slat_swap_note(const struct slat_swap_mapping *mapping, size_t index,
 				  enum slat_page_event event)
 {
-	slat_swap_cannot_fail(slat_reclaim_note(
+	slat_cannot_fail(slat_reclaim_note(
 		mapping->area, SLAT_HVA((uintptr_t)slat_swap_memory(mapping, index)), 1, event));
 }
 

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "bits.h"
+#include "memory.h"
 #include "mempolicy.h"
 #include "sanitizers.h"
 
@@ -85,21 +86,6 @@ static void unlist_chunk(struct slat_chunk *chunk)
 		chunk->next->link = chunk->link;
 }
 
-static void *map_aligned_chunk(void)
-{
-	char *area = mmap(NULL, 2 * CHUNK_BYTES, PROT_READ | PROT_WRITE,
-			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	size_t lead;
-
-	if (area == MAP_FAILED)
-		return NULL;
-	lead = -(uintptr_t)area % CHUNK_BYTES;
-	if (lead)
-		munmap(area, lead);
-	munmap(area + lead + CHUNK_BYTES, CHUNK_BYTES - lead);
-	return area + lead;
-}
-
 /* Leaves the mutex meanwhile: the first write may have to clear a huge page. */
 static struct slat_chunk *add_chunk(struct slat_table_heap *heap, struct slat_table_pool *pool,
 				    unsigned int shift)
@@ -109,7 +95,7 @@ static struct slat_chunk *add_chunk(struct slat_table_heap *heap, struct slat_ta
 	struct slat_chunk *chunk;
 
 	pthread_mutex_unlock(&heap->mutex);
-	chunk = map_aligned_chunk();
+	chunk = slat_map_aligned(CHUNK_BYTES, CHUNK_BYTES, 0);
 	if (chunk) {
 		if (pool->home.bound)
 			slat_prefer_node(chunk, CHUNK_BYTES, pool->home.node);

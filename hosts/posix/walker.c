@@ -31,11 +31,8 @@ static bool is_marked_dirty(const struct slat_format *format, uint64_t leaf)
 /* A clean leaf is not cached as writable: the first write must come back to make it dirty. */
 static unsigned int cacheable_accesses(const struct slat_format *format, uint64_t leaf)
 {
-	unsigned int allowed = 0;
+	unsigned int allowed = slat_allowed_by(format, leaf);
 
-	for (unsigned int access = SLAT_READ; access <= SLAT_EXECUTE; access <<= 1)
-		if (slat_allows(format, leaf, access))
-			allowed |= access;
 	if (format->hardware_sets_dirty && !is_marked_dirty(format, leaf))
 		allowed &= ~SLAT_WRITE;
 	return allowed;

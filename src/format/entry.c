@@ -24,21 +24,11 @@ uint64_t slat_new_leaf(const struct slat_format *format, unsigned int permission
 	return slat_turn_on(format, leaf | format->inverted, flags);
 }
 
-static unsigned int allowed_by(const struct slat_format *format, uint64_t leaf)
-{
-	unsigned int allowed = 0;
-
-	for (unsigned int access = SLAT_READ; access <= SLAT_EXECUTE; access <<= 1)
-		if (slat_allows(format, leaf, access))
-			allowed |= access;
-	return allowed;
-}
-
 struct slat_leaf_state slat_format_decode(const struct slat_format *format, uint64_t leaf)
 {
 	struct slat_leaf_state state = {
-		.granted = allowed_by(format, slat_made_young(format, leaf)) & SLAT_READ,
-		.allowed = allowed_by(format, leaf),
+		.granted = slat_allowed_by(format, slat_made_young(format, leaf)) & SLAT_READ,
+		.allowed = slat_allowed_by(format, leaf),
 		.accessed = slat_is_young(format, leaf),
 		.dirty = slat_is_dirty(format, leaf),
 	};

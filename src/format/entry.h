@@ -125,6 +125,16 @@ static inline bool slat_allows(const struct slat_format *format, uint64_t leaf, 
 	return slat_flags_on(format, leaf, needed) == needed;
 }
 
+static inline unsigned int slat_allowed_by(const struct slat_format *format, uint64_t leaf)
+{
+	unsigned int allowed = 0;
+
+	for (unsigned int access = SLAT_READ; access <= SLAT_EXECUTE; access <<= 1)
+		if (slat_allows(format, leaf, access))
+			allowed |= access;
+	return allowed;
+}
+
 static inline bool slat_may_write(const struct slat_format *format, uint64_t leaf)
 {
 	return slat_flags_on(format, leaf, format->may_write) != 0;

@@ -162,22 +162,19 @@ static bool age_step(struct slat_walk *walk, const struct slat_aging_part *part,
 	return true;
 }
 
-static SLAT_NOINLINE bool age_by_walking(struct slat_worker *worker,
+static SLAT_NOINLINE void age_by_walking(struct slat_worker *worker,
 					 const struct slat_aging_part *part,
 					 struct slat_aging *aging)
 {
 	const struct slat_tree *tree = worker->tree;
 	const bool skips = (part->flags & SLAT_AGE_SKIP_IDLE) && tree->format.table_accessed;
 	struct slat_walk walk;
-	bool current = true;
 
 	slat_walk_begin(&walk, worker, part->range, skips ? slat_top_level(tree) : 0, part->flags);
 	while (!slat_aging_is_settled(aging, part->flags) && slat_walk_next(&walk)) {
-		if (slat_walk_has_yielded_here(&walk) && part->is_current) {
-			current = part->is_current(part);
-			if (!current)
-				break;
-		}
+		if (slat_walk_has_yielded_here(&walk) && part->is_current &&
+		    !part->is_current(part))
+			break;
 		if (!age_step(&walk, part, aging))
 			continue;
 		slat_walk_advance(&walk);
@@ -186,30 +183,28 @@ static SLAT_NOINLINE bool age_by_walking(struct slat_worker *worker,
 			walk.floor = walk.place.level;
 	}
 	slat_walk_end(&walk);
-	return current;
 }
 
 /* A batch mostly lies in one last-level table, and then needs no more of a walk than a look-up. */
-bool slat_age_part(struct slat_worker *worker, const struct slat_aging_part *part,
+void slat_age_part(struct slat_worker *worker, const struct slat_aging_part *part,
 		   struct slat_aging *aging)
 {
 	const struct slat_tree *tree = worker->tree;
 	const uint64_t gpa = part->range.start.value;
 	const uint64_t pages = part->range.bytes >> tree->format.shift[0];
-	struct slat_place place;
 
-	if (pages > SLAT_YIELD_ENTRIES || (part->flags & SLAT_AGE_SKIP_IDLE) ||
-	    (gpa ^ (gpa + part->range.bytes - 1)) > tree->offset_mask[1])
-		return age_by_walking(worker, part, aging);
+	if (pages <= SLAT_YIELD_ENTRIES && !(part->flags & SLAT_AGE_SKIP_IDLE) &&
+	    (gpa ^ (gpa + part->range.bytes - 1)) <= tree->offset_mask[1]) {
+		const struct slat_place place = slat_descend(tree, gpa, 0);
 
-	place = slat_descend(tree, gpa, 0);
-	if (place.level)
-		return age_by_walking(worker, part, aging);
-
-	age_base_pages(worker, part, aging, place, (unsigned int)pages);
-	if (!(part->flags & SLAT_DEFER_FLUSH))
-		slat_flush(worker);
-	return true;
+		if (!place.level) {
+			age_base_pages(worker, part, aging, place, (unsigned int)pages);
+			if (!(part->flags & SLAT_DEFER_FLUSH))
+				slat_flush(worker);
+			return;
+		}
+	}
+	age_by_walking(worker, part, aging);
 }
 
 static SLAT_NOINLINE enum slat_result age_any(struct slat_worker *worker, struct slat_range range,

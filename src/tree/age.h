@@ -52,8 +52,8 @@ SLAT_INLINE bool slat_try_age_leaf(const struct slat_format *format, uint64_t *s
 	return true;
 }
 
-/* Adds what is young in @part to @aging. False if is_current() stopped it. */
-bool slat_age_part(struct slat_worker *worker, const struct slat_aging_part *part,
+/* Adds what is young in @part to @aging. Stops early if is_current() says no. */
+void slat_age_part(struct slat_worker *worker, const struct slat_aging_part *part,
 		   struct slat_aging *aging);
 
 #endif

@@ -1,56 +1,34 @@
 /* SPDX-License-Identifier: MIT */
 /* Aging by guest or by host address, without the lock. */
 #include "tree/age.h"
-#include "vm/vm.h"
+#include "vm/aliases.h"
 
-/* After so many changes of the slots during its yields, a call goes on without yielding. */
-#define MAX_TRIES 8U
-
-struct alias {
+struct alias_part {
 	struct slat_aging_part part;
-	const struct slat_vm *vm;
-	/* Of the index that the alias was found in. */
-	uint64_t version;
+	const struct slat_aliases *aliases;
 };
 
 static bool is_current(const struct slat_aging_part *part)
 {
-	const struct alias *alias = (const struct alias *)part;
-
-	return slat_vm_index(alias->vm)->version == alias->version;
+	return slat_alias_is_current(((const struct alias_part *)part)->aliases);
 }
 
-/*
- * False if the slots changed during a yield: the index may be gone, and the guest addresses
- * another slot's. Between yields they cannot be, as a slot's change ends with a grace period. Only
- * a slot that moves onto itself can have one of its pages taken for another, for that long.
- */
-static bool try_age_aliases(struct slat_agent *agent, struct slat_host_range host,
-			    unsigned int flags, struct slat_aging *aging)
+/* A slot that moves onto itself can have one page taken for another, until its grace period. */
+static void age_aliases(struct slat_agent *agent, struct slat_host_range host, unsigned int flags,
+			struct slat_aging *aging)
 {
-	const struct slat_index *index = slat_vm_index(agent->vm);
-	const unsigned int shift = slat_vm_format(agent->vm)->shift[0];
-	struct alias alias = { { .flags = flags, .is_current = is_current },
-			       agent->vm,
-			       index->version };
+	struct slat_aliases aliases = { .agent = agent, .host = host };
+	struct alias_part alias = { { .is_current = is_current }, &aliases };
 
-	for (size_t i = 0;
-	     (i = slat_index_next_alias(index, i, host.start, host.end)) < index->count; i++) {
-		const struct slat_host_extent *in_host = &index->by_hva[i];
-
-		alias.part.range = slat_guest_range_of(in_host, host.start, host.end);
-		alias.part.first_bit =
-			(slat_max(host.start, in_host->extent.start) - host.start) >> shift;
-		if (!slat_age_part(&agent->worker, &alias.part, aging))
-			return false;
-		if (slat_aging_is_settled(aging, flags))
-			break;
-		if (!(flags & SLAT_NO_YIELD) && i + 1 < index->count)
-			slat_agent_offer_to_yield(agent);
-		if (!is_current(&alias.part))
-			return false;
+	while (!slat_aging_is_settled(aging, flags) && slat_next_alias(&aliases)) {
+		/* A walk that was cut short may have aged a table, and not all of its leaves. */
+		if (aliases.restarts)
+			flags &= ~SLAT_AGE_SKIP_IDLE;
+		alias.part.range = aliases.range;
+		alias.part.flags = flags | aliases.flags | SLAT_DEFER_FLUSH;
+		alias.part.first_bit = aliases.offset >> slat_vm_format(agent->vm)->shift[0];
+		slat_age_part(&agent->worker, &alias.part, aging);
 	}
-	return true;
 }
 
 enum slat_result slat_vm_age_host(struct slat_agent *agent, struct slat_hva start, uint64_t bytes,
@@ -66,13 +44,7 @@ enum slat_result slat_vm_age_host(struct slat_agent *agent, struct slat_hva star
 
 	slat_aging_reset(aging, bytes >> slat_vm_format(agent->vm)->shift[0]);
 	slat_enter(agent, SLAT_LOCKLESS);
-	for (unsigned int tries = 1; !try_age_aliases(agent, host, flags | SLAT_DEFER_FLUSH, aging);
-	     tries++) {
-		/* The try that was cut short may have aged a table, and not all of its leaves. */
-		flags &= ~SLAT_AGE_SKIP_IDLE;
-		if (tries == MAX_TRIES)
-			flags |= SLAT_NO_YIELD;
-	}
+	age_aliases(agent, host, flags, aging);
 	slat_flush(&agent->worker);
 	slat_leave(agent);
 	return SLAT_OK;

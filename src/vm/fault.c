@@ -197,9 +197,8 @@ static enum slat_result fault_with_tables(struct slat_agent *agent, struct attem
 	return result == SLAT_NO_TABLES ? SLAT_NO_MEMORY : result;
 }
 
-/* Also sets *@lockless if the lock was not needed. */
-static enum slat_result handle(struct slat_agent *agent, uint64_t gpa, unsigned int access,
-			       bool *lockless)
+enum slat_result slat_resolve_fault(struct slat_agent *agent, uint64_t gpa, unsigned int access,
+				    bool *lockless)
 {
 	struct slat_vm *vm = agent->vm;
 	struct attempt attempt;
@@ -264,7 +263,7 @@ static SLAT_NOINLINE enum slat_result handle_and_count(struct slat_agent *agent,
 
 	if (result != SLAT_OK)
 		return result;
-	result = handle(agent, gpa.value, access, &lockless);
+	result = slat_resolve_fault(agent, gpa.value, access, &lockless);
 	return count(agent, result, lockless);
 }
 
@@ -303,43 +302,4 @@ enum slat_result slat_vm_fault(struct slat_agent *agent, struct slat_gpa gpa, un
 			return handle_and_count(agent, gpa, access);
 	}
 	return count(agent, result, false);
-}
-
-/* The end of the leaf at @gpa if it allows @access, or else of the base page. */
-static uint64_t end_of_leaf(struct slat_agent *agent, uint64_t gpa, unsigned int access)
-{
-	const struct slat_format *format = slat_vm_format(agent->vm);
-	struct slat_translation leaf;
-	unsigned int level = 0;
-
-	slat_enter(agent, SLAT_LOCKLESS);
-	if (slat_lookup(agent->vm->tree, SLAT_GPA(gpa), &leaf) == SLAT_OK &&
-	    slat_allows(format, leaf.entry, access))
-		level = leaf.level;
-	slat_leave(agent);
-	return slat_round_down(format, gpa, level) + slat_span(format, level);
-}
-
-enum slat_result slat_vm_prefault(struct slat_agent *agent, struct slat_range *range,
-				  unsigned int access)
-{
-	enum slat_result result = slat_check_range(agent->vm->tree, *range, 0, 0);
-
-	if (result == SLAT_OK)
-		result = slat_check_access_kind(access);
-	if (result != SLAT_OK)
-		return result;
-
-	while (range->bytes) {
-		uint64_t gpa = range->start.value;
-		uint64_t done;
-		bool lockless;
-
-		result = handle(agent, gpa, access, &lockless);
-		if (result != SLAT_OK && result != SLAT_SPURIOUS)
-			return result;
-		done = slat_min(end_of_leaf(agent, gpa, access) - gpa, range->bytes);
-		*range = SLAT_RANGE(gpa + done, range->bytes - done);
-	}
-	return SLAT_OK;
 }

@@ -104,15 +104,6 @@ static inline uint64_t slat_hva_of(const struct slat_extent *extent, uint64_t gp
 size_t slat_index_next_alias(const struct slat_index *index, size_t from, uint64_t start,
 			     uint64_t end);
 
-/* Where the guest has the part of the host's [@start, @end) that overlaps @alias. */
-static inline struct slat_range slat_guest_range_of(const struct slat_host_extent *alias,
-						    uint64_t start, uint64_t end)
-{
-	start = slat_max(start, alias->extent.start);
-	return SLAT_RANGE(alias->gpa + (start - alias->extent.start),
-			  slat_min(end, alias->extent.end) - start);
-}
-
 static inline struct slat_range slat_slot_range(const struct slat_slot *slot)
 {
 	return SLAT_RANGE(slot->gpa, slot->bytes);

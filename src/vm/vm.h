@@ -6,6 +6,7 @@
 #include <slat/vm.h>
 
 #include "pool/shrinker.h"
+#include "result.h"
 #include "tree/arguments.h"
 #include "tree/walk.h"
 #include "vm/invalidations.h"
@@ -147,13 +148,6 @@ static inline void slat_vm_free_index(const struct slat_vm *vm, struct slat_inde
 		slat_vm_free(vm, index, slat_index_bytes(index->capacity));
 }
 
-/* Where the VM passes the tree arguments that it has checked, and needs no tables. */
-static inline void slat_cannot_fail(enum slat_result result)
-{
-	if (result != SLAT_OK)
-		__builtin_trap();
-}
-
 /* Makes @host, a copy of the embedder's, the one for the VM's tree. */
 void slat_route_through_agents(struct slat_host *host);
 
@@ -167,6 +161,10 @@ static inline void slat_agent_offer_to_yield(struct slat_agent *agent)
 {
 	slat_offer_to_yield(&agent->worker);
 }
+
+/* Unlocked. A fault that is not counted as one. Sets *@lockless if the lock was not needed. */
+enum slat_result slat_resolve_fault(struct slat_agent *agent, uint64_t gpa, unsigned int access,
+				    bool *lockless);
 
 /* Unlocked, with the slot claimed. Brings its huge pages back. */
 void slat_merge_slot(struct slat_agent *agent, const struct slat_slot *slot);

@@ -2,7 +2,6 @@
 /* Gives Linux the vCPUs' idle tables when memory is short. Live tables are never touched. */
 #include <linux/mutex.h>
 #include <linux/shrinker.h>
-#include <linux/vmalloc.h>
 
 #include "../caches.h"
 #include "../state.h"
@@ -14,13 +13,6 @@ static struct slat_shrinker shrinker;
  * preempted. No fault takes it, and nothing allocates under it.
  */
 static DEFINE_MUTEX(members_lock);
-
-struct kvm *slat_kvm_alloc_vm(void)
-{
-	size_t bytes = struct_size_t(struct slat_kvm_vm, tables_on_node, nr_node_ids);
-
-	return __vmalloc(slat_kvm_vm_offset() + bytes, GFP_KERNEL_ACCOUNT | __GFP_ZERO);
-}
 
 static void set_shrinker(struct kvm *kvm, struct slat_shrinker *visitor)
 {
