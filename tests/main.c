@@ -10,16 +10,17 @@
 #define MAX_TESTS 512U
 
 static const struct test *const tree_lists[] = {
-	format_tests,	 cache_tests,	    tree_tests,		  map_tests,
-	unmap_tests,	 permission_tests,  fault_tests,	  fast_fault_tests,
-	split_tests,	 merge_tests,	    dirty_tests,	  age_tests,
-	nx_tests,	 fill_tests,	    check_tests,	  dump_tests,
-	refusal_tests,	 walker_hazards,    yield_hazards,	  flush_hazards,
-	logging_hazards, huge_page_hazards, invalidation_hazards, detach_hazards,
-	reference_tests, schedule_tests,    age_bitmap_tests,	  age_idle_tests,
-	aging_hazards,	 recovery_tests,    backoff_tests,	  recovery_hazards,
-	node_tests,	 harvest_tests,	    harvest_hazards,	  demand_hazards,
-	own_leaf_tests,	 own_format_tests,  observer_tests,	  watcher_tests,
+	format_tests,	 cache_tests,	      tree_tests,	    map_tests,
+	unmap_tests,	 permission_tests,    fault_tests,	    fast_fault_tests,
+	split_tests,	 merge_tests,	      dirty_tests,	    age_tests,
+	nx_tests,	 fill_tests,	      check_tests,	    dump_tests,
+	refusal_tests,	 walker_hazards,      yield_hazards,	    flush_hazards,
+	logging_hazards, huge_page_hazards,   invalidation_hazards, detach_hazards,
+	reference_tests, schedule_tests,      age_bitmap_tests,	    age_idle_tests,
+	aging_hazards,	 recovery_tests,      backoff_tests,	    recovery_hazards,
+	node_tests,	 harvest_tests,	      harvest_hazards,	    denial_hazards,
+	bit_hazards,	 maintenance_hazards, own_leaf_tests,	    own_format_tests,
+	observer_tests,	 watcher_tests,
 };
 
 static const struct test *const vm_lists[] = {

@@ -78,7 +78,8 @@ extern const struct test format_tests[], cache_tests[], tree_tests[], map_tests[
 	watcher_tests[];
 extern const struct test walker_hazards[], yield_hazards[], flush_hazards[], logging_hazards[],
 	huge_page_hazards[], invalidation_hazards[], detach_hazards[], aging_hazards[],
-	recovery_hazards[], harvest_hazards[], demand_hazards[];
+	recovery_hazards[], harvest_hazards[], denial_hazards[], bit_hazards[],
+	maintenance_hazards[];
 extern const struct test reference_tests[], schedule_tests[];
 /* These start on an empty VM. */
 extern const struct test vm_refusal_tests[], vm_slot_tests[], vm_fault_tests[],

@@ -6,111 +6,9 @@
 #include "inspect.h"
 #include "late_bits.h"
 #include "slots.h"
-#include "vm_host.h"
 
 struct machine machine;
 bool exhaustive;
-
-void machine_step(bool after_change)
-{
-	if (machine.at_each_step)
-		machine.at_each_step();
-	if (after_change || !me->strides)
-		thread_step();
-}
-
-static void check_flush(const struct slat_flush *flush)
-{
-	uint64_t start = flush->range.start.value, bytes = flush->range.bytes;
-
-	require(bytes && (start | bytes) % span(0) == 0 && start < span(arch->levels) &&
-			bytes <= span(arch->levels) - start,
-		"a flush of the bad range %#" PRIx64 "+%#" PRIx64, start, bytes);
-	if (flush->leaf_level == SLAT_ANY_LEVEL)
-		return;
-	require(!flush->tables, "a level hint on a flush of tables");
-	/* A split leaves huge translations cached behind small leaves, unless it breaks first. */
-	require(arch->break_before_make, "a level hint on a format that splits in place");
-}
-
-static void flush_cpus(void *caller, const struct slat_flush *flush)
-{
-	require(caller == me && me->mode != MODE_UNLOCKED, "a flush from outside the mode");
-	check_flush(flush);
-	expect_marks_unlocked();
-	machine_step(false);
-	trace_step();
-	trace_write(machine.cpus);
-	finish_late_accesses(flush->range);
-	for (size_t i = 0; i < CPU_COUNT; i++)
-		cpu_flush(&machine.cpus[i], flush);
-	if (flush->tables)
-		frames_flushed(flush->range);
-	machine.last_flush = *flush;
-	machine.count.flushes++;
-	machine_step(true);
-}
-
-static void flush_one_cpu(void *caller, const struct slat_flush *flush)
-{
-	require(caller == me && me->mode != MODE_UNLOCKED, "a flush from outside the mode");
-	require(arch->caches_denials, "a local flush on hardware that needs none");
-	check_flush(flush);
-	trace_step();
-	trace_write(machine.cpus);
-	cpu_flush(&machine.cpus[machine.faulting_cpu], flush);
-	machine.count.local_flushes++;
-}
-
-static bool should_yield(void *caller)
-{
-	require(caller == me, "should_yield() got the wrong caller");
-	machine.count.yield_offers++;
-	me->reads_since_offer = 0;
-	return machine.wants_yield();
-}
-
-static void yield(void *caller)
-{
-	enum mode mode = me->mode;
-
-	require(caller == me, "yield() got the wrong caller");
-	machine.count.yields++;
-	leave();
-	machine_step(false);
-	/* A tracer tries every order anyway. */
-	if (me != MAIN_THREAD && !tracer)
-		thread_wait();
-	enter(mode);
-}
-
-static void relax(void *context)
-{
-	(void)context;
-	thread_wait();
-}
-
-static void build_host(struct slat_host *host)
-{
-	host->size = sizeof(*host);
-	memory_start(host);
-	host->flush = flush_cpus;
-	if (!machine.options.exclusive_only)
-		host->after_grace_period = grace_after;
-	if (machine.options.tells_nodes)
-		host->node_of = tell_node;
-	if (machine.options.vm)
-		vm_host_start(host);
-	if (arch->needs_cache_maintenance)
-		host->maintain_caches = maintain_caches;
-	if (machine.options.minimal_host)
-		return;
-	host->flush_local = flush_one_cpu;
-	host->relax = relax;
-	host->report = log_report;
-	host->should_yield = should_yield;
-	host->yield = yield;
-}
 
 void machine_equip(struct thread *thread)
 {
@@ -147,7 +45,7 @@ void machine_start(struct machine_options options)
 	caches_reset();
 	late_bits_reset();
 	nodes_reset();
-	build_host(&machine.host);
+	tree_host_start(&machine.host);
 
 	if (options.vm) {
 		config.flags |= options.without_pml ? 0 : SLAT_TREE_PML;
@@ -239,38 +137,4 @@ void machine_restart(struct machine_options options)
 {
 	machine_stop();
 	machine_start(options);
-}
-
-bool guest_access(unsigned int cpu, uint64_t gpa, unsigned int access, uint64_t *hpa)
-{
-	size_t dirtied;
-
-	trace_step();
-	trace_write(machine.cpus);
-	dirtied = machine.cpus[cpu].leaves_dirtied;
-	machine.cpus[cpu].on_entry = tracer ? trace_entry : NULL;
-	require(!machine.retired, "the test ran a vCPU on a retired tree");
-	if (!cpu_access(&machine.cpus[cpu], gpa, access, hpa))
-		return false;
-	require(!overlaps(machine.released, *hpa, 1),
-		"the guest reached a page that was taken back");
-	if (access == SLAT_WRITE)
-		log_guest_write(gpa, *hpa);
-	if (machine.pml.enabled && machine.cpus[cpu].leaves_dirtied != dirtied) {
-		require(machine.pml.count < PML_ENTRIES, "the test let the PML buffer overflow");
-		machine.pml.entries[machine.pml.count++] = SLAT_GPA(block_start(gpa, 0));
-	}
-	if (machine.vm)
-		check_access_against_slots(gpa, *hpa, access);
-	return true;
-}
-
-bool guest_retry(unsigned int cpu, uint64_t gpa, unsigned int access, uint64_t *hpa)
-{
-	bool allowed;
-
-	machine.cpus[cpu].retries = true;
-	allowed = guest_access(cpu, gpa, access, hpa);
-	machine.cpus[cpu].retries = false;
-	return allowed;
 }

@@ -104,6 +104,9 @@ void machine_equip(struct thread *thread);
 void machine_retire(void);
 /* Destroys the workers and the tree, which must be empty. */
 void machine_destroy_tree(void);
+
+/* steps.c */
+
 /* @after_change: the thread has just written an entry or flushed. */
 void machine_step(bool after_change);
 
@@ -114,6 +117,11 @@ void trace_entry(const uint64_t *slot, bool writes);
 
 /* The list of marked tables is never locked across a walk or a flush. */
 void expect_marks_unlocked(void);
+
+/* tree_host.c. Fills in all of @host, as machine.options say. */
+void tree_host_start(struct slat_host *host);
+
+/* guest.c */
 
 /* One access by the guest. False if it faults. */
 bool guest_access(unsigned int cpu, uint64_t gpa, unsigned int access, uint64_t *hpa);

@@ -1,100 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* What arm64, POWER and RISC-V demand, and x86 does not. */
+/* Accessed and dirty bits that hardware faults for, sets late, or takes as a permission. */
 #include "model/block.h"
-#include "model/caches.h"
 #include "vm/calls.h"
-
-static bool caches_denials(void)
-{
-	return arch->caches_denials;
-}
-
-static bool caches_absence(void)
-{
-	return arch->caches_absence;
-}
 
 static bool marks_late(void)
 {
 	return arch->marks_late;
 }
 
-static bool needs_cache_maintenance(void)
-{
-	return arch->needs_cache_maintenance;
-}
-
 static bool faults_for_accessed(void)
 {
 	return arch->faulting_bit != 0;
 }
-
-static bool retry_gets_through(unsigned int cpu, unsigned int access)
-{
-	return guest_retry(cpu, PROBE, access, &(uint64_t){ 0 });
-}
-
-/* Local flushes */
-
-static void permission_that_a_fault_adds_is_flushed_from_its_cpu_alone(void)
-{
-	for (int lockless = 0; lockless < 2; lockless++) {
-		map(PROBE, PAGE, SLAT_RWX);
-		write_protect(PROBE, PAGE);
-		for (unsigned int cpu = 0; cpu < 2; cpu++)
-			assert_false(retry_gets_through(cpu, SLAT_WRITE));
-		machine.count = (struct machine_counters){ 0 };
-
-		for (unsigned int cpu = 0; cpu < 2; cpu++) {
-			assert_false(retry_gets_through(cpu, SLAT_WRITE));
-			machine.faulting_cpu = cpu;
-			assert_result(lockless ? fast_fault(PROBE, SLAT_WRITE, 0)
-					       : handle_fault(fault_for(PROBE, SLAT_WRITE, 0)),
-				      cpu ? SLAT_SPURIOUS : SLAT_OK);
-			assert_true(retry_gets_through(cpu, SLAT_WRITE));
-		}
-		assert_int_equal(machine.count.local_flushes, 2);
-		assert_int_equal(machine.count.flushes, 0);
-	}
-}
-
-static void host_without_a_local_flush_gets_a_full_one(void)
-{
-	machine_restart((struct machine_options){ .minimal_host = true });
-	map(PROBE, PAGE, SLAT_RWX);
-	write_protect(PROBE, PAGE);
-	machine.count.flushes = 0;
-	assert_int_equal(touch(PROBE, SLAT_WRITE), 1);
-	assert_int_equal(machine.count.flushes, 1);
-}
-
-static void new_leaves_are_flushed_only_if_absence_is_cached(void)
-{
-	assert_int_equal(touch(BASE, SLAT_READ), 1);
-	assert_int_equal(touch(PROBE, SLAT_READ), 1);
-	assert_int_equal(machine.count.local_flushes, 2 * arch->caches_absence);
-}
-
-static void denial_that_outlived_aging_is_flushed_too(void)
-{
-	map(PROBE, PAGE, SLAT_RWX);
-	write_protect(PROBE, PAGE);
-	assert_false(retry_gets_through(0, SLAT_WRITE));
-	age(PROBE, PAGE, 0);
-	assert_ok(fast_fault(PROBE, SLAT_WRITE, 0));
-	assert_true(retry_gets_through(0, SLAT_WRITE));
-}
-
-static void fault_that_finds_a_valid_entry_fences_the_tables_above_it(void)
-{
-	assert_false(retry_gets_through(0, SLAT_READ));
-	map(PROBE, PAGE, SLAT_READ);
-	assert_false(retry_gets_through(0, SLAT_READ));
-	assert_result(fast_fault(PROBE, SLAT_READ, 0), SLAT_SPURIOUS);
-	assert_true(retry_gets_through(0, SLAT_READ));
-}
-
-/* Accessed and dirty bits */
 
 static void old_leaf_faults_once_without_the_lock_and_keeps_its_protection(void)
 {
@@ -223,51 +140,7 @@ static void late_bits_do_not_keep_a_hole_from_being_filled(void)
 	expect_leaves(BASE, HUGE, 0, SLAT_RX);
 }
 
-/* Cache maintenance. The model checks it for every leaf that is written. */
-
-static void pages_that_come_back_are_maintained_again(void)
-{
-	for (int round = 0; round < 2; round++) {
-		struct slat_fault logged = fault_for(BASE + HUGE, SLAT_READ, 1);
-
-		caches_reset();
-		logged.flags = SLAT_FAULT_LOGGED;
-		touch(BASE, SLAT_EXECUTE);
-		touch(PROBE, SLAT_EXECUTE);
-		merge(BASE, HUGE, SLAT_MERGE_FILL);
-		assert_ok(handle_fault(logged));
-		map(BASE + 2 * HUGE, HUGE + 2 * PAGE, SLAT_RW);
-		set_permissions(BASE + 2 * HUGE, HUGE + PAGE, SLAT_RX);
-		assert_ok(handle_fault(fault_for(BASE + 3 * HUGE + PAGE, SLAT_EXECUTE, 0)));
-		assert_int_equal(mapped_bytes(SLAT_RANGE(BASE, GIANT)), 3 * HUGE + 2 * PAGE);
-		unmap(BASE, GIANT);
-	}
-}
-
-static void pages_that_stay_mapped_need_no_maintenance(void)
-{
-	struct slat_mapping device = mapping_for(BASE + HUGE, PAGE, SLAT_RW);
-
-	enable_nx_rule(1);
-	touch(BASE, SLAT_READ);
-	assert_int_equal(machine.count.maintained_bytes, HUGE);
-
-	touch(BASE, SLAT_EXECUTE);
-	write_protect(BASE, HUGE);
-	assert_ok(handle_fault(fault_for(PROBE, SLAT_WRITE, 0)));
-	merge(BASE, HUGE, SLAT_MERGE_IF_FULL);
-	set_permissions(BASE, HUGE, SLAT_RX);
-	device.type = SLAT_MEMORY_DEVICE;
-	map_as(device);
-	assert_int_equal(machine.count.maintained_bytes, HUGE);
-}
-
-const struct test demand_hazards[] = {
-	TEST_IF(permission_that_a_fault_adds_is_flushed_from_its_cpu_alone, caches_denials),
-	TEST_IF(host_without_a_local_flush_gets_a_full_one, caches_denials),
-	TEST_IF(denial_that_outlived_aging_is_flushed_too, caches_denials),
-	TEST(new_leaves_are_flushed_only_if_absence_is_cached),
-	TEST_IF(fault_that_finds_a_valid_entry_fences_the_tables_above_it, caches_absence),
+const struct test bit_hazards[] = {
 	TEST_IF(old_leaf_faults_once_without_the_lock_and_keeps_its_protection,
 		faults_for_accessed),
 	TEST_IF(fault_sets_the_bits_that_hardware_may_leave_to_it, has_dirty_bit),
@@ -276,7 +149,5 @@ const struct test demand_hazards[] = {
 	TEST_IF(late_write_to_a_removed_leaf_is_reported, marks_late),
 	TEST_IF(late_write_to_a_split_leaf_makes_its_children_dirty, marks_late),
 	TEST_IF(late_bits_do_not_keep_a_hole_from_being_filled, marks_late),
-	TEST_IF(pages_that_come_back_are_maintained_again, needs_cache_maintenance),
-	TEST_IF(pages_that_stay_mapped_need_no_maintenance, needs_cache_maintenance),
 	END_OF_TESTS,
 };

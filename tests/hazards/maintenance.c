@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* Cache maintenance on arm64. The model checks it for every leaf that is written. */
+#include "model/block.h"
+#include "model/caches.h"
+#include "suite.h"
+
+static bool needs_cache_maintenance(void)
+{
+	return arch->needs_cache_maintenance;
+}
+
+static void pages_that_come_back_are_maintained_again(void)
+{
+	for (int round = 0; round < 2; round++) {
+		struct slat_fault logged = fault_for(BASE + HUGE, SLAT_READ, 1);
+
+		caches_reset();
+		logged.flags = SLAT_FAULT_LOGGED;
+		touch(BASE, SLAT_EXECUTE);
+		touch(PROBE, SLAT_EXECUTE);
+		merge(BASE, HUGE, SLAT_MERGE_FILL);
+		assert_ok(handle_fault(logged));
+		map(BASE + 2 * HUGE, HUGE + 2 * PAGE, SLAT_RW);
+		set_permissions(BASE + 2 * HUGE, HUGE + PAGE, SLAT_RX);
+		assert_ok(handle_fault(fault_for(BASE + 3 * HUGE + PAGE, SLAT_EXECUTE, 0)));
+		assert_int_equal(mapped_bytes(SLAT_RANGE(BASE, GIANT)), 3 * HUGE + 2 * PAGE);
+		unmap(BASE, GIANT);
+	}
+}
+
+static void pages_that_stay_mapped_need_no_maintenance(void)
+{
+	struct slat_mapping device = mapping_for(BASE + HUGE, PAGE, SLAT_RW);
+
+	enable_nx_rule(1);
+	touch(BASE, SLAT_READ);
+	assert_int_equal(machine.count.maintained_bytes, HUGE);
+
+	touch(BASE, SLAT_EXECUTE);
+	write_protect(BASE, HUGE);
+	assert_ok(handle_fault(fault_for(PROBE, SLAT_WRITE, 0)));
+	merge(BASE, HUGE, SLAT_MERGE_IF_FULL);
+	set_permissions(BASE, HUGE, SLAT_RX);
+	device.type = SLAT_MEMORY_DEVICE;
+	map_as(device);
+	assert_int_equal(machine.count.maintained_bytes, HUGE);
+}
+
+const struct test maintenance_hazards[] = {
+	TEST_IF(pages_that_come_back_are_maintained_again, needs_cache_maintenance),
+	TEST_IF(pages_that_stay_mapped_need_no_maintenance, needs_cache_maintenance),
+	END_OF_TESTS,
+};
