@@ -11,6 +11,15 @@ tsan = ['-fsanitize=thread']
 # Compiling takes longer than running, so only what runs for every entry is optimised at all.
 light = ['optimization=1']
 none = ['optimization=0']
+engine_extra = []
+# 'make coverage' counts lines as they are written, those of inline functions that nothing calls too.
+if get_option('b_coverage')
+  asan = []
+  # Racing threads would make up counts. The model has none, and would take far longer.
+  tsan = ['-fprofile-update=atomic']
+  light = none
+  engine_extra = ['-fkeep-inline-functions']
+endif
 
 hardware = files(
   'hardware/arch.c',
@@ -98,6 +107,7 @@ scenarios = files(
   'vm/log.c',
   'vm/memory.c',
   'vm/nodes.c',
+  'vm/parts.c',
   'vm/races.c',
   'vm/random.c',
   'vm/recovery.c',
@@ -106,10 +116,12 @@ scenarios = files(
   'vm/shrinker.c',
   'vm/slots.c',
   'vm/splitting.c',
+  'vm/stats.c',
 )
 stress = files(
   'stress/aging.c',
   'stress/destroy.c',
+  'stress/everything.c',
   'stress/guest.c',
   'stress/host.c',
   'stress/main.c',
@@ -122,7 +134,7 @@ engines = {}
 foreach name, flags : { 'asan': asan, 'tsan': tsan }
   engine = static_library('engine-' + name, slat_sources, hardware,
     include_directories: test_includes,
-    c_args: test_args + flags,
+    c_args: test_args + flags + engine_extra,
     dependencies: cmocka,
     override_options: light)
   engines += { name: declare_dependency(link_with: engine,
@@ -136,6 +148,11 @@ engine_tests = executable('engine-tests', scenarios,
   dependencies: engines['asan'],
   link_whole: static_library('model', model, dependencies: engines['asan'], override_options: light),
   override_options: none)
+
+# What follows the model has real threads, and one build of it is enough to count lines.
+if get_option('b_coverage')
+  engines = { 'asan': engines['tsan'] }
+endif
 
 quick_formats = ['fake', 'ept4', 'ept5', 'ept_no_ad4', 'ept_no_ad5', 'npt4', 'npt5',
   'arm64_4k40', 'radix_64k', 'sv39_no_ad']
@@ -166,7 +183,7 @@ test('layers', find_program('library/layers'), args: meson.project_source_root()
 test('symbols', find_program('library/symbols'),
   args: [slat_lib.get_shared_lib(), slat_lib.get_static_lib(),
     meson.project_source_root() / 'include/slat'],
-  suite: 'library')
+  suite: ['library', 'symbols'])
 
 subdir('hosts')
 subdir('reclaim')

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* slat_vm_age() and slat_vm_age_host() */
-#include "calls.h"
+#include "parts.h"
 #include "model/aging.h"
 
 #define ALIAS (BASE + 16 * GIANT)
@@ -150,9 +150,6 @@ static unsigned int yields_to_go;
 /* The first page of each table, the last of all, and an alias of the second. */
 static void use_a_long_slot(void)
 {
-	const struct slat_agent_config second = { sizeof(second), me };
-
-	assert_ok(slat_agent_create(machine.vm, &second, &threads[1].agent));
 	add_ram(LONG_PAGES * PAGE, 0);
 	add_slot(ALIAS, PAGE, HOST + PAGE, 0);
 	for (uint64_t gpa = BASE; gpa < LAST_PAGE; gpa += HUGE)
@@ -164,14 +161,10 @@ static void use_a_long_slot(void)
 /* Between the ager's leave() and enter() it is unlocked, so the change can run right there. */
 static void change_at_one_yield(void)
 {
-	struct slat_agent *const ager = me->agent;
-
 	if (--yields_to_go)
 		return;
 	vm_host.after_leave = NULL;
-	me->agent = threads[1].agent;
-	change();
-	me->agent = ager;
+	run_as_another_agent(change);
 }
 
 static void for_each_yield(void (*chosen)(void), void (*verify)(void))

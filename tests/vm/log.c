@@ -1,13 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* The dirty log, by write-protection, PML and scanning, with eager splitting and without. */
-#include "calls.h"
+#include "parts.h"
 
 #define BLOCK_PAGES (HUGE / PAGE)
-
-static void write_page(uint64_t page)
-{
-	use(BASE + page * PAGE, SLAT_WRITE);
-}
 
 /* Two huge leaves and a base page, all dirty and cached so, and a block that is not mapped. */
 static void log_a_running_guest(unsigned int flags)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Which node a VM's tables go to, and what its agents keep for each. */
-#include "calls.h"
+#include "parts.h"
 
 #define CALLERS 2
 #define MANY_NODES (SLAT_CACHE_NODES + 3)
@@ -160,25 +160,24 @@ static void nodes_of_which_an_agent_uses_one_leave_it_eight_idle_tables_at_most(
 
 static uint64_t faulting;
 
+static void replace_the_faulting_page(void)
+{
+	replace_pages(HOST + faulting - BASE, PAGE, 0);
+}
+
 static void invalidate_the_faulting_page(void)
 {
-	struct slat_agent *const own = me->agent;
-
 	memory.before_table = NULL;
-	me->agent = threads[1].agent;
-	replace_pages(HOST + faulting - BASE, PAGE, 0);
-	me->agent = own;
+	run_as_another_agent(replace_the_faulting_page);
 }
 
 /* Each allocation is so slow that the page is replaced meanwhile. */
 static void nodes_are_topped_up_before_the_invalidation_sequence_is_read(void)
 {
-	const struct slat_agent_config second = { sizeof(second), me };
 	uint64_t retries = 0;
 
 	use_nodes(1);
 	add_ram(20 * HUGE, 0);
-	assert_ok(slat_agent_create(machine.vm, &second, &threads[1].agent));
 	for (faulting = BASE; faulting < BASE + 20 * HUGE; faulting += HUGE) {
 		memory.before_table = invalidate_the_faulting_page;
 		assert_int_equal(use(faulting, SLAT_READ), 1);

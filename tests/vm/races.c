@@ -3,17 +3,11 @@
  * Faults and merges against changes to slots, logs and host pages. Each play ends in the model's
  * own checks, which hold every leaf against the slots and the host's pages as they are by then.
  */
-#include "calls.h"
+#include "parts.h"
 
-#define TARGET (BASE + PAGE)
 #define ELSEWHERE (BASE + HUGE)
 
 static unsigned int log_flags;
-
-static void write_if_possible(void)
-{
-	reaches(TARGET, SLAT_WRITE);
-}
 
 static void fault_once(unsigned int access)
 {
@@ -55,11 +49,6 @@ static void fault_leaves_nothing_of_a_slot_that_was_deleted(void)
 		(struct race){ arrange_hole, write_fault, delete_ram, nothing_is_mapped });
 }
 
-static void shift_ram(void)
-{
-	move_slot(RAM, BASE + PAGE);
-}
-
 static void replace_ram(void)
 {
 	delete_slot(RAM);
@@ -78,11 +67,6 @@ static void fault_uses_no_page_of_a_slot_that_moved_or_was_replaced(void)
 	explore_both_ways(
 		(struct race){ arrange_hole, write_fault, shift_ram, target_can_be_written });
 	explore((struct race){ arrange_hole, write_fault, replace_ram, target_can_be_written });
-}
-
-static void make_read_only(void)
-{
-	reflag_slot(RAM, SLAT_SLOT_READ_ONLY);
 }
 
 static void target_cannot_be_written(void)
@@ -169,11 +153,6 @@ static void arrange_writable_logged_page(void)
 	use(TARGET, SLAT_WRITE);
 }
 
-static void copy_round(void)
-{
-	clear_log(RAM, fetch_log(RAM));
-}
-
 static void lockless_fault_beside_a_clear_loses_no_write(void)
 {
 	explore_each_way_to_log(
@@ -248,11 +227,6 @@ static void log_outlives_the_critical_sections_that_could_see_it(void)
 	leave();
 	threads_finish();
 	assert_int_equal(memory.live_handles, handles - 1);
-}
-
-static void replace_target(void)
-{
-	replace_pages(HOST + PAGE, PAGE, 0);
 }
 
 static void fault_maps_no_page_that_the_host_has_replaced(void)
@@ -345,11 +319,6 @@ static void changes_to_two_slots_at_once_both_hold(void)
 {
 	explore_both_ways(
 		(struct race){ arrange_hole, add_one_slot, move_ram_away, both_changes_hold });
-}
-
-static void make_device(void)
-{
-	reflag_slot(RAM, SLAT_SLOT_DEVICE);
 }
 
 /* The change has passed the first page by its first yield, and reaches the last one after it. */

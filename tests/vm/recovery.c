@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* slat_vm_recover() */
-#include "calls.h"
+#include "parts.h"
 
 #define PLAINLY SLAT_RECOVER_NO_BACKOFF
 #define BLOCKS 32U
@@ -192,20 +192,10 @@ static void recovery_races_an_invalidation(void)
 	race_recovery(replace_a_page, new_page_is_used);
 }
 
-static void move_by_a_page(void)
-{
-	move_slot(RAM, BASE + PAGE);
-}
-
 static void nothing_is_mapped_or_marked(void)
 {
 	expect_counts(0, 0, 0);
 	assert_int_equal(marked_tables(), 0);
-}
-
-static void make_read_only(void)
-{
-	reflag_slot(RAM, SLAT_SLOT_READ_ONLY);
 }
 
 static void all_ends_up_huge_and_read_only(void)
@@ -217,32 +207,30 @@ static void all_ends_up_huge_and_read_only(void)
 
 static void recovery_races_changes_to_its_slot(void)
 {
-	race_recovery(move_by_a_page, nothing_is_mapped_or_marked);
+	race_recovery(shift_ram, nothing_is_mapped_or_marked);
 	race_recovery(make_read_only, all_ends_up_huge_and_read_only);
 }
 
 static uint64_t postponed_meanwhile;
 
+static void expect_all_postponed(void)
+{
+	postponed_meanwhile = (uint64_t)marked_tables();
+	assert_recovery(recover_vm(1, PLAINLY), .postponed = postponed_meanwhile);
+}
+
 static void recover_during_the_yield(void)
 {
-	struct slat_agent *const changer = me->agent;
-	const uint64_t marked = (uint64_t)marked_tables();
-
 	vm_host.after_leave = NULL;
-	me->agent = threads[1].agent;
-	assert_recovery(recover_vm(1, PLAINLY), .postponed = marked);
-	me->agent = changer;
-	postponed_meanwhile = marked;
+	run_as_another_agent(expect_all_postponed);
 }
 
 /* Filling holes would map again what the change has already removed. */
 static void recovery_waits_for_a_slot_that_is_being_unmapped(void)
 {
-	const struct slat_agent_config second = { sizeof(second), me };
 
 	use_nx_rule();
 	split_by_fetching(BLOCKS + 8);
-	assert_ok(slat_agent_create(machine.vm, &second, &threads[1].agent));
 	postponed_meanwhile = 0;
 	machine.wants_yield = always;
 	vm_host.after_leave = recover_during_the_yield;

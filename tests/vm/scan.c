@@ -1,16 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* What only a scanned log does. log.c and races.c have what every kind of log must do. */
-#include "calls.h"
+#include "parts.h"
 
-#define TARGET (BASE + PAGE)
 /* Enough for a harvest to yield twice. */
 #define LONG_PAGES UINT64_C(1536)
 #define LONG_WORDS (LONG_PAGES / 64)
-
-static void write_page(uint64_t page)
-{
-	use(RAM->gpa + page * PAGE, SLAT_WRITE);
-}
 
 static void reset_counts(void)
 {
@@ -136,11 +130,6 @@ static void unaligned_slots_each_get_their_own_pages(void)
 
 /* Races */
 
-static void write_if_possible(void)
-{
-	reaches(TARGET, SLAT_WRITE);
-}
-
 static void arrange_written_neighbours(void)
 {
 	scan_pages(4);
@@ -164,11 +153,6 @@ static void arrange_busy_guest(void)
 static void fetch(void)
 {
 	fetch_log(RAM);
-}
-
-static void copy_round(void)
-{
-	clear_log(RAM, fetch_log(RAM));
 }
 
 static void copy_round_then_write(void)
@@ -203,29 +187,9 @@ static void fetches_and_clears_at_once_lose_no_write(void)
 	explore((struct race){ arrange_busy_guest, copy_round, copy_round, no_write_is_missing });
 }
 
-static void replace_target(void)
-{
-	replace_pages(HOST + PAGE, PAGE, 0);
-}
-
 static void replace_block(void)
 {
 	replace_pages(HOST, HUGE, 0);
-}
-
-static void shift_ram(void)
-{
-	move_slot(RAM, BASE + PAGE);
-}
-
-static void make_read_only(void)
-{
-	reflag_slot(RAM, SLAT_SLOT_READ_ONLY);
-}
-
-static void make_device(void)
-{
-	reflag_slot(RAM, SLAT_SLOT_DEVICE);
 }
 
 static void age_ram(void)
