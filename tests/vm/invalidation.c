@@ -240,6 +240,50 @@ static void invalidation_ends_though_slots_change_during_every_yield(void)
 	no_alias_is_left();
 }
 
+/* It shares the tables at its edges, which stay, so each walk of it is long enough to yield. */
+#define LONG_ALIAS (BASE + PAGE)
+#define LONG_BYTES (2 * HUGE - 2 * PAGE)
+
+/* More than the first index has room for. */
+static struct slat_slot *newcomers[9];
+static uint64_t yields;
+
+/* The invalidation is unlocked here, so another agent can change the slots right away. */
+static void outgrow_the_index_then_keep_moving_a_slot(void)
+{
+	vm_host.after_leave = NULL;
+	for (uint64_t i = 0; !yields && i < COUNT_OF(newcomers); i++) {
+		const struct slat_slot_config config = slot_config((i + 2) * PAGE, PAGE, HOST, 0);
+
+		assert_ok(slat_slot_add(threads[1].agent, &config, &newcomers[i]));
+	}
+	require(++yields < 1000, "the invalidation never ends");
+	assert_ok(slat_slot_move(threads[1].agent, newcomers[0], SLAT_GPA(yields % 2 * PAGE)));
+	vm_host.after_leave = outgrow_the_index_then_keep_moving_a_slot;
+}
+
+static void invalidation_ends_though_the_index_is_freed_during_yields_inside_an_alias(void)
+{
+	const struct slat_agent_config second = { sizeof(second), me };
+
+	assert_ok(slat_agent_create(machine.vm, &second, &threads[1].agent));
+	add_slot(LONG_ALIAS, LONG_BYTES, HOST + PAGE, 0);
+	add_slot(BASE + 2 * HUGE, PAGE, HOST + 2 * PAGE, 0);
+	use(LONG_ALIAS, SLAT_WRITE);
+	use(LONG_ALIAS + LONG_BYTES - PAGE, SLAT_WRITE);
+	use(BASE + 2 * HUGE, SLAT_WRITE);
+
+	yields = 0;
+	machine.wants_yield = always;
+	vm_host.after_leave = outgrow_the_index_then_keep_moving_a_slot;
+	begin_invalidation(HOST + PAGE, LONG_BYTES);
+	vm_host.after_leave = NULL;
+	no_alias_is_left();
+	end_invalidation(HOST + PAGE, LONG_BYTES);
+	for (size_t i = 0; i < COUNT_OF(newcomers); i++)
+		assert_ok(slat_slot_delete(me->agent, newcomers[i]));
+}
+
 static void storm_during_a_slow_look_up(uint64_t hva, unsigned int flags)
 {
 	for (unsigned int i = 0; !(flags & SLAT_FIND_NO_WAIT) && i < MANY_INVALIDATIONS; i++) {
@@ -281,6 +325,7 @@ const struct test vm_invalidation_tests[] = {
 	TEST(look_up_from_before_another_pages_invalidation_is_used),
 	TEST(invalidation_misses_no_alias_when_slots_change_during_its_yields),
 	TEST(invalidation_ends_though_slots_change_during_every_yield),
+	TEST(invalidation_ends_though_the_index_is_freed_during_yields_inside_an_alias),
 	TEST(fault_gets_through_a_storm_of_other_pages_invalidations),
 	TEST(fault_whose_page_never_stays_put_gives_its_thread_back),
 	END_OF_TESTS,
