@@ -13,8 +13,7 @@
 	warnings=(-Wall -Wextra -Wconversion -Werror)
 }
 
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+make_work_folder
 cd "$work" || exit
 
 # quietly COMMAND...: shows its output only if it fails.
