@@ -14,6 +14,7 @@
 
 #include "fail.h"
 #include "support/host.h"
+#include "support/nx.h"
 #include "support/precopy.h"
 
 #define VCPUS 2
@@ -154,7 +155,7 @@ static void migrations(const struct test_case *test)
 
 	must(sched_getaffinity(0, sizeof(cpus), &cpus));
 	expect(CPU_COUNT(&cpus) >= VCPUS);
-	host_start_nx_recovery(RECOVERY_PERIOD_MS);
+	nx_start_recovery(1, RECOVERY_PERIOD_MS);
 	run_threads(race, test);
 	host_stop_nx_recovery();
 

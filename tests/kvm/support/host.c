@@ -50,12 +50,6 @@ void host_scan_new_logs(bool scan)
 		sysfs_write(KVM_PARAMETER("dirty_log_scan"), "%d", scan);
 }
 
-void host_start_nx_recovery(unsigned int period_ms)
-{
-	sysfs_write(KVM_PARAMETER("nx_huge_pages_recovery_period_ms"), "%u", period_ms);
-	sysfs_write(KVM_PARAMETER("nx_huge_pages_recovery_ratio"), "1");
-}
-
 void host_stop_nx_recovery(void)
 {
 	sysfs_write(KVM_PARAMETER("nx_huge_pages_recovery_ratio"), "0");

@@ -17,8 +17,7 @@ uint64_t host_page_frame(const void *page);
 /* Sets dirty_log_scan, unless this is stock KVM. */
 void host_scan_new_logs(bool scan);
 
-/* Recovers every split huge page each @period_ms. */
-void host_start_nx_recovery(unsigned int period_ms);
+/* Unlike nx_stop_recovery(), it needs no VM, and does not wait for a pass to end. */
 void host_stop_nx_recovery(void);
 
 #endif

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "harness/sysfs.h"
+#include "host.h"
 
 #define SHORT_PERIOD_MS 4
 #define CODE_PAGE 77
@@ -88,7 +89,7 @@ void nx_stop_recovery(void)
 {
 	double deadline = seconds_now() + PATIENCE_SECONDS;
 
-	sysfs_write(KVM_PARAMETER("nx_huge_pages_recovery_ratio"), "0");
+	host_stop_nx_recovery();
 	while (!has_line(worker_status(), "State:\tS"))
 		expect(nap_before(deadline));
 }
