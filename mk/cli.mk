@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
-# The slat command on real KVM, in the lab. Its other tests are in 'make check'. Needs mk/lab.mk.
+# In the lab: the slat command on real KVM, and the POSIX host on real nodes. Their other tests are
+# in 'make check'. Needs mk/lab.mk.
 
 .PHONY: test-cli
 
@@ -8,3 +9,4 @@ test-cli: all lab-base kvm build/check/build.ninja
 	@ninja -C build/check tests/hosts/placement tests/cli/known-vms >/dev/null
 	tests/cli/run-in-lab
 	tests/cli/overcommit-in-lab
+	tests/hosts/placement-in-lab
