@@ -61,7 +61,7 @@ struct kvm {
 	int created_vcpus;
 	int srcu;
 	u32 dirty_ring_size;
-	bool manual_dirty_log_protect;
+	u64 manual_dirty_log_protect;
 	/* The size of the host's pages behind the guest. */
 	int host_level;
 

@@ -11,9 +11,11 @@ static bool logs_by_protection(const struct slat_kvm_call *call)
 	return kvm_mmu_page_ad_need_write_protect(call->root);
 }
 
-/* Flushed in between, or a cached huge leaf could make itself, and so all its pages, dirty again.
+/*
+ * For a scanned log and for PML. Huge leaves come first and are flushed in between, or one could
+ * become dirty again, and a fetch then split it into pages that are writable but never logged.
  */
-static enum slat_result start_scanning(struct slat_worker *worker, struct slat_range range)
+static enum slat_result arm_dirty_bits(struct slat_worker *worker, struct slat_range range)
 {
 	enum slat_result result = slat_arm_huge_leaves(worker, range, 0);
 
@@ -31,7 +33,7 @@ bool kvm_tdp_mmu_wrprot_slot(struct kvm *kvm, const struct kvm_memory_slot *slot
 		enum slat_result result;
 
 		if (slat_kvm_is_scanned(kvm, slot))
-			result = start_scanning(&call.worker, range);
+			result = arm_dirty_bits(&call.worker, range);
 		else
 			result = slat_write_protect(&call.worker, range,
 						    slat_kvm_engine_level(min_level),
@@ -41,6 +43,7 @@ bool kvm_tdp_mmu_wrprot_slot(struct kvm *kvm, const struct kvm_memory_slot *slot
 	return slat_kvm_end(&call);
 }
 
+/* Starts a log with PML. KVM also protects huge leaves, but in a later hold of the lock. */
 bool kvm_tdp_mmu_clear_dirty_slot(struct kvm *kvm, const struct kvm_memory_slot *slot)
 {
 	struct slat_kvm_call call;
@@ -53,7 +56,7 @@ bool kvm_tdp_mmu_clear_dirty_slot(struct kvm *kvm, const struct kvm_memory_slot 
 		if (logs_by_protection(&call))
 			result = slat_write_protect(&call.worker, range, 0, SLAT_DEFER_FLUSH);
 		else
-			result = slat_clear_dirty(&call.worker, range, SLAT_DEFER_FLUSH);
+			result = arm_dirty_bits(&call.worker, range);
 		slat_kvm_expect_ok(&call, result);
 	}
 	return slat_kvm_end(&call);
@@ -61,19 +64,16 @@ bool kvm_tdp_mmu_clear_dirty_slot(struct kvm *kvm, const struct kvm_memory_slot 
 
 /*
  * A log that starts with every bit set leaves huge leaves writable until one of their pages is
- * cleared. Until then all of their bits are set, so their own dirty bit says nothing new.
+ * cleared. Until then all of their bits are set, so their own dirty bit says nothing new. KVM would
+ * protect them, but misses one whose first page is the last of the mask.
  */
-static enum slat_result rearm_scanned(struct slat_worker *worker, gfn_t gfn, uint64_t pages)
+static enum slat_result arm_huge_leaves_of(struct slat_worker *worker, gfn_t gfn, uint64_t pages)
 {
 	const unsigned int first = slat_first_bit(pages);
 	const struct slat_range range = SLAT_RANGE((gfn + first) << PAGE_SHIFT,
 						   (slat_last_bit(pages) + 1 - first) * PAGE_SIZE);
-	enum slat_result result =
-		slat_arm_huge_leaves(worker, range, SLAT_DEFER_FLUSH | SLAT_NO_YIELD);
 
-	if (result != SLAT_OK)
-		return result;
-	return slat_clear_dirty_mask(worker, SLAT_GPA(gfn << PAGE_SHIFT), pages, SLAT_DEFER_FLUSH);
+	return slat_arm_huge_leaves(worker, range, SLAT_DEFER_FLUSH | SLAT_NO_YIELD);
 }
 
 void kvm_tdp_mmu_clear_dirty_pt_masked(struct kvm *kvm, struct kvm_memory_slot *slot, gfn_t gfn,
@@ -90,9 +90,9 @@ void kvm_tdp_mmu_clear_dirty_pt_masked(struct kvm *kvm, struct kvm_memory_slot *
 
 		if (!pages)
 			continue;
-		if (slat_kvm_is_scanned(kvm, slot))
-			result = rearm_scanned(&call.worker, gfn, pages);
-		else if (wrprot || logs_by_protection(&call))
+		if (kvm_dirty_log_manual_protect_and_init_set(kvm))
+			slat_kvm_expect_ok(&call, arm_huge_leaves_of(&call.worker, gfn, pages));
+		if (!slat_kvm_is_scanned(kvm, slot) && (wrprot || logs_by_protection(&call)))
 			result = slat_write_protect_mask(&call.worker, start, pages,
 							 SLAT_DEFER_FLUSH);
 		else
