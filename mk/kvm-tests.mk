@@ -13,8 +13,8 @@ KVM_TEST_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Itests/kvm -Icli -O2 -Wall -Wextra 
 
 .PHONY: test-kvm soak-kvm soak-overcommit lint-kvm-tests
 
-# Its code is copied into a guest that has no libc, no thread-local storage and no SSE.
-build/tests/kvm/objects/tests/kvm/support/routines.o: KVM_TEST_CFLAGS += -ffreestanding \
+# Their code is copied into a guest that has no libc, no thread-local storage and no SSE.
+$(filter %routines.o,$(KVM_TEST_OBJECTS)): KVM_TEST_CFLAGS += -ffreestanding \
 	-mgeneral-regs-only -fno-stack-protector -fno-jump-tables -fomit-frame-pointer
 
 $(KVM_TEST_OBJECTS): build/tests/kvm/objects/%.o: %.c $(KVM_TEST_HEADERS) \

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The host learns which pages the guest has used. */
 #include "harness/sysfs.h"
+#include "support/cpu.h"
 #include "support/mglru.h"
 #include "support/ram.h"
 
@@ -14,19 +15,21 @@ static void cold_pages_are_evicted(const struct test_case *test)
 	struct ram *ram = ram_create(test, PAGES);
 	size_t pages_in_leaf = test->backing == BACKING_SMALL ? 1 : PAGES_IN_2M;
 	size_t first_hot = PAGES_IN_2M + 300, hot_pages = 400;
+	size_t first_leaf = first_hot / pages_in_leaf;
+	size_t last_leaf = (first_hot + hot_pages - 1) / pages_in_leaf;
 
 	ram_write_all(ram);
 	mglru_forget_accesses(&mglru);
 	/* Only the guest touches them, and aging has taken no leaf away. */
-	expect_equal(ram_write(ram, first_hot, hot_pages, 1), 0);
+	expect_equal(ram_write(ram, first_hot, hot_pages, 1),
+		     cpu_has_ad_bits() ? 0 : last_leaf - first_leaf + 1);
 	mglru_age(&mglru);
 	mglru_evict_cold(&mglru);
 
 	for (size_t page = 0; page < PAGES; page++)
 		expect_resident_if_hot(ram, page,
-				       page / pages_in_leaf >= first_hot / pages_in_leaf &&
-					       page / pages_in_leaf <=
-						       (first_hot + hot_pages - 1) / pages_in_leaf);
+				       page / pages_in_leaf >= first_leaf &&
+					       page / pages_in_leaf <= last_leaf);
 	ram_read_all(ram);
 }
 

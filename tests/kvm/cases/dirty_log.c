@@ -8,12 +8,15 @@
 #include "harness/dirty_log.h"
 #include "harness/bitmap.h"
 #include "harness/vcpu.h"
+#include "support/cpu.h"
 #include "support/ram.h"
 
 #define BLOCKS 6
 #define PAGES (BLOCKS * PAGES_IN_2M)
 
-/* Each page that is written is logged. It faults once; if scanned, only to map or split its block.
+/*
+ * Each page that is written is logged. It faults once; if scanned, only to map or split its block;
+ * and with PML, only while it is still protected by a fill or a lazy split.
  */
 static void write_round(struct ram *ram, size_t first, size_t pages, uint64_t one_in)
 {
@@ -25,6 +28,8 @@ static void write_round(struct ram *ram, size_t first, size_t pages, uint64_t on
 	if (ram->scanned)
 		expect(faults * (int64_t)PAGES_IN_2M <=
 		       vm_stat(ram->vm, "pages_4k") - small_leaves);
+	else if (cpu_has_pml())
+		expect(faults <= (int64_t)written);
 	else
 		expect_equal(faults, written);
 	expect_exact_log(ram);
@@ -114,7 +119,8 @@ static void partial_clears(const struct test_case *test)
 	log_fetch(ram->slot, dirty);
 	expect_dirty(ram, dirty);
 
-	expect_equal(ram_write(ram, first - 64, pages + 128, 1), ram->scanned ? 0 : cleared);
+	expect_equal(ram_write(ram, first - 64, pages + 128, 1),
+		     ram->scanned || cpu_has_pml() ? 0 : cleared);
 	expect_exact_log(ram);
 	expect_equal(ram_read_all(ram), 0);
 	free(dirty);
@@ -139,6 +145,22 @@ static void unaligned_slot(const struct test_case *test)
 
 	ram_write(ram, 0, pages, 8);
 	retire_roots(ram->vm);
+	expect_exact_log(ram);
+}
+
+/* Stock KVM leaves a huge leaf writable if a clear ends with its first page, and loses a write. */
+static void clear_ends_at_huge_leaf(const struct test_case *test)
+{
+	size_t head = 37, pages = head + PAGES_IN_2M, offset = SIZE_2M - head * SIZE_4K;
+	struct ram *ram = ram_add(vm_create(1, test->log_mode), RAM_GPA + offset,
+				  memory_map(2 * SIZE_2M, test->backing) + offset, pages, 0);
+	uint64_t cleared = (uint64_t)3 << (head - 1);
+
+	ram_write_all(ram);
+	expect_leaves(ram->vm, head, 1, 0);
+	ram_start_log(ram);
+	log_clear(ram->slot, &cleared, 0, 64);
+	ram_write(ram, head - 1, 2, 1);
 	expect_exact_log(ram);
 }
 
@@ -209,7 +231,9 @@ static void full_ring(const struct test_case *test)
 	faults = ram_write(ram, 0, PAGES, 2);
 	expect(ram->vm->vcpus->ring_full_exits > 0);
 	/* The page that fills the ring is protected again before its write is retried. */
-	expect_equal(faults, ram_count_written(ram, 0, PAGES) + ram->vm->vcpus->ring_full_exits);
+	expect_equal(faults, cpu_has_pml() ? 0
+					   : ram_count_written(ram, 0, PAGES) +
+						     ram->vm->vcpus->ring_full_exits);
 	expect_exact_log(ram);
 	write_round(ram, 0, PAGES, 16);
 	expect_equal(ram_read_all(ram), 0);
@@ -229,6 +253,7 @@ const struct test_case dirty_log_cases[] = {
 	{ "log/unaligned-slot", unaligned_slot, BITMAP },
 	{ "log/unaligned-slot-initially-set", unaligned_slot, INITIALLY_SET },
 	{ "log/unaligned-slot-initially-set-lazy", unaligned_slot, INITIALLY_SET, LAZY },
+	{ "log/clear-ends-at-huge-leaf", clear_ends_at_huge_leaf, SLAT_ONLY, INITIALLY_SET, LAZY },
 	{ "log/unaligned-slot-ring", unaligned_slot, RING },
 	IN_EVERY_MODE("log/leaves-go-in-mid-log", leaves_go_in_mid_log, THP),
 	{ "log/leaves-go-in-mid-log-ring", leaves_go_in_mid_log, RING },

@@ -5,6 +5,7 @@
 
 #include "harness/bitmap.h"
 #include "harness/dirty_log.h"
+#include "support/cpu.h"
 #include "support/host.h"
 #include "support/ram.h"
 
@@ -28,7 +29,7 @@ static void every_page(const struct test_case *test)
 	int64_t faults = ram_write_all(ram);
 
 	note("pages: %zu, faults: %ld", ram->pages, faults);
-	expect_equal(faults, slat_or_stock(0, ram->pages));
+	expect_equal(faults, ram->scanned || cpu_has_pml() ? 0 : ram->pages);
 	expect_exact_log(ram);
 	/* Nothing has been written since. */
 	expect_exact_log(ram);
@@ -190,6 +191,7 @@ static void sparse_writes(const struct test_case *test)
 }
 
 const struct test_case dirty_scan_cases[] = {
+	{ "log/every-page", every_page, BITMAP },
 	{ "scan/every-page", every_page, SCAN, BITMAP },
 	{ "scan/reads-are-not-logged", reads_are_not_logged, SCAN, SLAT_ONLY, THP },
 	{ "scan/reads-are-not-logged-small", reads_are_not_logged, SCAN, SLAT_ONLY, SMALL },

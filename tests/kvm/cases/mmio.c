@@ -53,6 +53,8 @@ static void slot_replaces_entries(const struct test_case *test)
 
 	use_device(vm, 2);
 	ram = ram_add(vm, RAM_GPA, memory_map(SIZE_2M, test->backing), PAGES_IN_2M, 0);
+	/* On EPT a stale entry does not tell of a write, which would then get the zero page. */
+	ram_fill_from_host(ram);
 	/* First through a stale entry. */
 	expect_equal(ram_write(ram, (DEVICE_A - RAM_GPA) / SIZE_4K, 1, 1), 1);
 	expect_leaves(vm, small, !small, 0);

@@ -4,6 +4,7 @@
  * so must see L1's writes to them, although they lie in a huge page of ordinary memory.
  */
 #include "harness/dirty_log.h"
+#include "support/cpu.h"
 #include "support/mglru.h"
 #include "support/nested.h"
 #include "support/nx.h"
@@ -36,7 +37,7 @@ struct guests {
 
 static uint64_t entry_for(const struct ram *ram, size_t page)
 {
-	return ram_gpa(ram, page) | ENTRY_OPEN;
+	return nested_entry(ram_gpa(ram, page));
 }
 
 /* Entries stay clear of the word at the end of each page, which the model checks. */
@@ -50,7 +51,7 @@ static void build_tables(struct ram *ram)
 	directory[0] = entry_for(ram, IDENTITY_TABLE);
 	directory[WINDOW_INDEX] = entry_for(ram, TABLE_A);
 	for (size_t page = 0; page < NESTED_GPA / SIZE_4K + NESTED_PAGES; page++)
-		identity[page] = page * SIZE_4K | ENTRY_OPEN;
+		identity[page] = nested_entry(page * SIZE_4K);
 	for (size_t page = 0; page < WINDOW_PAGES; page++) {
 		table_a[page] = entry_for(ram, TARGET_A + page);
 		table_b[page] = entry_for(ram, TARGET_B + page);
@@ -74,18 +75,24 @@ static uint64_t l2_reads(const struct guests *guests, size_t index)
 	return nested_result(&guests->l2);
 }
 
-/* @target is where the writes must land. */
-static void l2_writes(struct guests *guests, size_t target, uint64_t one_in)
+/* L2 sees page @target at @start_gpa. */
+static void l2_writes_at(struct guests *guests, uint64_t start_gpa, size_t target, uint64_t one_in)
 {
 	uint64_t seed = next_seed();
 
-	expect(nested_call(&guests->l2, guest_write, WINDOW_GPA, WINDOW_PAGES, seed, one_in));
+	expect(nested_call(&guests->l2, guest_write, start_gpa, WINDOW_PAGES, seed, one_in));
 	for (size_t page = 0; page < WINDOW_PAGES; page++) {
-		uint64_t gpa = WINDOW_GPA + page * SIZE_4K;
+		uint64_t gpa = start_gpa + page * SIZE_4K;
 
 		if (pattern_picks(gpa, seed, one_in))
 			ram_record(guests->ram, target + page, pattern_word(gpa, seed));
 	}
+}
+
+/* @target is where the writes must land. */
+static void l2_writes(struct guests *guests, size_t target, uint64_t one_in)
+{
+	l2_writes_at(guests, WINDOW_GPA, target, one_in);
 }
 
 /* Returns with L1's tables shadowed, and their huge leaf write-protected but not yet split. */
@@ -156,6 +163,27 @@ static void writes_are_logged(const struct test_case *test)
 	l1_edits(ram, DIRECTORY, WINDOW_INDEX, entry_for(ram, TABLE_B));
 	l2_writes(&guests, TARGET_B, 3);
 	expect_exact_log(ram);
+	ram_read_all(ram);
+}
+
+/* Such an L2 runs on one of slat's trees, but without PML, so that tree must be write-protected. */
+static void writes_without_tables_are_logged(const struct test_case *test)
+{
+	struct ram *ram = ram_create_mapped(test, PAGES);
+	struct guests guests = { ram, nested_create(ram->vm, NESTED_NO_TABLES) };
+
+	l2_writes_at(&guests, ram_gpa(ram, TARGET_A), TARGET_A, 1);
+	expect_equal(vm_stat(ram->vm, "pages_2m"), BLOCKS + 1);
+	ram_start_log(ram);
+	expect_exact_log(ram);
+	for (int round = 0; round < 3; round++) {
+		l2_writes_at(&guests, ram_gpa(ram, TARGET_A), TARGET_A, 2);
+		l2_writes_at(&guests, ram_gpa(ram, TARGET_B), TARGET_B, 2);
+		ram_write(ram, 0, PAGES, 32);
+		expect_exact_log(ram);
+	}
+	log_stop(ram->slot);
+	l2_writes_at(&guests, ram_gpa(ram, TARGET_A), TARGET_A, 1);
 	ram_read_all(ram);
 }
 
@@ -238,7 +266,8 @@ static void pages_age(const struct test_case *test)
 	faults = vm_vcpu_stat(ram->vm, "pf_taken");
 	l2_writes(&guests, TARGET_A, 1);
 	/* A fault would tell the host of the access by another way. */
-	expect_equal(vm_vcpu_stat(ram->vm, "pf_taken"), faults);
+	if (cpu_has_ad_bits())
+		expect_equal(vm_vcpu_stat(ram->vm, "pf_taken"), faults);
 	mglru_age(&mglru);
 	mglru_evict_cold(&mglru);
 
@@ -251,6 +280,7 @@ const struct test_case nested_cases[] = {
 	{ "nested/l2-sees-edits", edits, THP },
 	{ "nested/writes-are-logged", writes_are_logged, BITMAP },
 	{ "nested/writes-are-logged-initially-set-lazy", writes_are_logged, INITIALLY_SET, LAZY },
+	{ "nested/writes-without-tables-are-logged", writes_without_tables_are_logged, BITMAP },
 	{ "nested/tracking-outlasts-a-log", tracking_outlasts_a_log, BITMAP },
 	{ "nested/tracking-outlasts-a-log-lazy", tracking_outlasts_a_log, BITMAP, LAZY },
 	{ "nested/tracking-starts-in-mid-log", tracking_starts_in_mid_log, BITMAP },
@@ -258,6 +288,7 @@ const struct test_case nested_cases[] = {
 	{ "nested/pages-age", pages_age, SMALL },
 	{ "scan/nested-writes", writes_are_logged, SCAN, BITMAP },
 	{ "scan/nested-writes-initially-set-lazy", writes_are_logged, SCAN, INITIALLY_SET, LAZY },
+	{ "scan/nested-writes-without-tables", writes_without_tables_are_logged, SCAN, BITMAP },
 	{ "scan/nested-tracking-outlasts-a-log", tracking_outlasts_a_log, SCAN, BITMAP },
 	{ "scan/nested-tracking-starts-in-mid-log", tracking_starts_in_mid_log, SCAN, BITMAP },
 	{ "scan/nested-tracking-outlasts-a-split", tracking_outlasts_a_split, SCAN, BITMAP },

@@ -225,12 +225,12 @@ static struct nested create_l2(struct ram *ram, size_t first, size_t blocks)
 	uint64_t(*tables)[PAGES_IN_2M] = memory_map(4 * SIZE_4K, BACKING_SMALL);
 
 	for (size_t table = 0; table < 3; table++)
-		tables[table][0] = (OTHER_GPA + (table + 1) * SIZE_4K) | ENTRY_OPEN;
+		tables[table][0] = nested_entry(OTHER_GPA + (table + 1) * SIZE_4K);
 	for (size_t page = 0; page < NESTED_GPA / SIZE_4K + NESTED_PAGES; page++)
-		tables[3][page] = page * SIZE_4K | ENTRY_OPEN;
+		tables[3][page] = nested_entry(page * SIZE_4K);
 	for (size_t block = 0; block < blocks; block++)
 		tables[2][1 + block] =
-			ram_gpa(ram, (first + block) * PAGES_IN_2M) | ENTRY_OPEN | ENTRY_HUGE;
+			nested_entry(ram_gpa(ram, (first + block) * PAGES_IN_2M)) | ENTRY_HUGE;
 	slot_add(ram->vm, OTHER_GPA, tables, 4, 0);
 	return nested_create(ram->vm, OTHER_GPA);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A nested guest (L2) of the first vCPU (L1), on AMD's SVM with nested paging. */
+/* A nested guest (L2) of the first vCPU (L1), on AMD's SVM or Intel's VMX. */
 #ifndef SUPPORT_NESTED_H
 #define SUPPORT_NESTED_H
 
@@ -13,8 +13,15 @@
 
 struct nested {
 	struct vcpu *vcpu;
-	void *vmcb;
+	void *memory;
 };
+
+/* An entry of L1's nested tables that allows everything. ENTRY_HUGE makes it a huge leaf. */
+uint64_t nested_entry(uint64_t gpa);
+
+/* In place of a root. L2 then has L1's addresses, and KVM gives it a tree with a role of its own.
+ */
+#define NESTED_NO_TABLES 0
 
 /* @root_gpa is that of L1's nested tables, which have four levels. */
 struct nested nested_create(struct vm *vm, uint64_t root_gpa);

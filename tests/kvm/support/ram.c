@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "cpu.h"
 #include "harness/bitmap.h"
 #include "harness/dirty_log.h"
 #include "harness/sysfs.h"
@@ -25,8 +26,8 @@ struct kvm_pre_fault_memory {
 
 static void model_new_log(struct ram *ram)
 {
-	ram->scanned = options.slat && ram->vm->log_mode != LOG_RING &&
-		       sysfs_read_char(KVM_PARAMETER("dirty_log_scan")) == 'Y';
+	ram->scanned = options.slat && ram->vm->log_mode != LOG_RING && cpu_has_ad_bits() &&
+		       !cpu_has_pml() && sysfs_read_char(KVM_PARAMETER("dirty_log_scan")) == 'Y';
 	memset(ram->written, 0, bitmap_bytes(ram->pages));
 	if (ram->vm->log_mode == LOG_INITIALLY_SET)
 		for (size_t page = 0; page < ram->pages; page++)

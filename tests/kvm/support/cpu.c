@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: MIT
+#include "cpu.h"
+
+#include <unistd.h>
+
+#include "harness/sysfs.h"
+
+#define INTEL_PARAMETERS "/sys/module/kvm_intel/parameters/"
+
+bool cpu_is_intel(void)
+{
+	return !access(INTEL_PARAMETERS, F_OK);
+}
+
+bool cpu_has_pml(void)
+{
+	return cpu_is_intel() && sysfs_read_char(INTEL_PARAMETERS "pml") == 'Y';
+}
+
+bool cpu_has_ad_bits(void)
+{
+	return !cpu_is_intel() || sysfs_read_char(INTEL_PARAMETERS "eptad") == 'Y';
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* What the loaded vendor module uses of the CPU, where that changes what a case must expect. */
+#ifndef SUPPORT_CPU_H
+#define SUPPORT_CPU_H
+
+#include <stdbool.h>
+
+bool cpu_is_intel(void);
+/* With the page-modification log, a writable page is logged without a fault. */
+bool cpu_has_pml(void);
+/* Without accessed and dirty bits, an aged leaf faults. */
+bool cpu_has_ad_bits(void);
+
+#endif
