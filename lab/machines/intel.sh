@@ -10,7 +10,7 @@ first_cpu=0
 # Bochs has no loader for Linux, so the machine boots from a CD.
 boot_loader=(/usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32)
 # The machine's clock counts instructions, at this rate.
-KHZ=200000
+KHZ=50000
 
 settle_machine_options() {
 	[[ -z $nodes ]] || die "--nodes is not for the intel machine: Bochs has no NUMA"
@@ -35,8 +35,8 @@ make_cd() {
 
 # prepare_machine KERNEL_ARGUMENTS
 prepare_machine() {
-	# Bochs misreports the TSC's rate, and the size of compacted XSAVE state.
-	make_cd "tsc_early_khz=$KHZ clearcpuid=xsaves,xsavec $1"
+	# Bochs misreports the TSC's rate, the size of compacted XSAVE state, and the threads in a core.
+	make_cd "tsc_early_khz=$KHZ clearcpuid=xsaves,xsavec,ht $1"
 	cat >"$work/bochsrc" <<-END
 		megs: $memory
 		cpu: model=$cpu_model, count=$cpus, ips=${KHZ}000, reset_on_triple_fault=0
