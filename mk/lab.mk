@@ -75,7 +75,7 @@ test-run: all lab build/lab/guest
 soak-run: all lab-debug build/lab/guest
 	lab/demo/run --report build/lab/soak-run.html --kernel debug $(KVM)
 
-.PHONY: soak-migrations
+.PHONY: soak-migrations soak-handover
 
 build/lab/small-guest: LAB_CFLAGS += -DWORKER_PAGES=2048
 build/lab/small-guest: lab/demo/guest.c | lab-packages
@@ -83,6 +83,9 @@ build/lab/small-guest: lab/demo/guest.c | lab-packages
 
 soak-migrations: lab build/lab/small-guest
 	lab/migrations/run --kvm $(KVM)
+
+soak-handover: lab-base kvm build/lab/small-guest
+	lab/handover/run
 
 .PHONY: soak-memcached
 
