@@ -106,7 +106,8 @@ int64_t ram_write(struct ram *ram, size_t first, size_t pages, uint64_t one_in)
 	int64_t before = faults_so_far(ram);
 	uint64_t seed = next_seed();
 
-	vcpu_call(ram->vm->vcpus, guest_write, ram_gpa(ram, first), pages, seed, one_in);
+	vcpu_call(ram->vm->vcpus, guest_write, ram_gpa(ram, first), pages, seed, one_in,
+		  cpu_has_pml());
 	for (size_t page = first; page < first + pages; page++)
 		if (pattern_picks(ram_gpa(ram, page), seed, one_in))
 			ram_record(ram, page, pattern_word(ram_gpa(ram, page), seed));

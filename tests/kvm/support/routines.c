@@ -25,11 +25,16 @@ GUEST_ROUTINE void guest_store(uint64_t gpa, uint64_t value)
 	*(volatile uint64_t *)gpa = value;
 }
 
-GUEST_ROUTINE void guest_write(uint64_t gpa, uint64_t pages, uint64_t seed, uint64_t one_in)
+GUEST_ROUTINE void guest_write(uint64_t gpa, uint64_t pages, uint64_t seed, uint64_t one_in,
+			       bool starts_aligned)
 {
-	for (; pages; pages--, gpa += SIZE_4K)
-		if (pattern_picks(gpa, seed, one_in))
-			*word_of(gpa) = pattern_word(gpa, seed);
+	for (; pages; pages--, gpa += SIZE_4K) {
+		if (!pattern_picks(gpa, seed, one_in))
+			continue;
+		if (starts_aligned)
+			__asm__ volatile("orb $0, (%0)" : : "r"(gpa) : "cc", "memory");
+		*word_of(gpa) = pattern_word(gpa, seed);
+	}
 }
 
 GUEST_ROUTINE uint64_t guest_checksum(uint64_t gpa, uint64_t pages)

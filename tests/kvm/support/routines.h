@@ -25,9 +25,13 @@ uint64_t guest_load(uint64_t gpa);
 void guest_store(uint64_t gpa, uint64_t value);
 
 /* Each takes @pages pages from @gpa on, and makes only the one kind of access to them. */
-void guest_write(uint64_t gpa, uint64_t pages, uint64_t seed, uint64_t one_in);
 uint64_t guest_checksum(uint64_t gpa, uint64_t pages);
 void guest_execute(uint64_t gpa, uint64_t pages);
+/*
+ * With @starts_aligned, it first rewrites each page's first byte unchanged. Bochs's PML logs the
+ * exact address of a page's first write, and KVM warns of one that is not aligned.
+ */
+void guest_write(uint64_t gpa, uint64_t pages, uint64_t seed, uint64_t one_in, bool starts_aligned);
 
 /* Shared by the host and all vCPUs that run guest_churn(). */
 struct churn_ledger {
