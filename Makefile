@@ -45,7 +45,7 @@ soak-engine: build/check/build.ninja
 
 test: check test-interleavings test-seeded-faults test-abi test-outside test-deb test-fuzz test-cross metal test-bench test-lab test-kvm test-cli test-run
 
-soak: soak-engine soak-interleavings soak-seeded-faults soak-fuzz soak-cross soak-metal soak-lab soak-selftests soak-kvm soak-storm \
+soak: soak-engine soak-interleavings soak-seeded-faults coverage soak-fuzz soak-cross soak-metal soak-lab soak-selftests soak-kvm soak-storm \
 	soak-run soak-migrations soak-handover soak-intel soak-overcommit \
 	soak-packages
 
@@ -59,4 +59,4 @@ clean:
 	rm -rf build
 
 include mk/lab.mk mk/cross.mk mk/bench.mk mk/kvm-tests.mk mk/cli.mk mk/metal.mk mk/fuzz.mk \
-	mk/interleavings.mk mk/outside.mk mk/seeded.mk mk/packages.mk mk/storm.mk mk/intel.mk
+	mk/interleavings.mk mk/outside.mk mk/seeded.mk mk/coverage.mk mk/packages.mk mk/storm.mk mk/intel.mk
