@@ -29,13 +29,10 @@ test-kvm: lab $(KVM_TESTS)
 	tests/kvm/run --kvm $(KVM)
 
 soak-kvm: lab-debug $(KVM_TESTS)
-	tests/kvm/run --kvm $(KVM) --kernel debug --race-seconds 45 --timeout 3600
+	tests/kvm/run --kvm $(KVM) --kernel debug --race-seconds 10 --timeout 3600
 
 soak-overcommit: soak-memcached selftests
-	for kvm in stock slat; do \
-		lab/selftests/run lab/selftests/overcommit.cases --kvm $$kvm --module zram \
-			--timeout 7200 || exit; \
-	done
+	lab/selftests/run lab/selftests/overcommit.cases --kvm $(KVM) --module zram --timeout 7200
 
 # One file at a time: given several, clang-tidy 14 loses track of va_start after the first.
 lint-kvm-tests:

@@ -64,6 +64,17 @@ publish() {
 	mv "$2.new" "$2"
 }
 
+# patched_files PATCH: the files that it changes, one on each line.
+patched_files() {
+	sed -n 's|^+++ b/||p' "$1"
+}
+
+# apply_patch FOLDER PATCH LINUX_VERSION
+apply_patch() {
+	patch -d "$1" -p1 --force --fuzz=0 --silent --no-backup-if-mismatch --input="$2" >&2 ||
+		die "${2#"$top"/} does not apply to Linux $3"
+}
+
 refuse_path_that_kbuild_cannot_take() {
 	[[ $top != *[[:space:]:]* ]] ||
 		die "Linux cannot be built under a path with a space or a colon: move '$top'"

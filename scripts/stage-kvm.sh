@@ -22,8 +22,7 @@ apply_patches() {
 	local patch
 
 	for patch in "$top"/hosts/kvm/patches/*.patch; do
-		patch -d "$stage" -p1 --force --fuzz=0 --silent --no-backup-if-mismatch \
-			--input="$patch" >&2 || die "${patch#"$top"/} does not apply to Linux $1"
+		apply_patch "$stage" "$patch" "$1"
 	done
 }
 

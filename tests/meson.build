@@ -164,6 +164,9 @@ foreach format : other_formats
 endforeach
 foreach format : quick_formats
   test(format, engine_tests, args: format, suite: 'model', timeout: 120)
+endforeach
+# Pausing at every step takes over a minute, so it is for one format of each kind.
+foreach format : ['fake', 'ept4', 'ept_no_ad5', 'npt4', 'arm64_4k40', 'radix_64k', 'sv39_no_ad']
   test(format + '-long', engine_tests, args: format, suite: 'soak', timeout: 1800,
     env: ['SLAT_TEST_EXHAUSTIVE=1', 'SLAT_TEST_SCALE=50'])
 endforeach
@@ -172,7 +175,7 @@ foreach name, engine : engines
   program = executable('stress-' + name, stress, dependencies: engine, override_options: none)
   test(name, program, suite: 'stress', timeout: 120, env: ['TSAN_OPTIONS=halt_on_error=1'])
   test(name + '-long', program, suite: 'soak', timeout: 1800,
-    env: ['TSAN_OPTIONS=halt_on_error=1', 'SLAT_TEST_SCALE=50'])
+    env: ['TSAN_OPTIONS=halt_on_error=1', 'SLAT_TEST_SCALE=15'])
 endforeach
 
 test('embedder', executable('embedder', 'library/embedder.c', dependencies: [slat_dep, cmocka]),

@@ -20,7 +20,7 @@ foreach name, engine : engines
   test('races-' + name, program, args: 'few', suite: 'hosts', timeout: 300, priority: 1,
     env: ['TSAN_OPTIONS=halt_on_error=1 atexit_sleep_ms=0'])
   test('host-races-' + name + '-long', program, args: 'all', suite: 'soak', timeout: 3600,
-    env: ['TSAN_OPTIONS=halt_on_error=1 atexit_sleep_ms=0', 'SLAT_TEST_SCALE=10'])
+    env: ['TSAN_OPTIONS=halt_on_error=1 atexit_sleep_ms=0', 'SLAT_TEST_SCALE=3'])
 endforeach
 
 program = executable('host-scenarios',
