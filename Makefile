@@ -22,7 +22,7 @@ help:
 	@echo 'make amalgamation  the engine as slat.c and slat.h, in build/amalgamation'
 	@echo 'make check    the tests that need no emulator'
 	@echo 'make test     those, metal, and real KVM in the lab'
-	@echo 'make soak     long runs, and a kernel with KASAN and lockdep'
+	@echo 'make soak     an hour of long runs, as root; docs/testing.md lists its parts'
 	@echo 'make lint     clang-format, clang-tidy, shellcheck and strict warnings'
 
 build/lib/build.ninja:
@@ -43,13 +43,19 @@ check: build/check/build.ninja
 soak-engine: build/check/build.ninja
 	@meson test -C build/check --suite soak --print-errorlogs
 
-test: check test-interleavings test-seeded-faults test-abi test-outside test-deb test-fuzz test-cross metal test-bench test-lab test-kvm test-cli test-run
+test: check test-interleavings test-seeded-faults test-abi test-outside test-deb test-fuzz \
+	test-cross metal test-bench test-lab test-kvm test-cli test-run
 
-soak: soak-engine soak-interleavings soak-seeded-faults coverage soak-fuzz soak-cross soak-metal soak-lab soak-selftests soak-kvm soak-storm \
-	soak-run soak-migrations soak-handover soak-intel soak-overcommit \
-	soak-packages
+SOAK_NATIVELY := soak-engine soak-interleavings soak-seeded-faults coverage soak-fuzz soak-cross \
+	soak-metal
+SOAK_IN_THE_LAB := soak-storm soak-intel soak-handover soak-packages soak-selftests soak-kvm \
+	soak-lab soak-run soak-migrations soak-overcommit
 
-lint: lint-engine lint-interleavings lint-lab lint-bench lint-kvm-tests lint-storm lint-metal lint-fuzz
+soak:
+	@scripts/soak '$(SOAK_NATIVELY)' '$(SOAK_IN_THE_LAB)'
+
+lint: lint-engine lint-interleavings lint-lab lint-bench lint-kvm-tests lint-storm lint-metal \
+	lint-fuzz
 
 lint-engine: all build/check/build.ninja
 	@scripts/need-packages $(LINT_PACKAGES)

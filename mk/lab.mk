@@ -92,9 +92,9 @@ soak-handover: lab-base kvm build/lab/small-guest
 build/lab/memcached-client: lab/memcached/client.c | lab-packages
 	$(build-lab-program)
 
-soak-memcached: lab-base kvm build/lab/memcached-client
+soak-memcached: lab build/lab/memcached-client
 	@scripts/need-packages $(MEMCACHED_PACKAGES)
-	lab/memcached/run stock slat
+	lab/memcached/run $(KVM)
 
 selftests: linux
 	@scripts/need-packages $(COMPILER_PACKAGES) rsync
@@ -115,21 +115,6 @@ soak-selftests: lab-debug selftests
 
 .PHONY: lint-lab
 
-# Against Debian's headers. As system headers, they and KVM's are not checked.
-kernel-tidy = common=$$(echo build/linux/debian/root/usr/src/*-common) own=build/linux/debian/headers; \
-	clang-tidy --quiet $(1) -- -std=gnu11 -nostdinc -fno-caret-diagnostics \
-		-D__KERNEL__ -DMODULE -DCC_USING_FENTRY -DKBUILD_MODNAME='"lint"' -O2 \
-		$$(for part in arch/x86/include include arch/x86/include/uapi include/uapi; do \
-			echo -isystem $$common/$$part; done) \
-		$$(for part in arch/x86/include/generated include arch/x86/include/generated/uapi \
-			include/generated/uapi; do echo -isystem $$own/$$part; done) \
-		-include linux/kconfig.h -include linux/compiler_types.h $(2)
-
-# The lab's faulty module, and the part of the port that the benchmark cannot compile.
 lint-lab: linux
-	@scripts/need-packages clang-tidy
-	@$(call kernel-tidy,lab/tests/faulty/faulty.c)
-	@$(call kernel-tidy,--checks=-misc-unused-parameters hosts/kvm/notifiers/*.c hosts/kvm/nx/*.c \
-		hosts/kvm/services/*.c, \
-		-DMMU_NOTIFIER_HAS_YOUNG_BITMAP -Iinclude -iquote src \
-		-isystem build/linux/source/arch/x86/kvm -isystem build/linux/source/arch/x86/kvm/mmu)
+	@scripts/need-packages clang-tidy patch
+	@scripts/lint-kernel-code
