@@ -2,6 +2,9 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # The variables are shared with lab/run.
 # Sourced by lab/run: the machine with Intel's EPT, which Bochs emulates.
 
+# shellcheck source=scripts/bochs.sh
+. "$top/scripts/bochs.sh"
+
 emulator=Bochs
 programs=(bochs genisoimage)
 make_target=lab-intel
@@ -37,30 +40,21 @@ make_cd() {
 prepare_machine() {
 	# Bochs misreports the TSC's rate, the size of compacted XSAVE state, and the threads in a core.
 	make_cd "tsc_early_khz=$KHZ clearcpuid=xsaves,xsavec,ht $1"
-	cat >"$work/bochsrc" <<-END
+	prepare_bochs "$work" <<-END
 		megs: $memory
 		cpu: model=$cpu_model, count=$cpus, ips=${KHZ}000, reset_on_triple_fault=0
 		romimage: file=/usr/share/bochs/BIOS-bochs-latest, options=fastboot
-		vgaromimage: file=/usr/share/vgabios/vgabios.bin
 		ata0-master: type=cdrom, path=cd.iso, status=inserted
 		boot: cdrom
-		com1: enabled=1, mode=file, dev=console
 		com2: enabled=1, mode=file, dev=output
 		com3: enabled=1, mode=file, dev=status
 		com4: enabled=1, mode=file, dev=result
-		display_library: term
-		speaker: enabled=0
-		sound: driver=dummy
-		clock: sync=none
-		panic: action=fatal
 		error: action=ignore
 		info: action=ignore
 	END
 	# Bochs makes a port's file only when the first byte comes.
 	touch "$work"/{console,status,result}
-	# Debian's build starts in its debugger.
-	echo continue >"$work/commands"
-	emulator_command=(env -C "$work" TERM=dumb bochs -q -f bochsrc -rc commands)
+	emulator_command=("${bochs_command[@]}")
 }
 
 # Bochs exits with 1, whatever the reason.
