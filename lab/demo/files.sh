@@ -37,3 +37,11 @@ gather_files() {
 	add_firmware linuxboot_dma.bin
 	add_firmware kvmvapic.bin
 }
+
+# gather_small_guest: the same for build/lab/small-guest on Debian's kernel, in a new $work.
+gather_small_guest() {
+	make_work_folder
+	mkdir "$work/guest"
+	cp "$build/lab/small-guest" "$work/guest/init"
+	gather_files "$work" "$build/linux/debian/vmlinuz"
+}
