@@ -64,5 +64,6 @@ lint-engine: all build/check/build.ninja
 clean:
 	rm -rf build
 
+include mk/common.mk
 include mk/lab.mk mk/cross.mk mk/bench.mk mk/kvm-tests.mk mk/cli.mk mk/metal.mk mk/fuzz.mk \
 	mk/interleavings.mk mk/outside.mk mk/seeded.mk mk/coverage.mk mk/packages.mk mk/storm.mk mk/intel.mk

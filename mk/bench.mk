@@ -48,9 +48,7 @@ lint-bench: build/bench/timed/bench build/bench/timed/sabotage
 	@$(call bench-tidy,$(BENCH_AROUND_KVM) $(BENCH_PORT),$(BENCH_MODULE_FLAGS), \
 		$(BENCH_KERNEL_CHECKS))
 
-# A file at a time: clang-tidy 14 carries its analysis of va_list over from one file to the next.
-bench-tidy = printf '%s\n' $(1) | xargs -P "$$(nproc)" -I {} \
-	clang-tidy --quiet $(3) {} -- $(BENCH_CPPFLAGS) -fno-caret-diagnostics $(2)
+bench-tidy = $(call tidy,$(1),$(BENCH_CPPFLAGS) -fno-caret-diagnostics $(2),$(3))
 
 bench-packages:
 	@scripts/need-packages $(BENCH_PACKAGES)
@@ -121,7 +119,4 @@ build/bench/timed/%: BENCH_STRING_FUNCTIONS := --redefine-sym memset=kernel_mems
 build/bench/sanitized/%: BENCH_VARIANT_FLAGS := $(BENCH_SANITIZERS)
 $(foreach variant,timed sanitized,$(eval $(call bench-variant,$(variant))))
 
-BENCH_DEPENDENCIES := $(shell find build/bench -name '*.d' 2>/dev/null)
-# Without this, make would look for a way to build them.
-$(BENCH_DEPENDENCIES): ;
-include $(BENCH_DEPENDENCIES)
+$(call include-dependencies,build/bench)

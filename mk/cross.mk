@@ -40,19 +40,15 @@ $(foreach architecture,aarch64 powerpc64,$(eval $(call cross-programs,$(architec
 
 CROSS_PROGRAMS := $(foreach program,engine-tests stress,$(patsubst %,build/cross/%/$(program), \
 	aarch64 powerpc64))
-CROSS_BUILD = $(MAKE) --no-print-directory -s -j "$$(nproc)" $(CROSS_PROGRAMS)
 
 test-cross: cross-packages
 	@printf '%s\n' $(foreach compiler,gcc clang,$(patsubst %,'$(compiler) %',x86_64 aarch64 \
 		powerpc64 riscv64)) | xargs -L 1 -P "$$(nproc)" tests/cross/freestanding
-	@$(CROSS_BUILD)
+	@$(MAKE_ON_ALL_CORES) $(CROSS_PROGRAMS)
 	tests/cross/run aarch64:arm64_4k40 powerpc64:radix_64k
 
 soak-cross: cross-packages
-	@$(CROSS_BUILD)
+	@$(MAKE_ON_ALL_CORES) $(CROSS_PROGRAMS)
 	tests/cross/run aarch64:all powerpc64:all
 
-CROSS_DEPENDENCIES := $(shell find build/cross -name '*.d' 2>/dev/null)
-# Without this, make would look for a way to build them.
-$(CROSS_DEPENDENCIES): ;
-include $(CROSS_DEPENDENCIES)
+$(call include-dependencies,build/cross)

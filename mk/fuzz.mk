@@ -46,22 +46,16 @@ $(FUZZ_PROGRAMS): $(call fuzz-objects,$(FUZZ_SHARED))
 	@clang $(FUZZ_SANITIZERS) -fsanitize=fuzzer $(FUZZ_WRAPPED:%=-Wl,--wrap=%) -o $@ $^ \
 		-lcmocka -ljansson -lurcu-bp -lnuma -lm
 
-FUZZ_BUILD = $(MAKE) --no-print-directory -s -j "$$(nproc)" $(FUZZ_PROGRAMS)
-
 test-fuzz:
-	@$(FUZZ_BUILD)
+	@$(MAKE_ON_ALL_CORES) $(FUZZ_PROGRAMS)
 	tests/fuzz/run 0 $(FUZZ_TARGETS)
 
 soak-fuzz:
-	@$(FUZZ_BUILD)
+	@$(MAKE_ON_ALL_CORES) $(FUZZ_PROGRAMS)
 	tests/fuzz/run $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
-# A file at a time: clang-tidy 14 carries its analysis of va_list over from one file to the next.
 lint-fuzz: fuzz-packages
 	@scripts/need-packages clang-tidy
-	@printf '%s\n' $(FUZZ_OWN) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- $(FUZZ_FLAGS)
+	@$(call tidy,$(FUZZ_OWN),$(FUZZ_FLAGS))
 
-FUZZ_DEPENDENCIES := $(shell find build/fuzz/objects -name '*.d' 2>/dev/null)
-# Without this, make would look for a way to build them.
-$(FUZZ_DEPENDENCIES): ;
-include $(FUZZ_DEPENDENCIES)
+$(call include-dependencies,build/fuzz/objects)

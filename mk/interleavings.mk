@@ -24,22 +24,17 @@ build/interleavings/search-tests: build/interleavings/tests/interleavings/search
 $(SEARCH_PROGRAMS): $(SEARCH_SHARED:%.c=build/interleavings/%.o)
 	@gcc -o $@ $^ -lcmocka
 
-SEARCH_BUILD = $(MAKE) --no-print-directory -s -j "$$(nproc)" $(SEARCH_PROGRAMS)
-
 test-interleavings:
-	@$(SEARCH_BUILD)
+	@$(MAKE_ON_ALL_CORES) $(SEARCH_PROGRAMS)
 	build/interleavings/search-tests
 	tests/interleavings/run build/interleavings/interleavings tests/interleavings/quick.searches
 
 soak-interleavings:
-	@$(SEARCH_BUILD)
+	@$(MAKE_ON_ALL_CORES) $(SEARCH_PROGRAMS)
 	tests/interleavings/run build/interleavings/interleavings tests/interleavings/soak.searches
 
 lint-interleavings: interleavings-packages
 	@scripts/need-packages clang-tidy
-	@printf '%s\n' $(SEARCH_OWN) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- $(SEARCH_FLAGS)
+	@$(call tidy,$(SEARCH_OWN),$(SEARCH_FLAGS))
 
-SEARCH_DEPENDENCIES := $(shell find build/interleavings -name '*.d' 2>/dev/null)
-# Without this, make would look for a way to build them.
-$(SEARCH_DEPENDENCIES): ;
-include $(SEARCH_DEPENDENCIES)
+$(call include-dependencies,build/interleavings)

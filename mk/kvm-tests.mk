@@ -5,8 +5,8 @@ KVM_TESTS := build/tests/kvm/kvm-tests
 KVM_TEST_SOURCES := $(wildcard tests/kvm/*.c tests/kvm/*/*.c)
 KVM_TEST_HEADERS := $(wildcard tests/kvm/*/*.h)
 # The command's /dev/kvm harness, which is linted with the command.
-KVM_HARNESS_SOURCES := cli/fail.c $(wildcard cli/harness/*.c)
-KVM_HARNESS_HEADERS := cli/fail.h $(wildcard cli/harness/*.h)
+KVM_HARNESS_SOURCES := cli/fail.c cli/host/clock.c $(wildcard cli/harness/*.c)
+KVM_HARNESS_HEADERS := cli/fail.h cli/host/clock.h $(wildcard cli/harness/*.h)
 KVM_TEST_OBJECTS := $(patsubst %.c,build/tests/kvm/objects/%.o,$(KVM_TEST_SOURCES) \
 	$(KVM_HARNESS_SOURCES))
 KVM_TEST_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Itests/kvm -Icli -O2 -Wall -Wextra -Wconversion -Werror
@@ -34,9 +34,6 @@ soak-kvm: lab-debug $(KVM_TESTS)
 soak-overcommit: soak-memcached selftests
 	lab/selftests/run lab/selftests/overcommit.cases --kvm $(KVM) --module zram --timeout 7200
 
-# One file at a time: given several, clang-tidy 14 loses track of va_start after the first.
 lint-kvm-tests:
-	@scripts/need-packages $(COMPILER_PACKAGES) clang-format clang-tidy shellcheck
-	@clang-format --dry-run --Werror $(KVM_TEST_SOURCES) $(KVM_TEST_HEADERS)
-	@printf '%s\n' $(KVM_TEST_SOURCES) | xargs -I{} clang-tidy --quiet {} -- $(KVM_TEST_CFLAGS)
-	@shellcheck -x tests/kvm/run tests/kvm/job
+	@scripts/need-packages $(COMPILER_PACKAGES) clang-tidy
+	@$(call tidy,$(KVM_TEST_SOURCES),$(KVM_TEST_CFLAGS))

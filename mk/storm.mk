@@ -17,4 +17,4 @@ soak-storm: lab-debug build/lab/storm build/lab/small-guest
 
 lint-storm:
 	@scripts/need-packages $(COMPILER_PACKAGES) clang-tidy
-	@printf '%s\n' $(STORM_SOURCES) | xargs -I{} clang-tidy --quiet {} -- $(KVM_TEST_CFLAGS)
+	@$(call tidy,$(STORM_SOURCES),$(KVM_TEST_CFLAGS))

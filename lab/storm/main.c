@@ -13,6 +13,7 @@
 #include "l2.h"
 #include "shortage.h"
 #include "support/precopy.h"
+#include "support/slots.h"
 
 #define USAGE "usage: storm SEED FILE-THAT-ENDS-IT | storm --control lost-dirty-bit|stale-page"
 #define MAX_PAUSE_MICROSECONDS 400000

@@ -10,6 +10,7 @@
 #include "harness/stats.h"
 #include "harness/vcpu.h"
 #include "support/routines.h"
+#include "support/slots.h"
 
 /* The slot keeps to new addresses, of which the back-off of NX recovery knows nothing. */
 #define FIRST_GPA (8 * SIZE_1G)

@@ -3,6 +3,7 @@
 #include "harness/dirty_log.h"
 #include "support/host.h"
 #include "support/ram.h"
+#include "support/slots.h"
 
 #define TABLES 32
 #define BLOCKS 8

@@ -4,6 +4,7 @@
 #include "support/cpu.h"
 #include "support/mglru.h"
 #include "support/ram.h"
+#include "support/slots.h"
 
 #define BLOCKS 4
 #define PAGES (BLOCKS * PAGES_IN_2M)

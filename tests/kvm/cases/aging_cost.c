@@ -11,6 +11,7 @@
 #include "harness/sysfs.h"
 #include "support/locks.h"
 #include "support/mglru.h"
+#include "support/slots.h"
 
 #define BLOCKS 4
 #define PAGES (BLOCKS * PAGES_IN_2M)

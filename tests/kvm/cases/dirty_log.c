@@ -10,6 +10,7 @@
 #include "harness/vcpu.h"
 #include "support/cpu.h"
 #include "support/ram.h"
+#include "support/slots.h"
 
 #define BLOCKS 6
 #define PAGES (BLOCKS * PAGES_IN_2M)

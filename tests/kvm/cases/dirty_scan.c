@@ -8,6 +8,7 @@
 #include "support/cpu.h"
 #include "support/host.h"
 #include "support/ram.h"
+#include "support/slots.h"
 
 #define BLOCKS 4
 #define PAGES (BLOCKS * PAGES_IN_2M)

@@ -9,6 +9,7 @@
 #include "support/nested.h"
 #include "support/nx.h"
 #include "support/routines.h"
+#include "support/slots.h"
 
 #define BLOCKS 4
 #define PAGES (BLOCKS * PAGES_IN_2M)

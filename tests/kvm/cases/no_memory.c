@@ -13,6 +13,7 @@
 #include "support/nodes.h"
 #include "support/nx.h"
 #include "support/routines.h"
+#include "support/slots.h"
 
 #define BLOCKS 4
 #define FAIL_NTH "/proc/thread-self/fail-nth"

@@ -14,6 +14,7 @@
 #include "support/host.h"
 #include "support/nx.h"
 #include "support/routines.h"
+#include "support/slots.h"
 
 #define BLOCKS 8
 #define PAGES (BLOCKS * PAGES_IN_2M)

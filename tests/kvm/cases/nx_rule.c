@@ -2,6 +2,7 @@
 /* The NX huge page rule: no huge leaf is executable, and a fetch splits it. */
 #include "support/nx.h"
 #include "support/routines.h"
+#include "support/slots.h"
 
 #define BLOCKS 32
 #define PAGES (BLOCKS * PAGES_IN_2M)

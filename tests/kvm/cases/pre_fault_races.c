@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "support/ram.h"
+#include "support/slots.h"
 
 #define PAGES 64
 #define MIN_ROUNDS 8

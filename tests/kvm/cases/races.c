@@ -16,6 +16,7 @@
 #include "support/host.h"
 #include "support/nx.h"
 #include "support/precopy.h"
+#include "support/slots.h"
 
 #define VCPUS 2
 #define BLOCKS 8

@@ -12,6 +12,7 @@
 #include "support/host.h"
 #include "support/ram.h"
 #include "support/routines.h"
+#include "support/slots.h"
 
 #define PAGES (2 * PAGES_IN_2M)
 #define FILE_PAGES 128

@@ -6,6 +6,7 @@
 #include "harness/dirty_log.h"
 #include "harness/sysfs.h"
 #include "support/ram.h"
+#include "support/slots.h"
 
 #define BLOCKS 4
 #define PAGES (BLOCKS * PAGES_IN_2M)

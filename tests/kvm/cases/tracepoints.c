@@ -4,6 +4,7 @@
 #include "harness/vcpu.h"
 #include "support/ram.h"
 #include "support/routines.h"
+#include "support/slots.h"
 #include "support/trace.h"
 
 #define LEVEL_4K 1

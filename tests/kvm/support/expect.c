@@ -3,7 +3,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "fail.h"
@@ -51,14 +50,6 @@ void note(const char *format, ...)
 	vprintf(format, arguments);
 	fputs("] ", stdout);
 	va_end(arguments);
-}
-
-double seconds_now(void)
-{
-	struct timespec now;
-
-	must(clock_gettime(CLOCK_MONOTONIC, &now));
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 bool nap_before(double deadline)

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "harness/vm.h"
+#include "host/clock.h"
 
 #define STRINGIFY(text) #text
 #define LINE_AS_STRING(line) STRINGIFY(line)
@@ -40,7 +41,6 @@ void expect_leaves_at(const char *where, struct vm *vm, int64_t small, int64_t h
 /* Prints a measurement on the case's line. */
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
 
-double seconds_now(void);
 /* Sleeps briefly. False once the deadline has passed. */
 bool nap_before(double deadline);
 

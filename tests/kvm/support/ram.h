@@ -71,11 +71,4 @@ void ram_start_log(struct ram *ram);
 void expect_dirty_at(const char *where, const struct ram *ram, const uint64_t *dirty);
 void expect_exact_log_at(const char *where, struct ram *ram);
 
-/* Deletes a slot that nothing uses, which makes KVM retire every root. */
-void retire_roots(struct vm *vm);
-/* From now on a slot that is deleted or moved takes only its own leaves with it. */
-void keep_roots_when_slots_go(struct vm *vm);
-/* Reads each 2 MiB block, and expects MMIO. A leaf that outlived its slot would spare that exit. */
-void expect_no_memory_at(struct vcpu *vcpu, uint64_t gpa, size_t blocks);
-
 #endif
