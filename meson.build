@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 project('slat', 'c',
   version: run_command('scripts/version', check: true).stdout().strip(),
   license: 'MIT',
