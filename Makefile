@@ -52,7 +52,7 @@ SOAK_IN_THE_LAB := soak-storm soak-intel soak-handover soak-packages soak-selfte
 	soak-lab soak-run soak-migrations soak-overcommit
 
 soak:
-	@scripts/soak '$(SOAK_NATIVELY)' '$(SOAK_IN_THE_LAB)'
+	@scripts/soak '$(SOAK_IN_THE_LAB)' '$(SOAK_NATIVELY)'
 
 lint: lint-engine lint-interleavings lint-lab lint-bench lint-kvm-tests lint-storm lint-metal \
 	lint-fuzz
