@@ -36,7 +36,7 @@ build/fuzz/objects/%.o: %.c mk/fuzz.mk | fuzz-packages
 
 build/fuzz/engine: $(call fuzz-objects,tests/vm/calls.c tests/vm/random.c \
 	$(wildcard tests/fuzz/engine/*.c tests/model/*.c tests/random/*.c))
-build/fuzz/reclaim: $(call fuzz-objects,tests/fuzz/reclaim.c tests/reclaim/calls.c \
+build/fuzz/reclaim: $(call fuzz-objects,tests/fuzz/reclaim.c tests/reclaim/random.c \
 	tests/reclaim/rig.c $(FUZZ_POSIX))
 build/fuzz/command: $(call fuzz-objects,$(wildcard tests/fuzz/command/*.c) $(FUZZ_CLI) $(FUZZ_POSIX))
 # tests/fuzz/command defines a __wrap_ for each of these.

@@ -64,8 +64,8 @@ bool kvm_tdp_mmu_clear_dirty_slot(struct kvm *kvm, const struct kvm_memory_slot 
 
 /*
  * A log that starts with every bit set leaves huge leaves writable until one of their pages is
- * cleared. Until then all of their bits are set, so their own dirty bit says nothing new. KVM at most
- * protects them, and a split would hand that bit down.
+ * cleared. Until then all of their bits are set, so their own dirty bit says nothing new. KVM at
+ * most protects them, and a split would hand that bit down.
  */
 static enum slat_result arm_huge_leaves_of(struct slat_worker *worker, gfn_t gfn, uint64_t pages)
 {

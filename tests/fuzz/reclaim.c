@@ -7,7 +7,7 @@
 static uint64_t fuzz_reclaim(const uint8_t *input, size_t bytes)
 {
 	const uint64_t before = input_turns;
-	const struct host_test *test = reclaim_calls;
+	const struct host_test *test = reclaim_random;
 
 	while (strcmp(test->name, "random_calls_agree_with_a_reference") != 0)
 		require((++test)->name, "reclaim's seeded test has another name");
