@@ -46,13 +46,13 @@ soak-engine: build/check/build.ninja
 test: check test-interleavings test-seeded-faults test-abi test-outside test-deb test-fuzz \
 	test-cross metal test-bench test-lab test-kvm test-cli test-run
 
-SOAK_NATIVELY := soak-engine soak-interleavings soak-seeded-faults coverage soak-fuzz soak-cross \
-	soak-metal
-SOAK_IN_THE_LAB := soak-storm soak-intel soak-handover soak-packages soak-selftests soak-kvm \
-	soak-lab soak-run soak-migrations soak-overcommit
+# Labs and fuzzers run against the clock, so they get the CPUs first.
+SOAK_FIRST := soak-storm soak-intel soak-handover soak-packages soak-selftests soak-kvm soak-lab \
+	soak-run soak-migrations soak-overcommit soak-fuzz
+SOAK_BESIDE := soak-engine soak-interleavings soak-seeded-faults coverage soak-cross soak-metal
 
 soak:
-	@scripts/soak '$(SOAK_IN_THE_LAB)' '$(SOAK_NATIVELY)'
+	@scripts/soak '$(SOAK_FIRST)' '$(SOAK_BESIDE)'
 
 lint: lint-engine lint-interleavings lint-lab lint-bench lint-kvm-tests lint-storm lint-metal \
 	lint-fuzz
