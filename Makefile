@@ -59,6 +59,7 @@ lint: lint-engine lint-interleavings lint-lab lint-bench lint-kvm-tests lint-sto
 
 lint-engine: all build/check/build.ninja
 	@scripts/need-packages $(LINT_PACKAGES)
+	@ninja -C build/check build.ninja >/dev/null # Brings the list of files up to date.
 	@scripts/lint build/check $(LAB_CFLAGS)
 
 clean:
