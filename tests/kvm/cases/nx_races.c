@@ -4,22 +4,19 @@
  * other splits a slot's huge pages, and the slot is then logged, invalidated, moved or deleted at
  * about the time that they are recovered.
  */
-#include <pthread.h>
 #include <unistd.h>
 
-#include "fail.h"
 #include "harness/dirty_log.h"
 #include "harness/stats.h"
 #include "harness/vcpu.h"
+#include "support/churn.h"
 #include "support/host.h"
 #include "support/nx.h"
-#include "support/routines.h"
 #include "support/slots.h"
 
 #define BLOCKS 8
 #define PAGES (BLOCKS * PAGES_IN_2M)
 #define CHURN_PAGES (2 * PAGES_IN_2M)
-#define LEDGER_PAGES (CHURN_PAGES * sizeof(uint64_t) / SIZE_4K + 1)
 
 /* Each round has a new address, of which the back-off knows nothing. */
 #define FIRST_GPA (8 * SIZE_1G)
@@ -33,15 +30,6 @@ enum change {
 	DELETE,
 	CHANGES
 };
-
-static void *churn(void *vcpu)
-{
-	uint64_t wrong = vcpu_call(vcpu, guest_churn, RAM_GPA, CHURN_PAGES, OTHER_GPA, 0, 1);
-
-	if (wrong)
-		fail("the guest read the wrong data at %#lx", wrong);
-	return NULL;
-}
 
 static uint64_t address_in(size_t round)
 {
@@ -129,28 +117,25 @@ static void race(const struct test_case *test, bool keep_roots)
 				   CHURN_PAGES, 0);
 	struct ram *ram =
 		ram_add(vm, address_in(0), memory_map(PAGES * SIZE_4K, BACKING_THP), PAGES, 0);
-	volatile struct churn_ledger *ledger = memory_map(LEDGER_PAGES * SIZE_4K, BACKING_SMALL);
-	pthread_t thread;
+	struct churn *churn;
+	uint64_t writes;
 
 	if (keep_roots)
 		keep_roots_when_slots_go(vm);
-	slot_add(vm, OTHER_GPA, (void *)ledger, LEDGER_PAGES, 0);
-	ram_put_code(busy);
+	churn = churn_create(busy, 1);
+	churn->first_vcpu = 1;
 	ram_put_code(ram);
 
 	nx_start_recovery(1, 1);
-	expect_equal(pthread_create(&thread, NULL, churn, &vm->vcpus[1]), 0);
+	churn_start(churn);
 	change_slots(ram);
-	ledger->stop = true;
-	expect_equal(pthread_join(thread, NULL), 0);
+	churn_finish(churn, &writes);
 
-	for (size_t page = 0; page < CHURN_PAGES; page++)
-		ram_record(busy, page, ledger->words[page]);
 	nx_recover_all(ram);
 	ram_read_all(busy);
 	ram_read_all(ram);
 	expect_equal(vm_stat(vm, "pages_2m"), (PAGES + CHURN_PAGES) / PAGES_IN_2M);
-	memory_invalidate((void *)ledger, LEDGER_PAGES * SIZE_4K);
+	memory_invalidate(churn->ledger_slot->host, churn->ledger_slot->pages * SIZE_4K);
 	expect_soon(vm_stat(vm, "pages_4k"), vm->system->pages);
 }
 

@@ -21,6 +21,8 @@ struct churn {
 	 */
 	const struct nested *l2;
 	uint64_t l2_gpa;
+	/* If set before the start, the VM's vCPUs below this one are left to the caller. */
+	unsigned int first_vcpu;
 
 	unsigned int vcpus;
 	pthread_t threads[CHURN_MAX_VCPUS];
