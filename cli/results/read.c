@@ -8,6 +8,7 @@
 
 #include "check.h"
 #include "size.h"
+#include "utf8.h"
 
 struct text {
 	char *bytes;
@@ -87,6 +88,10 @@ static json_t *parse(const char *path, struct text text)
 		refuse("%s goes on after its JSON ends, at line %d; keep one run in each file",
 		       path, error.line);
 	default:
+		/* jansson quotes the file up to the byte that it stopped at, in mid-character too.
+		 */
+		for (size_t end = strlen(error.text); end && !is_utf8(error.text);)
+			error.text[--end] = '\0';
 		refuse("%s is not valid JSON at line %d (%s); " REMEDY, path, error.line,
 		       error.text);
 	}
