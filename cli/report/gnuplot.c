@@ -83,7 +83,7 @@ static bool run(FILE *script, FILE *output, FILE *errors)
 	posix_spawn_file_actions_destroy(&files);
 	if (error)
 		fail("cannot run gnuplot: %s; install it (Debian's gnuplot-nox)", strerror(error));
-	must(waitpid(child, &status, 0));
+	must(TEMP_FAILURE_RETRY(waitpid(child, &status, 0)));
 	return status == 0;
 }
 
