@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "gnuplot.h"
 
+#include <errno.h>
 #include <ctype.h>
 #include <spawn.h>
 #include <stdbool.h>
