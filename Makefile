@@ -17,6 +17,7 @@ help:
 	@echo 'make kvm      kvm.ko, kvm-amd.ko and kvm-intel.ko on slat, in build/kvm'
 	@echo 'make deb      Debian packages of the libraries, the command and KVM, in build/deb'
 	@echo 'make run      boot, migrate and swap a Linux guest in the lab (KERNEL=your bzImage)'
+	@echo 'make compare  count faults, flushes and memory on stock KVM and on slat, in the lab'
 	@echo 'make bench    time the engine beside KVM, natively'
 	@echo 'make metal    a bare-metal hypervisor on all five formats, in QEMU and Bochs'
 	@echo 'make amalgamation  the engine as slat.c and slat.h, in build/amalgamation'
@@ -44,7 +45,7 @@ soak-engine: build/check/build.ninja
 	@meson test -C build/check --suite soak --print-errorlogs
 
 test: check test-interleavings test-seeded-faults test-abi test-outside test-deb test-fuzz \
-	test-cross metal test-bench test-lab test-kvm test-cli test-run
+	test-cross metal test-bench test-lab test-kvm compare test-cli test-run
 
 # Labs and fuzzers run against the clock, so they get the CPUs first.
 SOAK_FIRST := soak-storm soak-intel soak-handover soak-packages soak-selftests soak-kvm soak-lab \

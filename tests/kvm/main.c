@@ -5,7 +5,6 @@
 #include <getopt.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "fail.h"
@@ -92,17 +91,6 @@ static void parse_options(int argc, char **argv)
 	on_debug_kernel = !strcmp(kernel, "debug");
 }
 
-/* Waits for a child, and says whether it succeeded. */
-static bool succeeded(pid_t child)
-{
-	int status;
-
-	must(waitpid(child, &status, 0));
-	if (WIFSIGNALED(status))
-		note("%s", WTERMSIG(status) == SIGALRM ? "timed out" : strsignal(WTERMSIG(status)));
-	return status == 0;
-}
-
 /* @parameter is NULL for the defaults. */
 static bool load_kvm_with(const char *parameter)
 {
@@ -117,7 +105,7 @@ static bool load_kvm_with(const char *parameter)
 		execlp("lab-load-kvm", "lab-load-kvm", parameter, NULL);
 		fail("lab-load-kvm: %m");
 	}
-	loaded = succeeded(child) ? wanted : NULL;
+	loaded = child_succeeded(child) ? wanted : NULL;
 	return loaded;
 }
 
@@ -129,7 +117,7 @@ static bool run_case(const struct test_case *test)
 		return false;
 	child = must(fork());
 	if (child)
-		return succeeded(child);
+		return child_succeeded(child);
 
 	alarm(CASE_TIMEOUT_SECONDS + options.race_seconds);
 	host_stop_nx_recovery();

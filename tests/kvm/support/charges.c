@@ -5,11 +5,13 @@
 #include <limits.h>
 #include <linux/kernel-page-flags.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "expect.h"
 #include "fail.h"
+#include "harness/memory.h"
 #include "harness/sysfs.h"
 
 #define CGROUP "/sys/fs/cgroup/charges-%d"
@@ -17,6 +19,9 @@
 #define OTHER_USES                                                                                 \
 	(1UL << KPF_LRU | 1UL << KPF_ANON | 1UL << KPF_SWAPBACKED | 1UL << KPF_SLAB |              \
 	 1UL << KPF_PGTABLE)
+
+static uint64_t bytes_at_start;
+static int peak_fd = -1;
 
 static const char *cgroup_file(const char *name)
 {
@@ -63,6 +68,42 @@ int64_t charged_tables(void)
 {
 	return (int64_t)(sysfs_read_number(cgroup_file("memory.stat"), "sec_pagetables ") /
 			 SIZE_4K);
+}
+
+/*
+ * A CPU holds its advance charge for one cgroup only. So a page that is charged to another gives
+ * back the advance of ours, whose memory.current is then exact.
+ */
+static void step_outside(void)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), CGROUP "-outside", getpid());
+	must(mkdir(path, 0755));
+	snprintf(path, sizeof(path), CGROUP "-outside/cgroup.procs", getpid());
+	sysfs_write(path, "0");
+	memory_map_pages(SIZE_4K, SIZE_4K, MAP_PRIVATE);
+}
+
+void charges_watch_growth(uint64_t headroom)
+{
+	step_outside();
+	bytes_at_start = sysfs_read_number(cgroup_file("memory.current"), "");
+	/* A write starts the peak afresh, for this descriptor alone. */
+	peak_fd = must(open(cgroup_file("memory.peak"), O_RDWR));
+	must(dprintf(peak_fd, "reset"));
+	sysfs_write(cgroup_file("memory.swap.max"), "0");
+	if (headroom)
+		sysfs_write(cgroup_file("memory.max"), "%lu", bytes_at_start + headroom);
+	sysfs_write(cgroup_file("cgroup.procs"), "0");
+}
+
+int64_t charged_peak_growth(void)
+{
+	char text[32] = "";
+
+	must(pread(peak_fd, text, sizeof(text) - 1, 0));
+	return strtoll(text, NULL, 10) - (int64_t)bytes_at_start;
 }
 
 void run_shrinkers(void)

@@ -3,6 +3,8 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "fail.h"
@@ -50,6 +52,16 @@ void note(const char *format, ...)
 	vprintf(format, arguments);
 	fputs("] ", stdout);
 	va_end(arguments);
+}
+
+bool child_succeeded(pid_t child)
+{
+	int status;
+
+	must(waitpid(child, &status, 0));
+	if (WIFSIGNALED(status))
+		note("%s", WTERMSIG(status) == SIGALRM ? "timed out" : strsignal(WTERMSIG(status)));
+	return status == 0;
 }
 
 bool nap_before(double deadline)

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "harness/vm.h"
 #include "host/clock.h"
@@ -40,6 +41,9 @@ void expect_leaves_at(const char *where, struct vm *vm, int64_t small, int64_t h
 
 /* Prints a measurement on the case's line. */
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
+
+/* Waits for a child, and notes the signal if one ended it. */
+bool child_succeeded(pid_t child);
 
 /* Sleeps briefly. False once the deadline has passed. */
 bool nap_before(double deadline);

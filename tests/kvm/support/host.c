@@ -19,6 +19,11 @@ int64_t host_table_pages(void)
 	return (int64_t)(sysfs_read_number("/proc/meminfo", "SecPageTables:") * 1024 / SIZE_4K);
 }
 
+void host_finish_grace_periods(void)
+{
+	sysfs_write("/sys/module/rcutree/parameters/do_rcu_barrier", "1");
+}
+
 static uint64_t pagemap_entry(const void *page)
 {
 	static _Thread_local int pagemap = -1;

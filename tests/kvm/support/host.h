@@ -9,6 +9,8 @@
 
 /* The page tables of all VMs: SecPageTables, in pages. */
 int64_t host_table_pages(void);
+/* Returns once all that waited for a grace period has been freed. */
+void host_finish_grace_periods(void);
 
 bool host_page_is_swapped(const void *page);
 /* 0 unless the page is in memory. */

@@ -115,6 +115,17 @@ int64_t ram_write_all(struct ram *ram)
 	return ram_write(ram, 0, ram->pages, 1);
 }
 
+int64_t ram_write_spaced(struct ram *ram, size_t stride)
+{
+	int64_t before = faults_so_far(ram);
+	uint64_t seed = next_seed();
+
+	vcpu_call(ram->vm->vcpus, guest_write_spaced, ram_gpa(ram, 0), ram->pages, seed, stride);
+	for (size_t page = 0; page < ram->pages; page += stride)
+		ram_record(ram, page, pattern_word(ram_gpa(ram, page), seed));
+	return faults_so_far(ram) - before;
+}
+
 int64_t ram_read(struct ram *ram, size_t first, size_t pages)
 {
 	int64_t before = faults_so_far(ram);

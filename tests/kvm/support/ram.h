@@ -40,6 +40,8 @@ uint64_t *ram_word(const struct ram *ram, size_t page);
 /* Writes one page in @one_in, picked anew by each call. */
 int64_t ram_write(struct ram *ram, size_t first, size_t pages, uint64_t one_in);
 int64_t ram_write_all(struct ram *ram);
+/* Writes the first page of every @stride. */
+int64_t ram_write_spaced(struct ram *ram, size_t stride);
 /* Fails unless the guest, and then the host, reads what the model holds. */
 int64_t ram_read(struct ram *ram, size_t first, size_t pages);
 int64_t ram_read_all(struct ram *ram);

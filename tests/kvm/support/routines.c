@@ -37,6 +37,12 @@ GUEST_ROUTINE void guest_write(uint64_t gpa, uint64_t pages, uint64_t seed, uint
 	}
 }
 
+GUEST_ROUTINE void guest_write_spaced(uint64_t gpa, uint64_t pages, uint64_t seed, uint64_t stride)
+{
+	for (uint64_t end = gpa + pages * SIZE_4K; gpa < end; gpa += stride * SIZE_4K)
+		*word_of(gpa) = pattern_word(gpa, seed);
+}
+
 GUEST_ROUTINE uint64_t guest_checksum(uint64_t gpa, uint64_t pages)
 {
 	uint64_t checksum = 0;

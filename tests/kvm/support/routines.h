@@ -32,6 +32,8 @@ void guest_execute(uint64_t gpa, uint64_t pages);
  * exact address of a page's first write, and KVM warns of one that is not aligned.
  */
 void guest_write(uint64_t gpa, uint64_t pages, uint64_t seed, uint64_t one_in, bool starts_aligned);
+/* The same for the first page and every @stride pages after it. Not for Bochs's PML. */
+void guest_write_spaced(uint64_t gpa, uint64_t pages, uint64_t seed, uint64_t stride);
 
 /* Shared by the host and all vCPUs that run guest_churn(). */
 struct churn_ledger {

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: MIT
+/* The host logs the guest's writes. */
+#include "harness/bitmap.h"
+#include "harness/dirty_log.h"
+#include "workload.h"
+
+#define CLEAR_ROUNDS 5
+#define PAGES_FOR_EACH_CLEAR 64
+
+/* The log is on before the guest's first access, as for incremental snapshots. It only reads. */
+static void tracked_huge(void)
+{
+	struct ram *ram = workload_ram(WORKLOAD_PAGES, BACKING_THP, LOG_BITMAP);
+
+	ram_start_log(ram);
+	phase_begin();
+	ram_read_all(ram);
+	phase_end();
+	report("huge_pages", vm_stat(ram->vm, "pages_2m"));
+}
+
+/* A later round of a pre-copy, through a ring that fills several times. */
+static void redirty_ring(void)
+{
+	struct ram *ram = workload_ram(WORKLOAD_PAGES, BACKING_THP, LOG_RING);
+
+	ram_write_all(ram);
+	ram_start_log(ram);
+	ram_write_all(ram);
+	expect_exact_log(ram);
+	phase_begin();
+	ram_write_all(ram);
+	expect_exact_log(ram);
+	phase_end();
+}
+
+/* As QEMU migrates: it fetches the whole log and clears it in pieces, while the guest writes. */
+static void clear_flushes(void)
+{
+	struct ram *ram = workload_ram(WORKLOAD_PAGES, BACKING_THP, LOG_MANUAL);
+	uint64_t *dirty = bitmap_create(ram->pages);
+
+	ram_write_all(ram);
+	ram_start_log(ram);
+	phase_begin();
+	for (int round = 0; round < CLEAR_ROUNDS; round++) {
+		ram_write_spaced(ram, PAGES_FOR_EACH_CLEAR);
+		log_fetch(ram->slot, dirty);
+		expect_dirty(ram, dirty);
+		ram_write_spaced(ram, PAGES_FOR_EACH_CLEAR);
+		for (size_t page = 0; page < ram->pages; page += PAGES_FOR_EACH_CLEAR)
+			log_clear(ram->slot, dirty, page, PAGES_FOR_EACH_CLEAR);
+	}
+	phase_end();
+	free(dirty);
+}
+
+const struct workload logging_workloads[] = {
+	{ "tracked_huge", .run = tracked_huge },
+	{ "redirty_ring", .run = redirty_ring },
+	{ "clear_flushes", .run = clear_flushes },
+	{},
+};
