@@ -9,6 +9,7 @@
 #include "harness/vm.h"
 #include "host/cpu.h"
 #include "host/kvm_module.h"
+#include "kvm_parameters.h"
 #include "results/results.h"
 
 /* A vCPU has one for itself and one for its statistics. */
@@ -38,6 +39,8 @@ static void check_vcpus(unsigned int vcpus)
 void kvm_host_check(const struct request *request, unsigned int vcpus)
 {
 	check_vcpus(vcpus);
+	if (request->set_parameters)
+		kvm_parameters_lock();
 	set_member(json_object_get(request->results, "host"), "module",
 		   json_string(kvm_module_name(kvm_module_loaded(SYSFS))));
 }

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "kvm_parameters.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "arguments.h"
@@ -10,6 +12,12 @@
 #include "host/kvm_module.h"
 #include "results/words.h"
 #include "supervisor.h"
+
+/*
+ * Whoever can open a file can lock it, and only root can open this one. Nothing is written to it,
+ * and unlike a file in /run it is never stale or left behind.
+ */
+#define LOCK_FILE SYSFS "/module/kvm/uevent"
 
 /* Those that can change what a run measures. */
 static const char *const recorded[] = {
@@ -19,11 +27,13 @@ static const char *const recorded[] = {
 };
 
 /* The parameters that the run changes, as they were. */
-struct originals {
+static struct {
 	const char *names[MAX_NEEDS];
 	struct setting values[MAX_NEEDS];
 	size_t count;
-};
+} originals;
+
+static bool locked;
 
 static bool holds(const char *name, const char *value)
 {
@@ -41,19 +51,37 @@ bool kvm_has_parameter(const char *name)
 	return !holds(name, "");
 }
 
-static void restore(void *context)
+void kvm_parameters_lock(void)
 {
-	const struct originals *originals = context;
+	/* It stays open in every process of the run, so the lock outlasts restore(). */
+	int lock = open(LOCK_FILE, O_WRONLY | O_CLOEXEC);
 
-	for (size_t i = originals->count; i--;) {
-		set(originals->names[i], originals->values[i].text);
-		fprintf(stderr, "slat: %s is %s again\n", originals->names[i],
-			originals->values[i].text);
+	/* One who may not lock can still make a run that changes nothing. */
+	if (lock < 0)
+		return;
+	if (flock(lock, LOCK_EX | LOCK_NB))
+		fail("another 'slat bench --set-parameters' is running, and has KVM's parameters; wait for it, or end it");
+	locked = true;
+}
+
+static bool will_be_restored(const char *name)
+{
+	for (size_t i = 0; i < originals.count; i++)
+		if (!strcmp(originals.names[i], name))
+			return true;
+	return false;
+}
+
+static void restore(void)
+{
+	for (size_t i = originals.count; i--;) {
+		set(originals.names[i], originals.values[i].text);
+		fprintf(stderr, "slat: %s is %s again\n", originals.names[i],
+			originals.values[i].text);
 	}
 }
 
-static void prepare_change(const struct request *request, const struct kvm_need *need,
-			   struct originals *originals)
+static void prepare_change(const struct request *request, const struct kvm_need *need)
 {
 	struct setting now = kvm_parameter(SYSFS, need->name);
 	struct words wish = say("%s %s needs %s=%s", request->experiment->name, need->trial,
@@ -69,12 +97,14 @@ static void prepare_change(const struct request *request, const struct kvm_need 
 		     wish.text, now.text);
 	if (access(kvm_parameter_path(SYSFS, need->name).text, W_OK))
 		fail("%s, which cannot be set: %m; run as root", wish.text);
+	if (!locked)
+		fail("%s, and " LOCK_FILE " cannot be locked against other runs; run as root",
+		     wish.text);
 	fprintf(stderr, "slat: %s; setting it for this run\n", wish.text);
-	for (size_t i = 0; i < originals->count; i++)
-		if (!strcmp(originals->names[i], need->name))
-			return;
-	originals->names[originals->count] = need->name;
-	originals->values[originals->count++] = now;
+	if (will_be_restored(need->name))
+		return;
+	originals.names[originals.count] = need->name;
+	originals.values[originals.count++] = now;
 }
 
 void kvm_parameters_record(const struct request *request, const char *name, const char *value)
@@ -94,25 +124,23 @@ static const char *value_in_trials(const struct kvm_need *needs, size_t count,
 void kvm_parameters_prepare(const struct request *request, const struct kvm_need *needs,
 			    size_t count)
 {
-	struct originals originals = {};
-
 	for (size_t i = 0; i < COUNT_OF(recorded); i++)
 		if (kvm_has_parameter(recorded[i]))
 			kvm_parameters_record(request, recorded[i],
 					      kvm_parameter(SYSFS, recorded[i]).text);
 	for (size_t i = 0; i < count; i++) {
 		if (!holds(needs[i].name, needs[i].value))
-			prepare_change(request, &needs[i], &originals);
+			prepare_change(request, &needs[i]);
 		kvm_parameters_record(request, needs[i].name,
 				      value_in_trials(needs, count, &needs[i]));
 	}
 	if (originals.count)
-		continue_in_child(restore, &originals);
+		continue_in_child(restore);
 }
 
-void kvm_parameters_apply(const struct request *request, const struct kvm_need *need)
+void kvm_parameters_apply(const struct kvm_need *need)
 {
-	if (!holds(need->name, need->value) && !request->set_parameters)
+	if (!holds(need->name, need->value) && !will_be_restored(need->name))
 		fail("something else changed %s during the run; run it again", need->name);
 	set(need->name, need->value);
 }

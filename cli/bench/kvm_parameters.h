@@ -16,6 +16,9 @@ struct kvm_need {
 	char trial[40];
 };
 
+/* Fails if another run may be changing them. Call it before reading any. */
+void kvm_parameters_lock(void);
+
 bool kvm_has_parameter(const char *name);
 
 /*
@@ -26,7 +29,7 @@ void kvm_parameters_prepare(const struct request *request, const struct kvm_need
 			    size_t count);
 
 /* Before a trial, for each of its needs. */
-void kvm_parameters_apply(const struct request *request, const struct kvm_need *need);
+void kvm_parameters_apply(const struct kvm_need *need);
 
 /* Says in the results what holds during the trials, if it is not what held before them. */
 void kvm_parameters_record(const struct request *request, const char *name, const char *value);

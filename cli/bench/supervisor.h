@@ -4,10 +4,10 @@
 #define CLI_BENCH_SUPERVISOR_H
 
 /*
- * Returns in a child, so call it before starting any thread. This process stays behind, calls
- * @clean_up when the child has ended, and exits with its status. That also covers what no handler
- * could: the child is the one that the OOM killer would pick.
+ * Returns in a new process, the worker, so call it before starting any thread. This process stays
+ * behind, and exits with the worker's status once @clean_up has run. That covers what no handler
+ * could: SIGKILL to any one process of the run, the OOM killer's included, or to the shell's job.
  */
-void continue_in_child(void (*clean_up)(void *context), void *context);
+void continue_in_child(void (*clean_up)(void));
 
 #endif

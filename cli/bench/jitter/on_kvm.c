@@ -117,11 +117,11 @@ static void *create(const struct jitter_plan *plan, enum recovery recovery, stru
 {
 	struct kvm_guest *guest = must_calloc(1, sizeof(*guest));
 
-	kvm_parameters_apply(plan->request, &recovery_off);
-	kvm_parameters_apply(plan->request, &shortest_period);
-	kvm_parameters_apply(plan->request, &nx_rule);
+	kvm_parameters_apply(&recovery_off);
+	kvm_parameters_apply(&shortest_period);
+	kvm_parameters_apply(&nx_rule);
 	if (need_of(recovery))
-		kvm_parameters_apply(plan->request, need_of(recovery));
+		kvm_parameters_apply(need_of(recovery));
 
 	guest->plan = plan;
 	guest->code = memory_map(code_bytes(plan), BACKING_THP);
@@ -181,7 +181,7 @@ static uint64_t recover(void *opaque)
 	double deadline = seconds_now() + PATIENCE_SECONDS;
 	uint64_t before = splits(guest);
 
-	kvm_parameters_apply(guest->plan->request, &recovery_on);
+	kvm_parameters_apply(&recovery_on);
 	while (splits(guest)) {
 		if (seconds_now() > deadline)
 			fail("KVM has not recovered its splits in %d s; run again when nothing else sets " NX_RATIO,
@@ -194,8 +194,9 @@ static uint64_t recover(void *opaque)
 /* slat backs off from what is fetched in the very next pass, so let some go by. */
 static void settle(void *guest)
 {
+	(void)guest;
 	usleep(IDLE_PASSES_US);
-	kvm_parameters_apply(((const struct kvm_guest *)guest)->plan->request, &recovery_off);
+	kvm_parameters_apply(&recovery_off);
 }
 
 static uint64_t faults(void *guest)

@@ -53,12 +53,11 @@ static void join(const char *parent)
 	close(members);
 }
 
-static void remove_own(void *unused)
+static void remove_own(void)
 {
 	const bool killed = !access(file("memory.events").text, R_OK) &&
 			    sysfs_read_number(file("memory.events").text, "oom_kill ");
 
-	(void)unused;
 	if (rmdir(own))
 		fail("cannot remove %s: %m; remove it with rmdir", own);
 	if (killed)
@@ -68,7 +67,7 @@ static void remove_own(void *unused)
 void cgroup_enter_own(const char *parent)
 {
 	make(parent);
-	continue_in_child(remove_own, NULL);
+	continue_in_child(remove_own);
 	join(parent);
 }
 

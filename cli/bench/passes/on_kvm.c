@@ -156,12 +156,12 @@ static void *create(const struct trial *trial)
 	struct kvm_guest *guest = must_calloc(1, sizeof(*guest));
 	struct kvm_need need = need_of(trial->plan, trial->split);
 
-	kvm_parameters_apply(trial->plan->request, &need);
+	kvm_parameters_apply(&need);
 	if (kvm_logging_need(trial->plan))
-		kvm_parameters_apply(trial->plan->request, kvm_logging_need(trial->plan));
+		kvm_parameters_apply(kvm_logging_need(trial->plan));
 	guest->counts_tables = chooses_placement(trial->plan);
 	if (guest->counts_tables)
-		kvm_parameters_apply(trial->plan->request, &placement_needs[trial->placed]);
+		kvm_parameters_apply(&placement_needs[trial->placed]);
 	guest->bytes = plan_guest_bytes(trial->plan, trial->vcpus);
 	guest->memory = map_memory(trial->plan, guest->bytes);
 	if (trial->plan->topology)
