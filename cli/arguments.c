@@ -22,6 +22,10 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 		refuse("%s needs a value; see 'slat %s --help'", typed, command);
 	if (option != '?')
 		return option;
+	/* As in '-o out.json' or '--output out.json', to a command that prints its JSON. */
+	for (; known->name && optind < argc; known++)
+		if (!strcmp(known->name, "json") && (optopt == 'o' || !strcmp(typed, "--output")))
+			refuse_json_name(argv[optind]);
 	/* Inside a cluster of letters, optind has not moved on yet. */
 	if (optopt < 0)
 		refuse("no option has a letter outside ASCII; see 'slat %s --help'", command);
@@ -30,6 +34,12 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 	if (optopt && strchr(typed, '='))
 		refuse("%s: this option takes no value; see 'slat %s --help'", typed, command);
 	refuse("there is no option %s; see 'slat %s --help'", typed, command);
+}
+
+void refuse_json_name(const char *word)
+{
+	if (strcasestr(word, ".json"))
+		refuse("no option names a file for the results; write '--json > %s'", word);
 }
 
 unsigned int parse_number(const char *option, const char *text, unsigned int min, unsigned int max)

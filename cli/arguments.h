@@ -23,6 +23,9 @@ bool asks_for_help(const char *argument);
 int next_option(int argc, char **argv, const char *letters, const struct option *known,
 		const char *command);
 
+/* For a stray @word: refuses the name of a JSON file, and says how to save one. */
+void refuse_json_name(const char *word);
+
 unsigned int parse_number(const char *option, const char *text, unsigned int min, unsigned int max);
 struct list parse_numbers(const char *option, const char *text, unsigned int min, unsigned int max);
 

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define MAX_LINE 8192
@@ -42,6 +43,22 @@ void refuse(const char *format, ...)
 	vsnprintf(line, sizeof(line), format, arguments);
 	va_end(arguments);
 	end(2, line);
+}
+
+bool is_limited(int resource)
+{
+	struct rlimit limit;
+
+	return !getrlimit(resource, &limit) && limit.rlim_cur != RLIM_INFINITY;
+}
+
+const char *memory_remedy(const char *otherwise)
+{
+	if (is_limited(RLIMIT_AS))
+		return "this process's address space is limited, so raise 'ulimit -v'";
+	if (is_limited(RLIMIT_DATA))
+		return "this process's data is limited, so raise 'ulimit -d'";
+	return otherwise;
 }
 
 void finish(void)

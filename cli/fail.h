@@ -3,6 +3,7 @@
 #ifndef CLI_FAIL_H
 #define CLI_FAIL_H
 
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
@@ -13,6 +14,11 @@ __attribute__((noreturn, format(printf, 1, 2))) void refuse(const char *format, 
 
 /* Status 0, unless the output could not be written. */
 __attribute__((noreturn)) void finish(void);
+
+/* Takes an RLIMIT_ constant. */
+bool is_limited(int resource);
+/* What to do when memory is refused: raise a limit that the process has, or else @otherwise. */
+const char *memory_remedy(const char *otherwise);
 
 #define must(call) must_succeed(call, #call)
 #define must_ioctl(fd, request, argument) must_succeed(ioctl(fd, request, argument), #request)
@@ -27,7 +33,7 @@ static inline int must_succeed(long result, const char *what)
 static inline void *must_have(void *allocated)
 {
 	if (!allocated)
-		fail("out of memory; free some, or ask for less");
+		fail("out of memory; %s", memory_remedy("free some, or ask for less"));
 	return allocated;
 }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* slat bench: finds the experiment, and hands it the command line. */
+#include <malloc.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "arguments.h"
 #include "commands.h"
@@ -57,6 +59,12 @@ void bench_command(int argc, char **argv)
 
 	if (!request.experiment)
 		do_without_experiment(argc, argv);
+	/*
+	 * malloc() reserves 64 MiB of addresses for each thread's arena, and would use a limit up.
+	 * Without one the arenas stay, since they keep timed threads off each other's lock.
+	 */
+	if (is_limited(RLIMIT_AS))
+		mallopt(M_ARENA_MAX, 1);
 	request.experiment->run(&request);
 	if (request.json) {
 		json_dumpf(request.results, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(9));

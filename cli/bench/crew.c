@@ -59,8 +59,8 @@ struct crew *crew_start(unsigned int vcpus)
 		*member = (struct member){ .crew = crew, .vcpu = vcpu };
 		error = pthread_create(&member->thread, &attributes, serve, member);
 		if (error)
-			fail("cannot start a thread for vCPU %u: %s; lower --vcpus, or raise 'ulimit -u'",
-			     vcpu, strerror(error));
+			fail("cannot start a thread for vCPU %u: %s; %s, or lower --vcpus", vcpu,
+			     strerror(error), memory_remedy("raise 'ulimit -u'"));
 	}
 	pthread_attr_destroy(&attributes);
 	return crew;

@@ -32,6 +32,8 @@ struct experiment {
 	/* Its own options, as for getopt_long(). Those of request.h are added. */
 	const char *letters;
 	const struct option *options;
+	/* The long names of those that take a list, and then NULL. */
+	const char *lists[4];
 	void (*print_usage)(void);
 
 	/*

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "request.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "arguments.h"
@@ -77,21 +78,55 @@ static bool take_option(struct request *request, int option)
 	}
 }
 
+static bool is_list(const struct experiment *experiment, const char *option)
+{
+	for (const char *const *list = experiment->lists; *list; list++)
+		if (!strcmp(*list, option))
+			return true;
+	return false;
+}
+
+/*
+ * A word straight after an option was meant for it. This looks before the value is read, since
+ * half of a value would be refused for the wrong reason.
+ */
+static void check_word_after(const struct request *request, const struct option *option)
+{
+	const char *word = request->argv[optind], *name = option->name;
+
+	if (!word || *word == '-' || experiment_find(word) || option->val == 'h')
+		return;
+	if (option->has_arg &&
+	    (!strcmp(name, "label") || !strcmp(name, "swap-directory") || !strcmp(name, "cgroup")))
+		refuse("--%s takes one word; put quotes around '%s %s'", name, optarg, word);
+	refuse_json_name(word);
+	if (!option->has_arg)
+		refuse("--%s takes no value; leave '%s' out%s", name, word,
+		       option->val == 'o' ? ", or save the results with '--json > FILE'" : "");
+	if (is_list(request->experiment, name))
+		refuse("--%s takes a list with commas and no spaces; write '%s%s%s'", name, optarg,
+		       *word == ',' || (*optarg && strchr(optarg, '\0')[-1] == ',') ? "" : ",",
+		       word);
+	if (!strcmp(name, "bytes") && *word && strchr("KMGTBkmgtb", *word))
+		refuse("--bytes takes one word; write '%s%s'", optarg, word);
+	refuse("--%s takes one value; leave '%s' out%s", name, word,
+	       isdigit((unsigned char)*word) ? ", or make a run for each" : "");
+}
+
 /* getopt_long() has moved the words that are not options to the end. */
-static void check_words(const struct request *request)
+static void check_words(const struct request *request, const char *command)
 {
 	bool named = false;
 
 	for (int i = optind; i < request->argc; i++) {
 		const char *word = request->argv[i];
 
-		if (!named && experiment_find(word) == request->experiment)
-			named = true;
-		else if (request->json && strstr(word, ".json"))
-			refuse("--json takes no file name; write '--json > %s'", word);
-		else
-			refuse("'%s' belongs to no option; put quotes around a value that has spaces",
-			       word);
+		refuse_json_name(word);
+		if (!experiment_find(word))
+			refuse("'%s' belongs to no option; see 'slat %s --help'", word, command);
+		if (named)
+			refuse("'%s' is a second experiment; make a run for each", word);
+		named = experiment_find(word) == request->experiment;
 	}
 	if (!named)
 		refuse("name an experiment first (see 'slat bench --help')");
@@ -129,11 +164,14 @@ int request_next_option(struct request *request)
 		known[count++] = *own++;
 	snprintf(letters, sizeof(letters), ":m:h%s", experiment->letters);
 	snprintf(command, sizeof(command), "bench %s", experiment->name);
-	do
+	do {
 		option = next_option(request->argc, request->argv, letters, known, command);
-	while (take_option(request, option));
+		for (size_t i = 0; i < count; i++)
+			if (known[i].val == option)
+				check_word_after(request, &known[i]);
+	} while (take_option(request, option));
 	if (option == -1) {
-		check_words(request);
+		check_words(request, command);
 		begin_results(request);
 	}
 	return option;

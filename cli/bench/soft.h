@@ -10,7 +10,7 @@
 static inline void expect_ok(enum slat_result result, const char *what)
 {
 	if (result == SLAT_NO_MEMORY)
-		fail("out of memory for %s; lower --bytes or --vcpus", what);
+		fail("out of memory for %s; %s", what, memory_remedy("lower --bytes or --vcpus"));
 	if (result != SLAT_OK)
 		fail("%s: %s; report this as a bug of slat", what, slat_result_text(result));
 }

@@ -18,7 +18,7 @@ static void print_usage(void)
 	       "Compares runs saved by 'slat bench ... --json' in one self-contained HTML page, and\n"
 	       "flags those that are not comparable. Needs gnuplot.\n"
 	       "\n"
-	       "  -o, --output FILE   the page, or - for standard output (report.html)\n"
+	       "  -o, --output FILE   the page, named *.html, or - for standard output (report.html)\n"
 	       "\n"
 	       "It takes up to %d files of %s each, and up to %d runs of one experiment.\n",
 	       MAX_FILES, size_text(RESULTS_MAX_FILE_BYTES), MAX_RUNS);
@@ -95,6 +95,6 @@ void report_command(int argc, char **argv)
 	if (argc - optind > MAX_FILES)
 		refuse("%d files are over the limit of %d; make several reports", argc - optind,
 		       MAX_FILES);
-	output_check(output);
+	output_check(output, argv + optind);
 	report(argv + optind, (size_t)(argc - optind), output);
 }

@@ -2,6 +2,7 @@
 #include "output.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -14,22 +15,41 @@
 /* Enough for a byte-order mark and some white space, in UTF-16 too. */
 #define SNIFFED_BYTES 64
 
-void output_check(const char *path)
+static bool holds_json(const char *path)
 {
 	struct stat existing;
 	FILE *file;
 	int byte = 0;
 
-	if (!*path)
-		refuse("--output is empty; name a file, such as report.html");
 	if (stat(path, &existing) || !S_ISREG(existing.st_mode) || !(file = fopen(path, "re")))
-		return;
+		return false;
 	for (int i = 0; i < SNIFFED_BYTES && byte != EOF && (byte <= ' ' || byte > '~'); i++)
 		byte = fgetc(file);
 	fclose(file);
-	if (byte == '{')
+	return byte == '{';
+}
+
+static bool matches(const char *path, const char *pattern)
+{
+	return !fnmatch(pattern, path, FNM_EXTMATCH | FNM_CASEFOLD);
+}
+
+void output_check(const char *path, char **inputs)
+{
+	if (!*path)
+		refuse("--output is empty; name a file, such as report.html");
+	if (holds_json(path))
 		refuse("%s holds JSON, which the page would overwrite; give -o a name such as report.html",
 		       path);
+	/* A longer ending, or one with digits, is a date or a temporary name rather than a format.
+	 */
+	if (matches(path, "*.[a-z][a-z]?([a-z])?([a-z])") &&
+	    !matches(path, "*.@(htm|html|tmp|new|out)"))
+		refuse("the report is HTML, which %s would not say; end the name in .html", path);
+	for (; *inputs; inputs++)
+		if (matches(*inputs, "*.htm?(l)") && !holds_json(*inputs))
+			refuse("%s is not a run; to name the page, give -o the whole name, as one word",
+			       *inputs);
 }
 
 __attribute__((noreturn)) static void cannot_write(const char *path)

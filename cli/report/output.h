@@ -5,8 +5,11 @@
 
 #include <stddef.h>
 
-/* Refuses a @path that holds JSON: it is a run, given to -o by mistake. */
-void output_check(const char *path);
+/*
+ * Refuses a @path that holds a run or is named for another format, and a page among the @inputs,
+ * which end with NULL.
+ */
+void output_check(const char *path, char **inputs);
 
 /* A file is replaced whole, or not at all. "-" is standard output. */
 void output_save(const char *path, const char *text, size_t length);

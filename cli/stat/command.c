@@ -70,12 +70,15 @@ static pid_t parse_id(char **words, int count)
 {
 	if (!count)
 		refuse("name the VM's process by its id, as from 'pgrep qemu'; see 'slat stat --help'");
+	for (int i = 0; i < count; i++) {
+		refuse_json_name(words[i]);
+		if (!*words[i] || words[i][strspn(words[i], "0123456789.")])
+			refuse("'%s' is not a number; give one process's id, as from 'pgrep qemu'%s",
+			       words[i], count > 1 ? ", and leave this word out" : "");
+	}
 	if (count > 1)
-		refuse("stat takes one process, and '%s' is a word too many; for an interval and a count, use -i and -c",
+		refuse("stat takes one process, and '%s' is a word too many; run one for each, or for an interval and a count, use -i and -c",
 		       words[1]);
-	if (!*words[0] || words[0][strspn(words[0], "0123456789")])
-		refuse("'%s' is not a number; give one process's id, as from 'pgrep qemu'",
-		       words[0]);
 	return (pid_t)parse_number("a process's id", words[0], 1, MAX_PID);
 }
 

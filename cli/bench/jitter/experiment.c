@@ -156,6 +156,7 @@ const struct experiment jitter_experiment = {
 	.title = "Jitter from NX recovery",
 	.letters = "v:a:t:p:r:",
 	.options = jitter_options,
+	.lists = { "recovery" },
 	.print_usage = jitter_print_usage,
 	.run = run,
 	.phrases = phrases,

@@ -55,6 +55,7 @@ const struct experiment numa_experiment = {
 	.title = "Tables on their memory's NUMA node",
 	.letters = "v:b:s:i:",
 	.options = numa_options,
+	.lists = { "vcpus", "split", "placement" },
 	.print_usage = numa_print_usage,
 	.run = run,
 	.phrases = phrases,

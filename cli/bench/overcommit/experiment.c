@@ -89,6 +89,7 @@ const struct experiment overcommit_experiment = {
 	.title = "Overcommitted memory",
 	.letters = "w:v:b:l:t:",
 	.options = overcommit_options,
+	.lists = { "workload", "pages", "aging" },
 	.print_usage = overcommit_print_usage,
 	.run = run,
 	.phrases = phrases,

@@ -129,6 +129,6 @@ uint64_t fuzz_report(const uint8_t *input, size_t bytes)
 }
 
 /* It would look at a real file. */
-void __wrap_output_check(const char *path)
+void __wrap_output_check(const char *path, char **inputs)
 {
 }
