@@ -103,8 +103,20 @@ slat_command = executable('slat', cli_harness_sources,
     dependency('threads'), cc.find_library('m')],
   install: true)
 
-if meson.is_cross_build()
-  warning('a cross build leaves out the manual page and the completion, which the command makes')
+install_data('manual/completion.sh', rename: 'slat',
+  install_dir: get_option('datadir') / 'bash-completion/completions')
+
+help2man = find_program('help2man', required: false)
+if meson.is_cross_build() or not help2man.found()
+  warning('leaving out the manual page, which takes help2man and a command that runs here')
 else
-  subdir('manual')
+  slat_manual = custom_target('slat.1',
+    input: ['manual/slat.h2m', 'manual/all-help'],
+    output: 'slat.1',
+    command: [help2man, '--no-info', '--include', '@INPUT@'],
+    env: {'SLAT': slat_command.full_path()},
+    depends: slat_command,
+    capture: true,
+    install: true,
+    install_dir: get_option('mandir') / 'man1')
 endif
