@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What slat bench and slat report know of an experiment. A new one is a line in experiments.c. */
+/* What slat bench and slat report know of an experiment. A new one is a line in command.c. */
 #ifndef CLI_BENCH_EXPERIMENT_H
 #define CLI_BENCH_EXPERIMENT_H
 

@@ -13,4 +13,10 @@
 /* Refuses, with @remedy, a guest of @bytes at GUEST_BASE that ends beyond @address_space. */
 void guest_must_fit(uint64_t bytes, uint64_t address_space, const char *remedy);
 
+/* A line of /proc/meminfo, such as "SwapFree:". */
+uint64_t meminfo_bytes(const char *label);
+
+/* Ends the process, with @remedy, if less is available. */
+void memory_must_have(uint64_t bytes, const char *what_for, const char *remedy);
+
 #endif

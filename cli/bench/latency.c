@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "arguments.h"
-#include "results/histogram.h"
 #include "results/results.h"
 
 static uint64_t bucket_start(unsigned int bucket)

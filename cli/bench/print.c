@@ -5,8 +5,9 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "results/histogram.h"
+#include "results/results.h"
 #include "results/words.h"
 
 #define GAP 2
@@ -168,4 +169,16 @@ void print_histogram(const json_t *results, const char *phase)
 	}
 	printf("\n%s: histogram\n", phase_words(text_member(results, "experiment"), phase));
 	grid_print_and_free(&grid);
+}
+
+#define ERASE_LINE "\r\033[K"
+
+void show_progress(size_t done, size_t trials)
+{
+	if (!isatty(STDERR_FILENO))
+		return;
+	if (done < trials)
+		fprintf(stderr, "trial %zu of %zu\r", done + 1, trials);
+	else
+		fputs(ERASE_LINE, stderr);
 }

@@ -4,6 +4,7 @@
 #define CLI_BENCH_PRINT_H
 
 #include <jansson.h>
+#include <stddef.h>
 
 /* The title, a line from @format that says what ran, and the host with its caveats. */
 __attribute__((format(printf, 2, 3))) void print_heading(const json_t *results, const char *format,
@@ -14,5 +15,8 @@ void print_figures(const json_t *results, const char *phase);
 
 /* A row for each bucket, and a column for each case. */
 void print_histogram(const json_t *results, const char *phase);
+
+/* For a terminal. Before each trial, and after the last: @done == @trials takes the line away. */
+void show_progress(size_t done, size_t trials);
 
 #endif

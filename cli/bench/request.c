@@ -6,7 +6,6 @@
 
 #include "arguments.h"
 #include "results/results.h"
-#include "utf8.h"
 
 #define MAX_OPTIONS 32
 

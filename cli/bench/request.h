@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 #include "experiment.h"
-#include "soft_format.h"
+#include "soft.h"
 
 /* An experiment numbers its options that have no letter from here. */
 #define FIRST_OWN_OPTION 512

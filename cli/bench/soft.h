@@ -3,6 +3,7 @@
 #ifndef CLI_BENCH_SOFT_H
 #define CLI_BENCH_SOFT_H
 
+#include <slat/format.h>
 #include <slat/softmmu.h>
 
 #include "fail.h"
@@ -51,5 +52,14 @@ struct slat_vcpu_stats soft_vcpu_stats(const struct slat_vcpu *vcpu);
 uint64_t soft_faults(struct slat_vcpu *const *vcpus, unsigned int count);
 
 void soft_invalidate(struct slat_agent *agent, uint64_t hva, uint64_t bytes);
+
+/* A page-table format that --format can name. */
+struct soft_format {
+	const char *name;
+	const struct slat_format *format;
+};
+
+/* NULL means the default. An unknown name is refused. */
+struct soft_format soft_format_parse(const char *text);
 
 #endif

@@ -39,7 +39,8 @@ _slat_offer_value() {
 
 # _slat_kind OPTION HELP: the name of the option's value, if it takes one.
 _slat_kind() {
-	[[ $1 =~ ^-[a-z-]+$ ]] && sed -En "/^  (-., )?$1[ ,]/s/^  (-., )?--[^ ]+ ([^ ]+).*/\2/p" <<<"$2"
+	[[ $1 =~ ^-[a-z-]+$ ]] || return 0
+	sed -En "/^  (-., )?$1[ ,]/s/^  (-., )?--[^ ]+ ([^ ]+).*/\2/p" <<<"$2"
 }
 
 _slat() {

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* A plot that is drawn piece by piece. Its y runs down, in pixels; the caller sets the xrange. */
+/* A plot that gnuplot draws piece by piece. y runs down, in pixels; the caller sets the xrange. */
 #ifndef CLI_REPORT_CANVAS_H
 #define CLI_REPORT_CANVAS_H
 
-#include "gnuplot.h"
+#include <stdio.h>
 
 #define DARK_TEXT "textcolor rgb '#1f2328'"
 #define SMALL_GREY_TEXT "font ',11' textcolor rgb '#57606a'"
@@ -14,5 +14,14 @@ void canvas_box(FILE *script, double x1, double y1, double x2, double y2, const 
 void canvas_label(FILE *script, const char *text, size_t max_characters, double x, double y,
 		  const char *style);
 void canvas_draw(FILE *script, FILE *page);
+
+/* Writes a string constant, cut to @max_characters, for an SVG terminal set to noenhanced. */
+void gnuplot_quote(FILE *script, const char *text, size_t max_characters);
+
+/* An empty script. */
+FILE *gnuplot_begin(void);
+
+/* Runs and closes the script, and writes the <svg> element that it draws to @page. */
+void gnuplot_draw(FILE *script, FILE *page);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "arguments.h"
 #include "commands.h"
-#include "differences.h"
+#include "comparison.h"
 #include "output.h"
 #include "page.h"
 #include "size.h"

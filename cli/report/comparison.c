@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "utf8.h"
+#include "results/results.h"
 
 static bool name_is_taken(const struct comparison *comparison, const char *name)
 {

@@ -4,6 +4,7 @@
 #define CLI_REPORT_COMPARISON_H
 
 #include <jansson.h>
+#include <stdbool.h>
 
 #include "results/words.h"
 
@@ -43,5 +44,19 @@ struct comparison {
 /* Takes @results over. Refuses a run that would break a limit. */
 void comparison_add(struct comparison *comparison, const char *path, json_t *results);
 void comparison_release(struct comparison *comparison);
+
+/* The objects of a result that describe its conditions. Ends with NULL. */
+extern const char *const condition_groups[];
+
+/* An object with every key that any run has in @group. The caller releases it. */
+json_t *condition_keys(const struct comparison *comparison, const char *group);
+
+/* NULL if the run does not record it. */
+const json_t *condition_of(const struct run *run, const char *group, const char *key);
+
+bool condition_spoils(const struct comparison *comparison, const char *group, const char *key);
+
+/* Such as "cpu, backing", or empty if the runs are comparable. The caller frees it. */
+char *list_differences(const struct comparison *comparison);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "differences.h"
+#include "comparison.h"
 
 #include <stdio.h>
 #include <string.h>

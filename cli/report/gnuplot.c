@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "gnuplot.h"
+#include "canvas.h"
 
-#include <errno.h>
 #include <ctype.h>
+#include <errno.h>
 #include <spawn.h>
 #include <stdbool.h>
 #include <string.h>
@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "fail.h"
-#include "utf8.h"
+#include "results/results.h"
 
 /* As escapes, no byte can end the string, run a command or start a macro. */
 static void write_octal(FILE *script, const char *bytes, size_t count)

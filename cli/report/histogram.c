@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include "histogram.h"
+#include "plot.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "canvas.h"
-#include "plot.h"
-#include "results/histogram.h"
+#include "results/results.h"
 
 /* In pixels, which are also the unit of the vertical axis. */
 #define WIDTH 1100

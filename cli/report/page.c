@@ -4,9 +4,7 @@
 #include <string.h>
 
 #include "bench/experiment.h"
-#include "differences.h"
-#include "histogram.h"
-#include "html.h"
+#include "comparison.h"
 #include "plot.h"
 
 static void write_run_names(FILE *page, const struct comparison *comparison, const char *tag)

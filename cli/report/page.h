@@ -9,4 +9,10 @@
 
 void page_write(FILE *page, const struct comparison *comparisons, size_t count);
 
+void html_begin(FILE *page);
+void html_end(FILE *page);
+
+/* Writes @markup, with the next argument escaped in place of each %s. All text goes through it. */
+__attribute__((format(printf, 2, 3))) void html(FILE *page, const char *markup, ...);
+
 #endif

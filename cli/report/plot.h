@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A chart as horizontal bars: a group for each case, and in it a bar for each run. */
+/* Drawing a chart. */
 #ifndef CLI_REPORT_PLOT_H
 #define CLI_REPORT_PLOT_H
 
@@ -13,7 +13,13 @@ extern const char *const run_colours[MAX_RUNS];
 /* Otherwise its bars are linear, and start at zero. */
 bool is_logarithmic(const struct chart *chart);
 
-/* Writes an <svg> element. */
+/* Writes an <svg> element: a group of horizontal bars for each case, with one for each run. */
 void plot_chart(FILE *page, const struct chart *chart, size_t run_count);
+
+/* Whether every case is a bucket, as results.h has them. */
+bool is_histogram(const struct chart *chart);
+
+/* Writes an <svg> element: on logarithmic axes, a panel for each case with bars for each run. */
+void plot_histogram(FILE *page, const struct comparison *comparison, const struct chart *chart);
 
 #endif

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "check.h"
+#include "results.h"
 
 #include <stdbool.h>
 #include <string.h>
-
-#include "utf8.h"
 
 /* Keeps sums and plots finite. */
 #define MAX_VALUE 1e18
@@ -14,9 +12,9 @@ static void expect(bool holds, const char *path, const json_t *object, const cha
 		   const char *kind)
 {
 	if (!json_object_get(object, member))
-		refuse("%s is damaged: '%s' is missing; " REMEDY, path, member);
+		refuse("%s is damaged: '%s' is missing; " RESULTS_REMEDY, path, member);
 	if (!holds)
-		refuse("%s is damaged: '%s' must be %s; " REMEDY, path, member, kind);
+		refuse("%s is damaged: '%s' must be %s; " RESULTS_REMEDY, path, member, kind);
 }
 
 static void check_length(const char *path, const char *text)
@@ -46,7 +44,7 @@ static void check_flat_object(const char *path, const json_t *parent, const char
 
 	expect(json_is_object(object), path, parent, member, "an object");
 	if (json_object_size(object) > RESULTS_MAX_MEMBERS)
-		refuse("%s has over %u members in '%s'; " REMEDY, path, RESULTS_MAX_MEMBERS,
+		refuse("%s has over %u members in '%s'; " RESULTS_REMEDY, path, RESULTS_MAX_MEMBERS,
 		       member);
 	json_object_foreach(object, key, value) {
 		check_length(path, key);

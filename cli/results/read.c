@@ -6,9 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "check.h"
 #include "size.h"
-#include "utf8.h"
 
 #define UTF8_MARK "\xef\xbb\xbf"
 
@@ -27,6 +25,8 @@ static struct text read_file(const char *path)
 	if (!file || ferror(file))
 		refuse("cannot read %s: %m; name a file from 'slat bench ... --json'", path);
 	fclose(file);
+	if (!text.length)
+		refuse("%s is empty; " RESULTS_REMEDY, path);
 	if (text.length > RESULTS_MAX_FILE_BYTES)
 		refuse("%s is over the limit of %s; name a file from 'slat bench ... --json'", path,
 		       size_text(RESULTS_MAX_FILE_BYTES));
@@ -64,7 +64,7 @@ json_t *results_read(const char *path)
 		/* jansson quotes the file up to where it stopped, in mid-character too. */
 		for (size_t end = strlen(error.text); end && !is_utf8(error.text);)
 			error.text[--end] = '\0';
-		refuse("%s is not valid JSON at line %d (%s); " REMEDY, path, error.line,
+		refuse("%s is not valid JSON at line %d (%s); " RESULTS_REMEDY, path, error.line,
 		       error.text);
 	}
 	free(text);

@@ -7,6 +7,8 @@
 #define CLI_RESULTS_RESULTS_H
 
 #include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 #include "fail.h"
 
@@ -49,6 +51,42 @@ static inline const char *text_member(const json_t *object, const char *key)
 static inline double number_member(const json_t *object, const char *key)
 {
 	return json_number_value(json_object_get(object, key));
+}
+
+#define RESULTS_REMEDY "save the output of 'slat bench ... --json' again"
+
+/* Refuses a document that is not in this format, under the name of its @path. */
+void results_check(const char *path, const json_t *results);
+
+/* A latency histogram is a measurement for each bucket, whose case has its start. */
+#define HISTOGRAM_METRIC "histogram"
+#define HISTOGRAM_KEY "from_ns"
+
+/* Where the bucket after the one that holds @ns starts: at 10, 20, 50, 100... */
+static inline uint64_t histogram_next(uint64_t ns)
+{
+	uint64_t decade = 10;
+
+	while (ns >= 5 * decade)
+		decade *= 10;
+	if (ns < decade)
+		return decade;
+	return ns < 2 * decade ? 2 * decade : 5 * decade;
+}
+
+/* Text in results and in reports is UTF-8. */
+static inline bool is_utf8(const char *text)
+{
+	json_t *encoded = json_string(text);
+	const bool valid = encoded;
+
+	json_decref(encoded);
+	return valid;
+}
+
+static inline bool starts_a_character(char byte)
+{
+	return ((unsigned char)byte & 0xc0) != 0x80;
 }
 
 #endif

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "bench/experiment.h"
-#include "histogram.h"
+#include "results.h"
 #include "size.h"
 
 static const struct phrase conditions[] = {

@@ -8,7 +8,7 @@
 #include "commands.h"
 #include "fail.h"
 #include "host/clock.h"
-#include "print.h"
+#include "sample.h"
 
 #define MIN_SECONDS 0.01
 #define MAX_SECONDS 86400.0

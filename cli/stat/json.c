@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* slat stat's output for scripts. Later releases may add members, and never change one. */
 #include "host/clock.h"
-#include "print.h"
 #include "results/results.h"
+#include "sample.h"
 
 static void set_count(json_t *object, const char *key, uint64_t count)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "process.h"
+#include "sample.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -10,7 +10,6 @@
 #include "fail.h"
 #include "harness/paging.h"
 #include "host/clock.h"
-#include "process.h"
 
 const struct event_kind event_kinds[EVENT_KINDS] = {
 	{ "exits", "exits" },	   { "halt_exits", NULL },

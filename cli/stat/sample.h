@@ -3,6 +3,7 @@
 #ifndef CLI_STAT_SAMPLE_H
 #define CLI_STAT_SAMPLE_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "host/kvm_debugfs.h"
@@ -64,5 +65,19 @@ void sample_release(struct sample *sample);
 const struct vm_sample *sample_find(const struct sample *sample, const struct vm_sample *vm);
 
 double events_a_second(const struct vm_sample *before, const struct vm_sample *after, size_t kind);
+
+/* Prints one line for what a VM did between two samples. */
+typedef void print_interval(const struct subject *subject, const struct vm_sample *before,
+			    const struct vm_sample *after);
+
+/* It puts headings above the first row, and on a terminal above each screenful. */
+print_interval print_table_row;
+print_interval print_json_line;
+
+/* The process that has this thread; every process has one with its own id. Fails if none does. */
+pid_t process_of(pid_t thread);
+
+/* @folder is the VM's in debugfs, and has the id of its @maker in its name. */
+bool process_has_vm(pid_t process, const char *folder, pid_t maker);
 
 #endif

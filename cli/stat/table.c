@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "fail.h"
-#include "print.h"
+#include "sample.h"
 #include "size.h"
 
 #define HEADING_LINES 3

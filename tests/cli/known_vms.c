@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "bench/passes/kvm_guest.h"
 #include "bench/passes/pass.h"
 #include "fail.h"
 #include "harness/memory.h"

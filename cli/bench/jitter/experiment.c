@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* slat bench jitter: every kind of recovery, several times over, and what the trials add up to. */
 #include "bench/print.h"
-#include "bench/progress.h"
+#include "jitter.h"
 #include "results/words.h"
-#include "trial.h"
 
 #define SLOW_NS 100000U
 

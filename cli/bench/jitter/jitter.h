@@ -91,4 +91,19 @@ static inline uint64_t fresh_bytes(const struct jitter_plan *plan)
 	return fresh_gpa(plan, plan->vcpus) - fresh_gpa(plan, 0);
 }
 
+struct jitter_outcome {
+	struct latency latency;
+	uint64_t faults;
+	/* The fewest that any pass recovered. */
+	uint64_t tables;
+	/* Passes that had ended while every vCPU was still timing. */
+	unsigned int passes_covered;
+	double recovery_seconds;
+	double timed_seconds;
+};
+
+/* One guest, one kind of recovery, and all of the plan's passes. */
+void jitter_trial(const struct jitter_plan *plan, struct pinning *pinning, enum recovery recovery,
+		  struct jitter_outcome *outcome);
+
 #endif

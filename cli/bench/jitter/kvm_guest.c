@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include "kvm_guest.h"
-
 #include "stream.h"
 
 GUEST_ROUTINE static void touch(void *context, uint64_t gpa, bool write)

@@ -7,17 +7,17 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "bench/guest_limits.h"
 #include "bench/kvm_host.h"
 #include "bench/kvm_parameters.h"
 #include "harness/memory.h"
 #include "harness/vcpu.h"
 #include "harness/vm.h"
-#include "host/kvm_module.h"
-#include "host/memory.h"
-#include "jitter.h"
-#include "kvm_guest.h"
-#include "results/results.h"
 #include "host/clock.h"
+#include "host/kvm_module.h"
+#include "jitter.h"
+#include "results/results.h"
+#include "stream.h"
 
 #define DEFAULT_TABLES 512
 #define STREAMS_GPA SIZE_1G

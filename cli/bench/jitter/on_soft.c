@@ -2,8 +2,8 @@
 /* jitter on the library. vCPUs translate and move no data, so only the tables take memory. */
 #include <pthread.h>
 
+#include "bench/guest_limits.h"
 #include "bench/soft.h"
-#include "host/memory.h"
 #include "jitter.h"
 
 #define DEFAULT_TABLES 8192

@@ -3,6 +3,8 @@
 #ifndef CLI_BENCH_JITTER_STREAM_H
 #define CLI_BENCH_JITTER_STREAM_H
 
+#include <stdint.h>
+
 #include "bench/latency.h"
 #include "bench/ticks.h"
 
@@ -66,5 +68,11 @@ GUEST_INLINE void stream_run(struct stream *stream,
 	}
 	stream->ended = true;
 }
+
+/* Inside KVM's guest: runs the struct stream at @gpa. */
+void guest_stream(uint64_t gpa);
+
+/* Inside KVM's guest: calls @count return instructions, which lie @step bytes apart. */
+void guest_call_each(uint64_t gpa, uint64_t step, uint64_t count);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "trial.h"
+#include "jitter.h"
 
 #include <sched.h>
 #include <sys/mman.h>

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* slat bench overcommit: a trial for each workload, size of page and kind of aging. */
 #include "bench/print.h"
-#include "bench/progress.h"
 #include "heat_map.h"
+#include "overcommit.h"
 #include "size.h"
-#include "trial.h"
 
 static const struct phrase phrases[] = {
 	{ "key-value", "Key-value reads" },

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* How much memory each guest of a trial gets, and whether that can work. */
+#include "bench/guest_limits.h"
 #include "fail.h"
-#include "host/memory.h"
 #include "overcommit.h"
 #include "size.h"
 

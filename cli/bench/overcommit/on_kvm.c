@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/mman.h>
 
+#include "bench/guest_limits.h"
 #include "bench/kvm_host.h"
 #include "bench/kvm_parameters.h"
 #include "cgroup.h"
@@ -11,12 +12,11 @@
 #include "harness/vcpu.h"
 #include "harness/vm.h"
 #include "heat_map.h"
+#include "host/clock.h"
 #include "overcommit.h"
 #include "profile.h"
 #include "results/results.h"
 #include "size.h"
-#include "host/clock.h"
-#include "host/memory.h"
 
 #define JOBS_GPA SIZE_1G
 /* Often enough for no profile's ring to fill. */

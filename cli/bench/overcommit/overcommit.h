@@ -10,6 +10,7 @@
 #include "bench/guest_limits.h"
 #include "bench/request.h"
 #include "job.h"
+#include "results/words.h"
 
 enum aging {
 	AGING_LOCKED,
@@ -98,5 +99,11 @@ struct overcommit_trial overcommit_lay_out(const struct overcommit_plan *plan,
 
 /* For prepare(), once it has set the size of huge pages. */
 void overcommit_must_fit(const struct overcommit_plan *plan, uint64_t address_space);
+
+/* Runs one workload on new guests, and adds its measurements. */
+void overcommit_run_trial(struct overcommit_trial *trial, bool with_heat_map);
+
+/* The phase that holds a @part of a workload's results, such as "latency". */
+struct words overcommit_phase(enum job_kind workload, const char *part);
 
 #endif

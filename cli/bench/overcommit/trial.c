@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "trial.h"
+#include "overcommit.h"
 
 #include "bench/ticks.h"
 #include "harness/memory.h"

@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 
+#include "bench/kvm_parameters.h"
 #include "pass.h"
 #include "plan.h"
 
@@ -43,5 +44,11 @@ struct backend {
 };
 
 extern const struct backend kvm_backend, soft_backend;
+
+/* Chooses what the user left open, and ends the process if the host cannot do the rest. */
+void kvm_logging_settle(struct plan *plan);
+
+/* NULL if the plan logs nothing, or the host has only one way to log. */
+const struct kvm_need *kvm_logging_need(const struct plan *plan);
 
 #endif

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* execute and dirty: each runs every trial of a plan. */
 #include "backend.h"
-#include "sweep.h"
-#include "table.h"
+#include "plan.h"
 
 static const struct phrase phrases[] = {
 	{ "populate", "Populating memory" },

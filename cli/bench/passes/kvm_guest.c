@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "kvm_guest.h"
+#include "pass.h"
 
 #include <stddef.h>
-
-#include "pass.h"
 
 GUEST_ROUTINE static void touch(void *context, uint64_t gpa, enum access access)
 {

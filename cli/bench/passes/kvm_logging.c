@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "kvm_logging.h"
+#include "backend.h"
 
 #include "fail.h"
 #include "host/kvm_module.h"

@@ -1,24 +1,24 @@
 // SPDX-License-Identifier: MIT
 /* The back end whose vCPUs are real, on whichever KVM is behind /dev/kvm. */
 #include <inttypes.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "backend.h"
+#include "bench/guest_limits.h"
 #include "bench/kvm_host.h"
 #include "bench/kvm_parameters.h"
-#include "bench/numa/kvm_tables.h"
 #include "bench/numa/topology.h"
 #include "fail.h"
 #include "harness/dirty_log.h"
 #include "harness/memory.h"
 #include "harness/sysfs.h"
 #include "harness/vcpu.h"
+#include "host/kvm_debugfs.h"
 #include "host/kvm_module.h"
-#include "host/memory.h"
-#include "kvm_guest.h"
-#include "kvm_logging.h"
+#include "pass.h"
 #include "size.h"
 
 /* Indexed by whether tables are placed. */
@@ -95,6 +95,17 @@ static bool chooses_placement(const struct plan *plan)
 	return plan->topology && kvm_module_loaded(SYSFS) == KVM_MODULE_SLAT;
 }
 
+/* From the files that slat's kvm.ko adds to a VM's folder in debugfs. */
+static struct kvm_tables tables_of(int vm_fd)
+{
+	struct path folder = make_path("%s/%d-%d", kvm_debugfs(SYSFS).text, getpid(), vm_fd);
+	struct kvm_tables tables;
+
+	if (!kvm_read_tables(folder.text, &tables))
+		fail("the VM's tables are not in %s; run outside any PID namespace", folder.text);
+	return tables;
+}
+
 static void prepare_parameters(const struct plan *plan)
 {
 	struct kvm_need needs[MAX_NEEDS];
@@ -128,8 +139,9 @@ static void prepare(struct plan *plan)
 	else if (!plan->splits.count)
 		plan->splits = (struct list){ { SPLIT_FAULT }, 1 };
 	check_memory(plan);
+	/* This fails at once if debugfs cannot be read. */
 	if (chooses_placement(plan))
-		kvm_tables_check();
+		kvm_debugfs(SYSFS);
 	prepare_parameters(plan);
 }
 
@@ -205,8 +217,10 @@ static struct locality locality(void *opaque)
 
 	if (!guest->counts_tables)
 		return (struct locality){};
-	return (struct locality){ .tables = kvm_tables_linked(guest->vm->fd),
-				  .remote_tables = kvm_tables_remote(guest->vm->fd) };
+
+	const struct kvm_tables tables = tables_of(guest->vm->fd);
+
+	return (struct locality){ .tables = tables.linked, .remote_tables = tables.remote };
 }
 
 static void invalidate(void *opaque)

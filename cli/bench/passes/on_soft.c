@@ -9,10 +9,10 @@
 #include <string.h>
 
 #include "backend.h"
+#include "bench/guest_limits.h"
 #include "bench/numa/topology.h"
 #include "bench/soft.h"
 #include "harness/bitmap.h"
-#include "host/memory.h"
 
 struct soft_guest {
 	const struct trial *trial;

@@ -6,6 +6,8 @@
 #ifndef CLI_BENCH_PASSES_PASS_H
 #define CLI_BENCH_PASSES_PASS_H
 
+#include <stdint.h>
+
 #include "harness/guest.h"
 
 enum access {
@@ -42,5 +44,9 @@ GUEST_INLINE void pass_run(const struct pass *pass,
 		touch(context, gpa, pass_writes(pass, gpa) ? ACCESS_WRITE : pass->otherwise);
 	}
 }
+
+/* Runs inside KVM's guest, and takes the members of a struct pass over 4 KiB pages. */
+void guest_pass(uint64_t gpa, uint64_t pages, uint64_t write_percent, uint64_t seed,
+		uint64_t otherwise);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef CLI_BENCH_PASSES_PLAN_H
 #define CLI_BENCH_PASSES_PLAN_H
 
+#include <jansson.h>
 #include <stdint.h>
 
 #include "arguments.h"
@@ -109,5 +110,12 @@ uint64_t plan_guest_bytes(const struct plan *plan, unsigned int vcpus);
 
 /* Ends the process if the largest guest of the plan is too large. */
 void plan_must_fit_addresses(const struct plan *plan, uint64_t address_space);
+
+/* Runs every combination of the lists, in the order of the table: row by row, and from left to
+ * right. */
+void sweep_run(const struct plan *plan);
+
+/* @results has the same measurements for each trial, one trial after another, row by row. */
+void table_print(const struct plan *plan, const json_t *results);
 
 #endif

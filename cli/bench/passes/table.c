@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "table.h"
+#include "plan.h"
 
 #include <stdio.h>
 

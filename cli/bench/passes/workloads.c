@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: MIT
-#include "workloads.h"
+/* The experiments, for any back end: a trial for every combination of a plan's lists. */
+#include "inttypes.h"
 
 #include <inttypes.h>
 
+#include "backend.h"
 #include "bench/crew.h"
 #include "bench/numa/topology.h"
+#include "bench/print.h"
 #include "harness/bitmap.h"
-#include "results/results.h"
 #include "host/clock.h"
+#include "plan.h"
+#include "results/results.h"
 
 struct run {
 	const struct trial *trial;
@@ -232,7 +236,8 @@ static json_t *describe_case(const struct trial *trial)
 	return of_case;
 }
 
-void trial_run(const struct trial *trial, json_t *results)
+/* Runs the plan's experiment on a new guest, and adds its measurements to @results. */
+static void trial_run(const struct trial *trial, json_t *results)
 {
 	struct run run = {
 		.trial = trial,
@@ -255,4 +260,44 @@ void trial_run(const struct trial *trial, json_t *results)
 	crew_stop(run.crew);
 	run.plan->backend->destroy(run.guest);
 	json_decref(run.of_case);
+}
+
+/* Takes the fastest-changing digit off @index. */
+static unsigned int next_item(const struct list *list, size_t *index)
+{
+	const unsigned int item = list->items[*index % list->count];
+
+	*index /= list->count;
+	return item;
+}
+
+static struct trial trial_at(const struct plan *plan, size_t index)
+{
+	struct trial trial = { .plan = plan };
+
+	trial.placed = next_item(&plan->placements, &index);
+	trial.split = next_item(&plan->splits, &index);
+	trial.write_percent = next_item(&plan->write_percents, &index);
+	trial.vcpus = next_item(&plan->vcpus, &index);
+	trial.counts_walks = plan->topology && !plan->request->on_kvm;
+	return trial;
+}
+
+void sweep_run(const struct plan *plan)
+{
+	const size_t trials = plan->vcpus.count * plan->write_percents.count * plan->splits.count *
+			      plan->placements.count;
+
+	for (size_t i = 0; i < trials; i++) {
+		struct trial trial = trial_at(plan, i);
+
+		show_progress(i, trials);
+		trial_run(&trial, plan->request->results);
+		/* Counting slows the walks, so the time comes from another guest. */
+		if (trial.counts_walks && !plan->topology->made_up) {
+			trial.counts_walks = false;
+			trial_run(&trial, plan->request->results);
+		}
+	}
+	show_progress(trials, trials);
 }

@@ -5,14 +5,13 @@
  */
 #include <string.h>
 
+#include "bench/crew.h"
 #include "bench/numa/topology.h"
-#include "bench/pinning.h"
 #include "files.h"
 #include "process.h"
 #include "results/results.h"
 #include "stat/sample.h"
 #include "targets.h"
-#include "utf8.h"
 
 #define MAX_WORDS 64
 #define NO_OPTION ": there is no option "

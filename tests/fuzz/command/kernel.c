@@ -9,9 +9,9 @@
 #include "files.h"
 #include "harness/sysfs.h"
 #include "process.h"
-#include "stat/print.h"
+#include "results/results.h"
+#include "stat/sample.h"
 #include "targets.h"
-#include "utf8.h"
 
 #define LABEL "MemAvailable:"
 

@@ -5,8 +5,8 @@
 #include "files.h"
 #include "process.h"
 #include "report/canvas.h"
+#include "results/results.h"
 #include "targets.h"
-#include "utf8.h"
 
 #define MAX_FILES 4U
 #define LATIN_1_NAME "caf\xe9.json"
