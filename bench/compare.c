@@ -95,6 +95,10 @@ static json_t *report_row(const struct options *options, struct samples *samples
 		printf("  (in place of kvm: %s)\n", row->baseline);
 		results_set(result, "baseline", json_string(row->baseline));
 	}
+	if (row->unlike) {
+		printf("  (not like for like: %s)\n", row->unlike);
+		results_set(result, "unlike", json_string(row->unlike));
+	}
 
 	results_set(result, "passes", json_integer(samples->count));
 	results_set(result, "sides", describe_sides(options, timings));

@@ -71,5 +71,5 @@ int main(int argc, char **argv)
 	if (options.json_path)
 		results_write(results, options.json_path);
 	json_decref(results);
-	return 0;
+	return conclude_verdicts();
 }

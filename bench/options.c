@@ -149,7 +149,9 @@ struct options parse_options(int argc, char **argv)
 		case ':':
 			refuse("%s needs a value", argument);
 		default:
-			refuse("'%s' is not an option; --help lists them", argument);
+			refuse("'%s' is not an option; %s", argument,
+			       *argument == '-' ? "--help lists them"
+						: "write a list as in --rows fault,split");
 		}
 	}
 	return options;

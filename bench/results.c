@@ -2,12 +2,18 @@
 #include "results.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "fail.h"
+
+/* fail() exits with 1, and refuse() with 2. */
+#define STATUS_MISSED 3
+
+static unsigned int missed;
 
 void results_set(json_t *object, const char *key, json_t *value)
 {
@@ -40,15 +46,33 @@ json_t *print_verdict(double figure, bool holds)
 		printf(" %-6s", "");
 		return json_null();
 	}
+	missed += !holds;
 	printf(" %-6s", holds ? "holds" : "MISSED");
 	return json_boolean(holds);
+}
+
+int conclude_verdicts(void)
+{
+	if (!missed)
+		return 0;
+	fprintf(stderr, "bench: floors or limits missed: %u\n", missed);
+	return STATUS_MISSED;
+}
+
+static bool matches(const char *path, const char *pattern)
+{
+	return !fnmatch(pattern, path, FNM_EXTMATCH | FNM_CASEFOLD);
 }
 
 void results_check_path(const char *path)
 {
 	bool existed = !access(path, F_OK);
-	FILE *file = fopen(path, "a");
+	FILE *file;
 
+	if (matches(path, "*.[a-z][a-z]?([a-z])?([a-z])") &&
+	    !matches(path, "*.@(json|tmp|new|out)"))
+		refuse("--json: '%s' is named for another format; end the name in .json", path);
+	file = fopen(path, "a");
 	if (!file)
 		refuse("--json: cannot write '%s': %s", path, strerror(errno));
 	fclose(file);

@@ -16,6 +16,8 @@ void print_figure(int width, int decimals, const char *unit, double figure);
 
 /* Prints whether @figure met its target, and returns the same for JSON. */
 json_t *print_verdict(double figure, bool holds);
+/* The exit status: 0, unless a verdict was a miss. */
+int conclude_verdicts(void);
 
 /* Refuses a path that cannot be written, before minutes are spent. Keeps what is there. */
 void results_check_path(const char *path);

@@ -124,6 +124,7 @@ const struct row age_range_sparse_row = {
 
 const struct row age_idle_row = {
 	.name = "age_idle",
+	.unlike = "the library skips idle subtrees, which KVM is not asked to",
 	.library_floor = 50,
 	.module_floor = 1,
 	.prepare = prepare_none,
@@ -133,6 +134,7 @@ const struct row age_idle_row = {
 
 const struct row age_batch_row = {
 	.name = "age_batch",
+	.unlike = "64 pages a call, which needs a patched kernel, against KVM's one",
 	.library_floor = 15,
 	.module_floor = 1,
 	.prepare = prepare_some,

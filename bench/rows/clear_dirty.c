@@ -32,6 +32,7 @@ static void check(struct guest *guest)
 
 const struct row clear_dirty_row = {
 	.name = "clear_dirty",
+	.unlike = "the module reports dirty pages at unmap, outside this time",
 	.library_floor = 3.5,
 	.module_floor = 2,
 	.scales = true,

@@ -106,6 +106,7 @@ const struct row fault_2_threads_row = {
 /* KVM's sides do no more than above: their slot and host look-ups are not in their time. */
 const struct row vm_fault_2_threads_row = {
 	.name = "vm_fault_2_threads",
+	.unlike = "the library has its own lock and allocator",
 	.library_floor = 4,
 	.module_floor = 1,
 	.library = &vm_side,

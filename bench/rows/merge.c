@@ -23,6 +23,7 @@ static void check(struct guest *guest)
 
 const struct row merge_row = {
 	.name = "merge",
+	.unlike = "slat merges and reports nothing; KVM unmaps, and reports every page",
 	.library_floor = 8,
 	.module_floor = 2,
 	.scales = true,

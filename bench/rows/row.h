@@ -13,6 +13,8 @@ struct row {
 	double module_floor;
 	/* What the kvm column times instead of KVM's code, or NULL. */
 	const char *baseline;
+	/* How the sides' calls or jobs differ, or NULL if the row compares like with like. */
+	const char *unlike;
 	/* Stands in for the library, if it is not NULL. */
 	const struct side *library;
 	/* Time it by the wall clock. One thread is timed only while it runs. */

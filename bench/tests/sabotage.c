@@ -5,9 +5,12 @@
  * Runs a row on a library that makes the named mistake. The benchmark's checks must fail the run.
  */
 #include <string.h>
+#include <time.h>
 
+#include "compare.h"
 #include "fail.h"
 #include "hardware.h"
+#include "machine.h"
 #include "pass.h"
 #include "shim/memory.h"
 
@@ -110,10 +113,38 @@ static void run_with(const struct side *wrong)
 	rehearse(&lookup_row, &side);
 }
 
+/* A tenth of a second, where KVM takes microseconds. */
+static void dawdle(struct vm *vm)
+{
+	const clock_t end = clock() + CLOCKS_PER_SEC / 10;
+
+	library_side.clear_dirty(vm);
+	while (clock() < end)
+		;
+}
+
+static int miss_a_floor(void)
+{
+	struct side slow = library_side;
+	const struct options options = {
+		.rows = "clear_dirty",
+		.sides = { [STOCK] = &stock_side, [LIBRARY] = &slow },
+		.passes = 1,
+		.guest_pages = 2 * PAGES_PER_MIB,
+	};
+
+	slow.clear_dirty = dawdle;
+	machine_choose_cpus();
+	json_decref(compare_rows(&options));
+	return conclude_verdicts();
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 2)
 		refuse("name one mistake");
+	if (!strcmp(argv[1], "dawdle"))
+		return miss_a_floor();
 	for (size_t i = 0; i < sizeof(mistakes) / sizeof(*mistakes); i++) {
 		if (!strcmp(argv[1], mistakes[i].name)) {
 			run_with(&mistakes[i].wrong);
