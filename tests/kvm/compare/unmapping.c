@@ -74,7 +74,7 @@ static void balloon_inflate(void)
 	expect_all_unmapped(ram);
 }
 
-/* One invalidation meets a slot over all its range, and aliases of parts of it. */
+/* One invalidation meets a slot and three aliases of its parts. Stock KVM flushes for each. */
 static void aliased_slots(void)
 {
 	struct ram *ram = small_blocks(4), *slots[1 + ALIASES] = { ram };
