@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Batches wait in a list of our own, not in call_rcu()'s: a thread that has run out of tables can
- * then expire them itself, where rcu_barrier() would sleep for tens of milliseconds.
- */
+/* A background thread expires batches, and so does any thread that waits for a grace period. */
 #include "grace.h"
 
 #include <signal.h>
@@ -20,10 +17,7 @@ void slat_grace_defer(struct slat_grace *grace, struct slat_table *batch)
 
 static void expire_after_grace_period(struct slat_grace *grace, struct slat_table *batch)
 {
-	slat_happens_before(&grace->period_began);
-	urcu_bp_synchronize_rcu();
-	slat_happens_after(&grace->section_ended);
-	slat_lock_wait_for_readers(grace->posix);
+	slat_lock_wait_for_all_modes(grace->posix);
 
 	while (batch) {
 		struct slat_table *next = batch->host_data[0];

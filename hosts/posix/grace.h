@@ -1,16 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Grace periods, from liburcu's "bulletproof" flavour: it needs no registering of threads, which
- * belong to the embedder. Threads in shared mode are waited for through the lock instead.
+ * Grace periods. Every mode is a section of its thread's, and a grace period waits those out. It
+ * sleeps until the thread wakes it, which liburcu's flavour for unregistered threads cannot do:
+ * that one polls every 10 ms.
  */
 #ifndef SLAT_POSIX_GRACE_H
 #define SLAT_POSIX_GRACE_H
 
 #include <pthread.h>
 #include <slat/host.h>
-#include <urcu/urcu-bp.h>
-
-#include "sanitizers.h"
 
 struct slat_grace {
 	struct slat_posix *posix;
@@ -26,27 +24,7 @@ struct slat_grace {
 	uint64_t rounds_begun;
 	uint64_t rounds_ended;
 	pthread_cond_t round_ended;
-
-	/*
-	 * liburcu promises two orders, which TSan is told of through these addresses: a critical
-	 * section either sees all that came before a grace period, or is over when that ends. With
-	 * one address for both, readers would seem ordered among themselves, and races be hidden.
-	 */
-	uint64_t period_began;
-	uint64_t section_ended;
 };
-
-static inline void slat_grace_read_lock(struct slat_grace *grace)
-{
-	urcu_bp_read_lock();
-	slat_happens_after(&grace->period_began);
-}
-
-static inline void slat_grace_read_unlock(struct slat_grace *grace)
-{
-	slat_happens_before(&grace->section_ended);
-	urcu_bp_read_unlock();
-}
 
 /* False if no thread can be made. */
 bool slat_grace_start(struct slat_grace *grace, struct slat_posix *posix);

@@ -33,7 +33,19 @@ static SLAT_NOINLINE void wait_for_shared(struct slat_posix_thread *thread)
 	pthread_mutex_unlock(&lock->mutex);
 }
 
-void slat_lock_wait_for_readers(struct slat_posix *posix)
+void slat_lock_wait_for_all_modes(struct slat_posix *posix)
+{
+	/* In partnership with enter_unshared(). */
+	__sync_synchronize();
+	slat_section_fence(posix->membarrier);
+	for (struct slat_posix_thread *other = slat_first_thread(posix); other;
+	     other = other->next) {
+		slat_section_wait(&other->shared, posix->membarrier);
+		slat_section_wait(&other->unshared, posix->membarrier);
+	}
+}
+
+static void wait_for_readers(struct slat_posix *posix)
 {
 	slat_section_fence(posix->membarrier);
 	for (struct slat_posix_thread *other = slat_first_thread(posix); other; other = other->next)
@@ -51,7 +63,7 @@ static SLAT_NOINLINE void lock_exclusive(struct slat_posix *posix)
 		pthread_cond_wait(&lock->turn_passed, &lock->mutex);
 	pthread_mutex_unlock(&lock->mutex);
 
-	slat_lock_wait_for_readers(posix);
+	wait_for_readers(posix);
 }
 
 static SLAT_NOINLINE void unlock_exclusive(struct slat_lock *lock)
@@ -73,28 +85,30 @@ static SLAT_NOINLINE void unlock_exclusive(struct slat_lock *lock)
 }
 
 /* The lock comes first, so that waiting for it holds up no grace period. */
-static SLAT_NOINLINE void enter_with_rcu(struct slat_posix_thread *thread, enum slat_mode mode)
+static SLAT_NOINLINE void enter_unshared(struct slat_posix_thread *thread, enum slat_mode mode)
 {
 	if (mode == SLAT_EXCLUSIVE)
 		lock_exclusive(thread->posix);
-	slat_grace_read_lock(&thread->posix->grace);
+	slat_section_open(&thread->unshared, thread->membarrier);
+	/* Either a grace period sees the section, or this thread sees all that came before it. */
+	if (slat_unlikely(!thread->membarrier))
+		__sync_synchronize();
 }
 
-static SLAT_NOINLINE void leave_with_rcu(struct slat_posix_thread *thread, enum slat_mode mode)
+static SLAT_NOINLINE void leave_unshared(struct slat_posix_thread *thread, enum slat_mode mode)
 {
-	slat_grace_read_unlock(&thread->posix->grace);
+	slat_section_close(&thread->unshared, thread->membarrier);
 	if (mode == SLAT_EXCLUSIVE)
 		unlock_exclusive(&thread->posix->lock);
 }
 
-/* Shared mode needs no call to liburcu: a grace period waits for its section too. */
 void slat_lock_enter(void *caller, enum slat_mode mode)
 {
 	struct slat_posix_thread *thread = caller;
 
 	thread->mode = mode;
 	if (mode != SLAT_SHARED) {
-		enter_with_rcu(thread, mode);
+		enter_unshared(thread, mode);
 		return;
 	}
 	slat_section_open(&thread->shared, thread->membarrier);
@@ -109,7 +123,7 @@ void slat_lock_leave(void *caller, enum slat_mode mode)
 	if (mode == SLAT_SHARED)
 		slat_section_close(&thread->shared, thread->membarrier);
 	else
-		leave_with_rcu(thread, mode);
+		leave_unshared(thread, mode);
 }
 
 bool slat_lock_should_yield(void *caller)

@@ -24,8 +24,8 @@ struct slat_lock {
 /* @lock is zeroed. */
 void slat_lock_init(struct slat_lock *lock);
 
-/* Returns once every thread that is in shared mode now has left it. */
-void slat_lock_wait_for_readers(struct slat_posix *posix);
+/* Returns once every thread that is in a mode now has left it. */
+void slat_lock_wait_for_all_modes(struct slat_posix *posix);
 
 /* The callbacks of host.h. */
 void slat_lock_enter(void *caller, enum slat_mode mode);

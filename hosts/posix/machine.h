@@ -19,6 +19,8 @@
 struct slat_posix_thread {
 	/* Entering a mode and making an access write this line, and no other. */
 	_Alignas(SLAT_CACHE_LINE) struct slat_section shared;
+	/* Lockless or exclusive mode. */
+	struct slat_section unshared;
 	struct slat_section access;
 	enum slat_mode mode;
 	bool membarrier;

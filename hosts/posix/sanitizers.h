@@ -9,15 +9,6 @@
 #define SLAT_HAS_FEATURE(name) 0
 #endif
 
-#if defined(__SANITIZE_THREAD__) || SLAT_HAS_FEATURE(thread_sanitizer)
-#include <sanitizer/tsan_interface.h>
-#define slat_happens_before(token) __tsan_release(token)
-#define slat_happens_after(token) __tsan_acquire(token)
-#else
-#define slat_happens_before(token) ((void)(token))
-#define slat_happens_after(token) ((void)(token))
-#endif
-
 #if defined(__SANITIZE_ADDRESS__) || SLAT_HAS_FEATURE(address_sanitizer)
 #include <sanitizer/asan_interface.h>
 #define slat_poison(memory, bytes) __asan_poison_memory_region(memory, bytes)

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <urcu/arch.h>
 
 /* About as long as a running thread stays in a section. After that, it is likely descheduled. */
 #define SPINS 64
@@ -27,6 +26,15 @@ void slat_section_fence(bool membarrier)
 	}
 }
 
+static void pause_cpu(void)
+{
+#if defined(__x86_64__)
+	__builtin_ia32_pause();
+#elif defined(__aarch64__)
+	__asm__ volatile("yield");
+#endif
+}
+
 static uint32_t steps_of(const struct slat_section *section)
 {
 	return __atomic_load_n(&section->steps, __ATOMIC_SEQ_CST);
@@ -41,7 +49,7 @@ void slat_section_wait(struct slat_section *section, bool membarrier)
 	for (unsigned int spin = 0; spin < SPINS; spin++) {
 		if (steps_of(section) != open)
 			return;
-		caa_cpu_relax();
+		pause_cpu();
 	}
 
 	/* The same handshake again, with slat_section_close(): sleepers is the flag. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Sections: stretches of one thread's work that other threads can wait out. Shared mode is one, and
- * a vCPU's access is another.
+ * Sections: stretches of one thread's work that other threads can wait out. Each mode is one, and a
+ * vCPU's access is another.
  *
  * The owner opens its section and then reads a flag. A waiter sets the flag, calls
  * slat_section_fence(), and then reads the section. So either the owner sees the flag, or the

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The POSIX host's lock and grace periods: who waits for whom. */
+#include <sys/resource.h>
+
 #include "../../hosts/posix/machine.h"
 #include "guest.h"
 #include "waiter.h"
@@ -79,7 +81,6 @@ static void wait_for_a_grace_period(void)
 	slat_grace_wait(&guest.posix->grace);
 }
 
-/* Shared mode is no section of liburcu's. */
 static void a_grace_period_waits_for_a_thread_in_shared_mode(void)
 {
 	struct waiter waiter;
@@ -92,9 +93,39 @@ static void a_grace_period_waits_for_a_thread_in_shared_mode(void)
 	stop_guest();
 }
 
+static long sleeps;
+
+static void count_sleeps_of_a_grace_period(void)
+{
+	struct rusage before, after;
+
+	getrusage(RUSAGE_THREAD, &before);
+	wait_for_a_grace_period();
+	getrusage(RUSAGE_THREAD, &after);
+	sleeps = after.ru_nvcsw - before.ru_nvcsw;
+}
+
+/* A waiter that polls ends up to a whole interval late, and every slot change with it. */
+static void a_grace_period_sleeps_until_it_is_woken(void)
+{
+	start_guest((struct slat_posix_config){ 0 });
+	for (enum slat_mode mode = SLAT_LOCKLESS; mode <= SLAT_EXCLUSIVE; mode++) {
+		struct waiter waiter;
+
+		slat_posix_enter(guest.thread, mode);
+		start_waiter(&waiter, count_sleeps_of_a_grace_period);
+		sleep_us(100000);
+		slat_posix_leave(guest.thread);
+		finish_waiter(&waiter);
+		assert_in_range(sleeps, 1, 5);
+	}
+	stop_guest();
+}
+
 const struct host_test wait_tests[] = {
 	ONCE(waiters_sleep_and_get_their_turn_at_a_yield),
 	ONCE(a_grace_period_waits_for_a_lockless_thread),
 	ONCE(a_grace_period_waits_for_a_thread_in_shared_mode),
+	ONCE(a_grace_period_sleeps_until_it_is_woken),
 	END_OF_TESTS,
 };

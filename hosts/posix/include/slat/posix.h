@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A VM in a POSIX process: host.h on liburcu, libnuma and pthreads.
+ * A VM in a POSIX process: host.h on libnuma and pthreads.
  *
  * A host-physical address here is a pointer, and so by default is a host address: give a slot
  * SLAT_HVA((uintptr_t)memory). softmmu.h has the vCPUs that run on it.
