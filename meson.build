@@ -76,6 +76,7 @@ slat_sources = files(
   'src/vm/aliases.c',
   'src/vm/callbacks.c',
   'src/vm/check.c',
+  'src/vm/copies.c',
   'src/vm/fault.c',
   'src/vm/index.c',
   'src/vm/invalidate.c',
@@ -123,9 +124,9 @@ subdir('hosts/block')
 
 posix_option = get_option('posix').require(host_machine.system() == 'linux',
   error_message: 'the POSIX host needs Linux')
-slat_posix_needs = [dependency('liburcu-bp', required: posix_option),
-  dependency('numa', required: posix_option), dependency('threads', required: posix_option)]
-with_posix = slat_posix_needs[0].found() and slat_posix_needs[1].found()
+slat_posix_needs = [dependency('numa', required: posix_option),
+  dependency('threads', required: posix_option)]
+with_posix = slat_posix_needs[0].found()
 if with_posix
   subdir('hosts/posix')
 endif

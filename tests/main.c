@@ -27,7 +27,7 @@ static const struct test *const vm_lists[] = {
 	vm_refusal_tests, vm_slot_tests,      vm_fault_tests, vm_invalidation_tests,
 	vm_log_tests,	  vm_memory_tests,    vm_race_tests,  vm_random_tests,
 	vm_aging_tests,	  vm_recovery_tests,  vm_node_tests,  vm_shrinker_tests,
-	vm_scan_tests,	  vm_splitting_tests, vm_stats_tests,
+	vm_scan_tests,	  vm_splitting_tests, vm_stats_tests, vm_copy_tests,
 };
 
 static size_t tests_run;

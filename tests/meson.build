@@ -102,6 +102,7 @@ scenarios = files(
   'random/schedules.c',
   'vm/aging.c',
   'vm/calls.c',
+  'vm/copies.c',
   'vm/faults.c',
   'vm/invalidation.c',
   'vm/log.c',

@@ -5,19 +5,6 @@
 #include "tree/backoff.h"
 #include "vm/log.h"
 
-/* The published index and the spare, at each size that they pass through as slots are added. */
-static size_t heap_for_indexes(size_t slots)
-{
-	size_t capacity = 0;
-	size_t bytes = slat_heap_piece_bytes(slat_index_bytes(0));
-
-	while (capacity < slots) {
-		capacity = slat_index_capacity(capacity + 1);
-		bytes += slat_heap_piece_bytes(slat_index_bytes(capacity));
-	}
-	return 2 * bytes;
-}
-
 static size_t heap_for_slot(const struct slat_format *format, struct slat_range slot)
 {
 	size_t words = slat_bitmap_words(slot.bytes / slat_span(format, 0));
@@ -47,7 +34,7 @@ enum slat_result slat_block_plan(struct slat_block_config *config, const struct 
 		return result;
 
 	heap = slat_heap_piece_bytes(sizeof(struct slat_vm)) +
-	       slat_heap_piece_bytes(sizeof(struct slat_tree)) + heap_for_indexes(slot_count);
+	       slat_heap_piece_bytes(sizeof(struct slat_tree));
 	if (copy.tree_flags & SLAT_TREE_NX_HUGE_PAGES)
 		heap += slat_heap_piece_bytes(sizeof(struct slat_backoff));
 	for (size_t i = 0; i < slot_count; i++)

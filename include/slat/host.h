@@ -93,7 +93,10 @@ enum slat_mode {
 	SLAT_EXCLUSIVE = 2,
 };
 
-/* The page is wanted for writing: break copy-on-write now. */
+/*
+ * The page is wanted for writing: break copy-on-write now. The VM unmaps the original from all its
+ * aliases by itself, so only other VMs need an invalidation.
+ */
 #define SLAT_FIND_WRITE 1U
 /* The caller is in shared mode. Do not wait or bring anything in: say SLAT_NOT_YET instead. */
 #define SLAT_FIND_NO_WAIT 2U
@@ -102,7 +105,10 @@ enum slat_mode {
 #define SLAT_NO_NODE (-1)
 #define SLAT_MAX_NODE 32767
 
-/* It must stay true until an invalidation of the address begins. */
+/*
+ * It must stay true until an invalidation of the address begins, or, if it is not writable, until
+ * the VM asks with SLAT_FIND_WRITE.
+ */
 struct slat_host_page {
 	/* Of the base page that was asked for. */
 	struct slat_hpa hpa;

@@ -4,18 +4,26 @@
 /* Starting over is quick, but it must not go on for ever. */
 #define MAX_RESTARTS 8U
 
+static void find_alias_after(struct slat_aliases *aliases, const struct slat_extent *after)
+{
+	aliases->extent = slat_index_next_alias(aliases->index, after, aliases->host.start,
+						aliases->host.end);
+}
+
 static void start_at_first_slot(struct slat_aliases *aliases)
 {
 	aliases->index = slat_vm_index(aliases->agent->vm);
 	aliases->version = aliases->index->version;
-	aliases->position = 0;
+	find_alias_after(aliases, NULL);
 }
 
 static void leave_alias(struct slat_aliases *aliases)
 {
-	if (slat_alias_is_current(aliases) && ++aliases->position < aliases->index->count &&
-	    !(aliases->flags & SLAT_NO_YIELD))
-		slat_agent_offer_to_yield(aliases->agent);
+	if (slat_alias_is_current(aliases)) {
+		find_alias_after(aliases, aliases->extent);
+		if (aliases->extent && !(aliases->flags & SLAT_NO_YIELD))
+			slat_agent_offer_to_yield(aliases->agent);
+	}
 	if (slat_alias_is_current(aliases))
 		return;
 	if (++aliases->restarts == MAX_RESTARTS)
@@ -26,23 +34,15 @@ static void leave_alias(struct slat_aliases *aliases)
 bool slat_next_alias(struct slat_aliases *aliases)
 {
 	const struct slat_host_range host = aliases->host;
-	const struct slat_host_extent *alias;
-	uint64_t start;
 
 	if (aliases->index)
 		leave_alias(aliases);
 	else
 		start_at_first_slot(aliases);
-
-	aliases->position =
-		slat_index_next_alias(aliases->index, aliases->position, host.start, host.end);
-	if (aliases->position == aliases->index->count)
+	if (!aliases->extent)
 		return false;
 
-	alias = &aliases->index->by_hva[aliases->position];
-	start = slat_max(host.start, alias->extent.start);
-	aliases->offset = start - host.start;
-	aliases->range = SLAT_RANGE(alias->gpa + (start - alias->extent.start),
-				    slat_min(host.end, alias->extent.end) - start);
+	aliases->offset = slat_max(host.start, aliases->extent->start) - host.start;
+	aliases->range = slat_alias_range(aliases->extent, host);
 	return true;
 }

@@ -25,8 +25,18 @@ struct slat_aliases {
 
 	const struct slat_index *index;
 	uint64_t version;
-	size_t position;
+	const struct slat_extent *extent;
 };
+
+/* The guest addresses that a host @extent gives to the part of @host that it has. */
+static inline struct slat_range slat_alias_range(const struct slat_extent *extent,
+						 struct slat_host_range host)
+{
+	const uint64_t start = slat_max(host.start, extent->start);
+
+	return SLAT_RANGE(extent->gpa + (start - extent->start),
+			  slat_min(host.end, extent->end) - start);
+}
 
 /* False after the last. */
 bool slat_next_alias(struct slat_aliases *aliases);

@@ -6,6 +6,7 @@
  */
 #include "tree/arguments.h"
 #include "vm/backing.h"
+#include "vm/copies.h"
 #include "vm/log.h"
 
 /* After so many that went out of date, the embedder gets its thread back. */
@@ -20,6 +21,11 @@ struct attempt {
 	uint64_t hva;
 	uint64_t sequence;
 	struct slat_host_page page;
+	/* Open only for a page that is not writable. */
+	struct slat_watch watch;
+	bool is_watching;
+	/* The result is find_page()'s own, and ends the fault whatever it is. */
+	bool host_refused;
 	/* It was the first write to its block, in a log that splits adaptively. */
 	bool may_be_sweeping;
 };
@@ -125,6 +131,21 @@ SLAT_INLINE void complete(struct slat_fault *fault, struct slat_agent *agent,
 		fault->max_level = slat_backed_level(agent->vm->tree, slot, gpa, page);
 }
 
+/* Shared. As slat_check_for_originals(), for a fault that will grant writing. */
+SLAT_INLINE enum slat_result check_originals(struct slat_vm *vm, const struct slat_fault *fault,
+					     uint64_t hva, const struct slat_host_page *page)
+{
+	if (slat_likely(!vm->may_map_originals) || !(fault->permissions & SLAT_WRITE))
+		return SLAT_OK;
+	return slat_check_fault_for_originals(vm, fault, hva, page);
+}
+
+/* A write to such a page is denied, and maps nothing. */
+SLAT_INLINE bool needs_watch(unsigned int access, const struct slat_host_page *page)
+{
+	return slat_unlikely(!page->writable) && !(access & SLAT_WRITE);
+}
+
 /* Shared, with no invalidation open. */
 static void remember_slot(struct slat_agent *agent, const struct slat_slot *slot)
 {
@@ -174,7 +195,18 @@ static enum slat_result fault_shared(struct slat_agent *agent, struct attempt *a
 	if (!avoid_invalidations(vm, attempt, &fault.max_level))
 		return SLAT_NOT_MAPPED;
 
-	result = slat_fault(&agent->worker, &fault);
+	if (needs_watch(attempt->access, &attempt->page)) {
+		/* The next page is likely read-only too, and the short path would waste a look-up.
+		 */
+		agent->recent.straight_to_lock &= 1U << SLAT_WRITE;
+		if (!attempt->is_watching || !slat_watch_covers(vm, &attempt->watch, attempt->hva,
+								&attempt->page, fault.max_level))
+			return SLAT_NOT_MAPPED;
+	}
+
+	result = check_originals(vm, &fault, attempt->hva, &attempt->page);
+	if (result == SLAT_OK)
+		result = slat_fault(&agent->worker, &fault);
 	if (result == SLAT_OK && (attempt->access & SLAT_WRITE)) {
 		slat_log_page(vm, extent, attempt->gpa);
 		attempt->may_be_sweeping =
@@ -195,6 +227,46 @@ static enum slat_result fault_with_tables(struct slat_agent *agent, struct attem
 	} while (slat_unlikely(result == SLAT_NO_TABLES) && slat_agent_try_refill(agent));
 	slat_cache_hold(&agent->cache, false);
 	return result == SLAT_NO_TABLES ? SLAT_NO_MEMORY : result;
+}
+
+/* Another page is in the way, and it can only be the original of the one that was looked up. */
+static SLAT_NOINLINE enum slat_result fault_on_a_copy(struct slat_agent *agent,
+						      struct attempt *attempt)
+{
+	enum slat_result result;
+
+	slat_evict_originals(agent, attempt->hva, &attempt->page);
+	result = fault_with_tables(agent, attempt);
+	return result == SLAT_OCCUPIED ? SLAT_NOT_MAPPED : result;
+}
+
+/* Leaves the watch for the caller to close. */
+static enum slat_result look_up_and_map(struct slat_agent *agent, struct attempt *attempt)
+{
+	struct slat_vm *vm = agent->vm;
+	const unsigned int flags = find_flags(attempt->access);
+	enum slat_result result;
+
+	attempt->sequence = slat_invalidation_sequence(&vm->invalidations);
+	if (is_held_up(vm, attempt))
+		return SLAT_RETRY;
+	result = slat_find_page(agent, attempt->hva, flags, &attempt->page);
+	if (result == SLAT_OK && needs_watch(attempt->access, &attempt->page)) {
+		slat_watch_open(agent, &attempt->watch, attempt->hva, &attempt->page);
+		attempt->is_watching = true;
+		result = slat_find_page(agent, attempt->hva, flags, &attempt->page);
+	}
+	attempt->host_refused = result != SLAT_OK;
+	if (result != SLAT_OK)
+		return result;
+	if (is_held_up(vm, attempt))
+		return SLAT_RETRY;
+
+	result = fault_with_tables(agent, attempt);
+	if (slat_unlikely(result == SLAT_OCCUPIED) &&
+	    __atomic_load_n(&vm->may_map_originals, __ATOMIC_RELAXED))
+		return fault_on_a_copy(agent, attempt);
+	return result;
 }
 
 enum slat_result slat_resolve_fault(struct slat_agent *agent, uint64_t gpa, unsigned int access,
@@ -218,19 +290,13 @@ enum slat_result slat_resolve_fault(struct slat_agent *agent, uint64_t gpa, unsi
 
 		/* First, so that a slow allocation does not put the look-up out of date. */
 		slat_cache_top_up(&agent->cache, SLAT_AGENT_TABLES);
-		attempt.sequence = slat_invalidation_sequence(&vm->invalidations);
-		if (is_held_up(vm, &attempt))
-			return SLAT_RETRY;
-		result = slat_find_page(agent, attempt.hva, find_flags(access), &attempt.page);
-		if (result != SLAT_OK)
-			return result;
-		if (is_held_up(vm, &attempt))
-			return SLAT_RETRY;
-
-		result = fault_with_tables(agent, &attempt);
+		attempt.is_watching = false;
+		result = look_up_and_map(agent, &attempt);
+		if (slat_unlikely(attempt.is_watching))
+			slat_watch_close(vm, &attempt.watch);
 		if (slat_unlikely(attempt.may_be_sweeping))
 			slat_split_ahead(agent, attempt.gpa);
-		if (slat_likely(result != SLAT_NOT_MAPPED))
+		if (slat_likely(result != SLAT_NOT_MAPPED) || attempt.host_refused)
 			return result;
 		if (look_ups == MAX_LOOK_UPS)
 			return SLAT_RETRY;
@@ -275,30 +341,37 @@ static SLAT_NOINLINE enum slat_result handle_and_count(struct slat_agent *agent,
 enum slat_result slat_vm_fault(struct slat_agent *agent, struct slat_gpa gpa, unsigned int access)
 {
 	const struct slat_recent_slot *recent = &agent->recent;
-	const struct slat_vm *vm = agent->vm;
+	struct slat_vm *vm = agent->vm;
 	const uint64_t page_gpa = gpa.value & ~vm->tree->offset_mask[0];
 	struct slat_host_page page;
 	enum slat_result result;
+	uint64_t hva;
 
 	if (slat_unlikely(page_gpa - recent->gpa >= recent->bytes || access > SLAT_RWX ||
 			  !(recent->straight_to_lock >> access & 1) ||
 			  recent->version != __atomic_load_n(&vm->version, __ATOMIC_RELAXED)))
 		return handle_and_count(agent, gpa, access);
 
-	result = slat_find_page(agent, recent->hva + (page_gpa - recent->gpa), find_flags(access),
-				&page);
+	hva = recent->hva + (page_gpa - recent->gpa);
+	result = slat_find_page(agent, hva, find_flags(access), &page);
 	if (slat_likely(result == SLAT_OK)) {
+		if (needs_watch(access, &page))
+			return handle_and_count(agent, gpa, access);
+
 		slat_enter(agent, SLAT_SHARED);
 		result = SLAT_NOT_MAPPED;
 		if (slat_likely(recent->version == vm->version)) {
 			struct slat_fault fault = recent->model;
 
 			complete(&fault, agent, recent->slot, page_gpa, access, &page);
-			result = slat_fault(&agent->worker, &fault);
+			result = check_originals(vm, &fault, hva, &page);
+			if (slat_likely(result == SLAT_OK))
+				result = slat_fault(&agent->worker, &fault);
 		}
 		slat_leave(agent);
 
-		if (slat_unlikely(result == SLAT_NOT_MAPPED || result == SLAT_NO_TABLES))
+		if (slat_unlikely(result == SLAT_NOT_MAPPED || result == SLAT_NO_TABLES ||
+				  result == SLAT_OCCUPIED))
 			return handle_and_count(agent, gpa, access);
 	}
 	return count(agent, result, false);

@@ -1,129 +1,195 @@
 /* SPDX-License-Identifier: MIT */
-/* Building and searching the index of slots. */
+/* Changing and searching the index of slots. */
+#include "vm/index.h"
+
 #include "vm/slots.h"
 
-size_t slat_index_capacity(size_t slots)
-{
-	size_t capacity = 8;
+/* An AVL tree that is any higher has at least 46,367 nodes. */
+#define MAX_INDEX_HEIGHT 21U
+_Static_assert(SLAT_MAX_SLOTS < 46367, "raise MAX_INDEX_HEIGHT");
 
-	while (capacity < slots)
-		capacity *= 2;
-	return capacity;
-}
-
-size_t slat_index_bytes(size_t capacity)
-{
-	return sizeof(struct slat_index) +
-	       capacity * (sizeof(struct slat_extent) + sizeof(struct slat_host_extent));
-}
-
-struct slat_index *slat_index_init(void *memory, size_t capacity)
-{
-	struct slat_index *index = memory;
-	struct slat_extent *by_gpa = (struct slat_extent *)(index + 1);
-
-	*index = (struct slat_index){
-		.capacity = capacity,
-		.by_gpa = by_gpa,
-		.by_hva = (struct slat_host_extent *)(by_gpa + capacity),
-	};
-	return index;
-}
-
-/* The arrays differ in their stride, and in nothing else that matters to an edit. */
-static struct slat_extent *extent_at(void *array, size_t stride, size_t position)
-{
-	return (struct slat_extent *)((char *)array + position * stride);
-}
-
-static size_t copy_with_edit(void *to, void *from, size_t stride, size_t count,
-			     const struct slat_slot *removed, struct slat_extent added)
-{
-	size_t made = 0;
-
-	for (size_t position = 0; position < count; position++) {
-		const struct slat_extent *extent = extent_at(from, stride, position);
-
-		if (added.slot && added.start < extent->start) {
-			*extent_at(to, stride, made++) = added;
-			added.slot = NULL;
-		}
-		if (extent->slot != removed)
-			*extent_at(to, stride, made++) = *extent;
-	}
-	if (added.slot)
-		*extent_at(to, stride, made++) = added;
-	return made;
-}
-
-/* Recurses 16 deep at most, for SLAT_MAX_SLOTS. */
-static uint64_t note_subtree_ends(struct slat_host_extent *by_hva, size_t low, size_t high)
-{
-	size_t middle = low + (high - low) / 2;
-	uint64_t below;
-
-	if (low == high)
-		return 0;
-	below = slat_max(note_subtree_ends(by_hva, low, middle),
-			 note_subtree_ends(by_hva, middle + 1, high));
-	by_hva[middle].subtree_end = slat_max(below, by_hva[middle].extent.end);
-	return by_hva[middle].subtree_end;
-}
-
-void slat_index_derive(struct slat_index *next, const struct slat_index *index,
-		       const struct slat_slot *removed, struct slat_slot *added)
-{
-	struct slat_extent in_guest = { .slot = NULL };
-	struct slat_extent in_host = { .slot = NULL };
-
-	if (added) {
-		in_guest = (struct slat_extent){ added->gpa, added->gpa + added->bytes, added };
-		in_host = (struct slat_extent){ added->hva, added->hva + added->bytes, added };
-	}
-	next->version = index->version + 1;
-	next->count = copy_with_edit(next->by_gpa, index->by_gpa, sizeof(*index->by_gpa),
-				     index->count, removed, in_guest);
-	copy_with_edit(next->by_hva, index->by_hva, sizeof(*index->by_hva), index->count, removed,
-		       in_host);
-	for (size_t i = 0; i < next->count; i++)
-		next->by_hva[i].gpa = next->by_hva[i].extent.slot->gpa;
-	note_subtree_ends(next->by_hva, 0, next->count);
-}
-
-struct alias_search {
-	const struct slat_index *index;
-	size_t from;
-	uint64_t start;
-	uint64_t end;
+/* The links that lead from the root towards a node. */
+struct index_path {
+	struct slat_extent **links[MAX_INDEX_HEIGHT];
+	unsigned int length;
 };
 
-static size_t search_aliases(const struct alias_search *search, size_t low, size_t high)
+static bool comes_after(const struct slat_extent *one, const struct slat_extent *other)
 {
-	const struct slat_index *index = search->index;
-
-	while (low < high && search->from < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct slat_extent *extent = &index->by_hva[middle].extent;
-		size_t found;
-
-		if (index->by_hva[middle].subtree_end <= search->start)
-			break;
-		found = search_aliases(search, low, middle);
-		if (found != index->count)
-			return found;
-		if (extent->start >= search->end)
-			break;
-		if (middle >= search->from && extent->end > search->start)
-			return middle;
-		low = middle + 1;
-	}
-	return index->count;
+	return one->start != other->start ? one->start > other->start : one->gpa > other->gpa;
 }
 
-size_t slat_index_next_alias(const struct slat_index *index, size_t from, uint64_t start,
-			     uint64_t end)
+static unsigned int height_of(const struct slat_extent *node)
 {
-	const struct alias_search search = { index, from, start, end };
+	return node ? node->height : 0;
+}
 
-	return search_aliases(&search, 0, index->count);
+static void sum_up_subtree(struct slat_extent *node)
+{
+	node->height = 1;
+	node->subtree_end = node->end;
+	for (unsigned int side = 0; side < 2; side++) {
+		const struct slat_extent *child = node->child[side];
+
+		if (!child)
+			continue;
+		if (child->height >= node->height)
+			node->height = child->height + 1;
+		node->subtree_end = slat_max(node->subtree_end, child->subtree_end);
+	}
+}
+
+/* Lifts the child on @side into the place of the node at @link. */
+static void rotate(struct slat_extent **link, bool side)
+{
+	struct slat_extent *node = *link;
+	struct slat_extent *lifted = node->child[side];
+
+	node->child[side] = lifted->child[!side];
+	lifted->child[!side] = node;
+	*link = lifted;
+	sum_up_subtree(node);
+	sum_up_subtree(lifted);
+}
+
+/*
+ * Goes up @path. Within its first @intact links, a subtree whose sums stay the same ends that,
+ * which spares most changes the cache misses of the siblings above.
+ */
+static void rebalance(struct index_path *path, unsigned int intact)
+{
+	while (path->length) {
+		struct slat_extent **link = path->links[--path->length];
+		struct slat_extent *node = *link;
+		const bool side = height_of(node->child[1]) > height_of(node->child[0]);
+		const struct slat_extent *taller = node->child[side];
+
+		if (!taller || taller->height <= height_of(node->child[!side]) + 1) {
+			const uint64_t subtree_end = node->subtree_end;
+			const unsigned int height = node->height;
+
+			sum_up_subtree(node);
+			if (path->length < intact && node->height == height &&
+			    node->subtree_end == subtree_end)
+				return;
+			continue;
+		}
+		if (height_of(taller->child[!side]) > height_of(taller->child[side]))
+			rotate(&node->child[side], !side);
+		rotate(link, side);
+	}
+}
+
+/* The link that holds @node, or the empty one where it belongs. @path gets those above it. */
+static struct slat_extent **find_place_of(const struct slat_extent *node, struct slat_extent **link,
+					  struct index_path *path)
+{
+	path->length = 0;
+	for (; *link && *link != node; link = &(*link)->child[comes_after(node, *link)])
+		path->links[path->length++] = link;
+	return link;
+}
+
+static void insert_extent(struct slat_extent **root, struct slat_extent *node,
+			  struct slat_slot *slot, uint64_t start, uint64_t gpa)
+{
+	struct index_path path;
+
+	*node = (struct slat_extent){
+		.start = start, .end = start + slot->bytes, .slot = slot, .gpa = gpa
+	};
+	sum_up_subtree(node);
+	*find_place_of(node, root, &path) = node;
+	rebalance(&path, path.length);
+}
+
+/* Puts the next node in order in the place of the one at @link, and extends @path to its own. */
+static void replace_by_successor(struct slat_extent **link, struct index_path *path)
+{
+	struct slat_extent *node = *link;
+	struct slat_extent **lowest = &node->child[1];
+	struct slat_extent *successor;
+	unsigned int below_node;
+
+	path->links[path->length++] = link;
+	below_node = path->length;
+	for (; (*lowest)->child[0]; lowest = &(*lowest)->child[0])
+		path->links[path->length++] = lowest;
+
+	successor = *lowest;
+	*lowest = successor->child[1];
+	successor->child[0] = node->child[0];
+	successor->child[1] = node->child[1];
+	*link = successor;
+	if (path->length > below_node)
+		path->links[below_node] = &successor->child[1];
+}
+
+static void remove_extent(struct slat_extent **root, struct slat_extent *node)
+{
+	struct index_path path;
+	struct slat_extent **link = find_place_of(node, root, &path);
+	const unsigned int above = path.length;
+
+	if (node->child[1])
+		replace_by_successor(link, &path);
+	else
+		*link = node->child[0];
+	rebalance(&path, above);
+}
+
+void slat_index_add(struct slat_index *index, struct slat_slot *slot, uint64_t gpa)
+{
+	struct slat_index_entry *entry = &slot->entries[index->side];
+
+	insert_extent(&index->by_gpa, &entry->in_guest, slot, gpa, gpa);
+	insert_extent(&index->by_hva, &entry->in_host, slot, slot->hva, gpa);
+	index->count++;
+}
+
+void slat_index_remove(struct slat_index *index, struct slat_slot *slot)
+{
+	struct slat_index_entry *entry = &slot->entries[index->side];
+
+	remove_extent(&index->by_gpa, &entry->in_guest);
+	remove_extent(&index->by_hva, &entry->in_host);
+	index->count--;
+}
+
+const struct slat_extent *slat_index_below(const struct slat_index *index, uint64_t gpa)
+{
+	const struct slat_extent *below = NULL;
+
+	for (const struct slat_extent *node = index->by_gpa; node;
+	     node = node->child[node->end <= gpa])
+		if (node->end <= gpa)
+			below = node;
+	return below;
+}
+
+/* Goes through the tree in order, past each subtree that ends too low or comes too early. */
+const struct slat_extent *slat_index_next_alias(const struct slat_index *index,
+						const struct slat_extent *after, uint64_t start,
+						uint64_t end)
+{
+	const struct slat_extent *pending[MAX_INDEX_HEIGHT];
+	const struct slat_extent *node = index->by_hva;
+	unsigned int count = 0;
+
+	for (;; node = node->child[1]) {
+		while (node && node->subtree_end > start) {
+			const bool too_early = after && !comes_after(node, after);
+
+			if (!too_early)
+				pending[count++] = node;
+			node = node->child[too_early];
+		}
+		if (!count)
+			return NULL;
+		node = pending[--count];
+		if (node->start >= end)
+			return NULL;
+		if (node->end > start)
+			return node;
+	}
 }

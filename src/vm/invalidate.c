@@ -3,7 +3,7 @@
 #include "vm/aliases.h"
 
 /* What was unmapped stays so if the walk starts over. */
-static void unmap_aliases(struct slat_agent *agent, struct slat_host_range host)
+void slat_unmap_aliases(struct slat_agent *agent, struct slat_host_range host)
 {
 	const unsigned int flags = SLAT_UNMAP_WHOLE_LEAVES | SLAT_DEFER_FLUSH;
 	struct slat_aliases aliases = { .agent = agent, .host = host };
@@ -25,7 +25,7 @@ enum slat_result slat_vm_invalidate_begin(struct slat_agent *agent, struct slat_
 	slat_enter(agent, SLAT_EXCLUSIVE);
 	slat_invalidation_open(&agent->vm->invalidations, host);
 	slat_note_change(agent->vm);
-	unmap_aliases(agent, host);
+	slat_unmap_aliases(agent, host);
 	slat_flush(&agent->worker);
 	slat_leave(agent);
 	return SLAT_OK;

@@ -8,9 +8,9 @@ static void log_bytes(const struct slat_vm *vm, uint64_t first, uint64_t last)
 	const struct slat_index *index = slat_vm_index(vm);
 	const unsigned int shift = slat_vm_format(vm)->shift[0];
 
-	for (size_t i = slat_index_above(index, first);
-	     i < index->count && index->by_gpa[i].start <= last; i++) {
-		const struct slat_extent *extent = &index->by_gpa[i];
+	for (const struct slat_extent *extent = slat_index_above(index, first);
+	     extent && extent->start <= last;
+	     extent = extent->end <= last ? slat_index_above(index, extent->end) : NULL) {
 		struct slat_log *log = slat_log_of(extent->slot);
 
 		if (log)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Bringing huge pages back: when a log stops, and by NX recovery. */
 #include "vm/backing.h"
+#include "vm/copies.h"
 
 /*
  * No log starts, no slot changes and no invalidation begins under the shared lock, so all of this
@@ -9,7 +10,7 @@
 static enum slat_merge_verdict judge(void *caller, struct slat_gpa start, unsigned int level)
 {
 	struct slat_agent *agent = caller;
-	const struct slat_vm *vm = agent->vm;
+	struct slat_vm *vm = agent->vm;
 	const struct slat_extent *extent = slat_index_find(vm->index, start.value);
 	struct slat_host_page page;
 	enum slat_result result;
@@ -29,8 +30,22 @@ static enum slat_merge_verdict judge(void *caller, struct slat_gpa start, unsign
 	if (result != SLAT_OK ||
 	    slat_backed_level(vm->tree, extent->slot, start.value, &page) < level)
 		return SLAT_MERGE_KEEP;
+	/* It may be copied at any moment, and a merge opens no watch. So this maps nothing new. */
+	if (!page.writable)
+		return SLAT_MERGE_IF_FULL;
+	if (vm->may_map_originals && slat_check_for_originals(vm, hva, &page, level) != SLAT_OK)
+		return SLAT_MERGE_LATER;
 	/* Dropping an upper table would read all that is below it without a yield. */
 	return level == 1 ? SLAT_MERGE_FILL_OR_DROP : SLAT_MERGE_FILL;
+}
+
+/* Between a drop and its flush, a copy's fault could not see that the original is still cached. */
+static enum slat_merge_verdict judge_for_dropping(void *caller, struct slat_gpa start,
+						  unsigned int level)
+{
+	const enum slat_merge_verdict verdict = judge(caller, start, level);
+
+	return verdict == SLAT_MERGE_IF_FULL ? SLAT_MERGE_LATER : verdict;
 }
 
 void slat_merge_slot(struct slat_agent *agent, const struct slat_slot *slot)
@@ -48,7 +63,9 @@ enum slat_result slat_vm_recover(struct slat_agent *agent, unsigned int ratio, u
 	if (flags & ~(SLAT_RECOVER_NO_BACKOFF | SLAT_RECOVER_BY_DROPPING))
 		return SLAT_BAD_FLAGS;
 	slat_enter(agent, SLAT_SHARED);
-	result = slat_recover(&agent->worker, ratio, judge, flags, recovery);
+	result = slat_recover(&agent->worker, ratio,
+			      flags & SLAT_RECOVER_BY_DROPPING ? judge_for_dropping : judge, flags,
+			      recovery);
 	slat_leave(agent);
 	return result;
 }

@@ -29,13 +29,12 @@ static void put_spare_index(struct slat_vm *vm, struct slat_index *spare)
 	__atomic_store_n(&vm->spare_index, spare, __ATOMIC_RELEASE);
 }
 
-/* Exclusive, with the spare index. Returns the index that it replaced. */
-static struct slat_index *publish(struct slat_vm *vm, struct slat_index *spare,
-				  const struct slat_slot *removed, struct slat_slot *added)
+/* Exclusive. Returns the index that @spare replaced, which is behind by this one change. */
+static struct slat_index *publish(struct slat_vm *vm, struct slat_index *spare)
 {
 	struct slat_index *replaced = vm->index;
 
-	slat_index_derive(spare, replaced, removed, added);
+	spare->version = replaced->version + 1;
 	__atomic_store_n(&vm->index, spare, __ATOMIC_RELEASE);
 	slat_note_change(vm);
 	return replaced;
@@ -45,13 +44,11 @@ static struct slat_index *publish(struct slat_vm *vm, struct slat_index *spare,
 static bool overlaps_another(const struct slat_vm *vm, struct slat_range range,
 			     const struct slat_slot *own)
 {
-	const struct slat_index *index = vm->index;
+	const struct slat_extent *extent = slat_index_above(vm->index, range.start.value);
 
-	for (size_t i = slat_index_above(index, range.start.value);
-	     i < index->count && index->by_gpa[i].start < range.start.value + range.bytes; i++)
-		if (index->by_gpa[i].slot != own)
-			return true;
-	return false;
+	if (extent && extent->slot == own)
+		extent = slat_index_above(vm->index, extent->end);
+	return extent && extent->start < range.start.value + range.bytes;
 }
 
 /*
@@ -62,10 +59,10 @@ static bool overlaps_another(const struct slat_vm *vm, struct slat_range range,
 static void unmap_slot(struct slat_agent *agent, struct slat_slot *slot)
 {
 	const struct slat_index *index = agent->vm->index;
-	size_t position = slat_index_above(index, slot->gpa);
-	uint64_t start = position ? index->by_gpa[position - 1].end : 0;
-	uint64_t end = position + 1 < index->count ? index->by_gpa[position + 1].start
-						   : slat_gpa_limit(slat_vm_format(agent->vm));
+	const struct slat_extent *below = slat_index_below(index, slot->gpa);
+	const struct slat_extent *above = slat_index_above(index, slot->gpa + slot->bytes);
+	uint64_t start = below ? below->end : 0;
+	uint64_t end = above ? above->start : slat_gpa_limit(slat_vm_format(agent->vm));
 	struct slat_range range = SLAT_RANGE(start, end - start);
 
 	slot->closed = true;
@@ -92,50 +89,25 @@ static enum slat_result check_slot(const struct slat_vm *vm, const struct slat_s
 	return slat_check_hva_range(vm, config->hva, config->range.bytes);
 }
 
-/* Replaces *@spare by an index with room for more, and makes another such in *@second. */
-static enum slat_result grow_indexes(struct slat_vm *vm, struct slat_index **spare,
-				     struct slat_index **second)
-{
-	size_t capacity = slat_index_capacity(vm->index->count + 1);
-	size_t bytes = slat_index_bytes(capacity);
-	void *one = slat_vm_alloc(vm, bytes);
-	void *other = one ? slat_vm_alloc(vm, bytes) : NULL;
-
-	if (!other) {
-		if (one)
-			slat_vm_free(vm, one, bytes);
-		return SLAT_NO_MEMORY;
-	}
-	slat_vm_free_index(vm, *spare);
-	*spare = slat_index_init(one, capacity);
-	*second = slat_index_init(other, capacity);
-	return SLAT_OK;
-}
-
 /* With the spare index, which this exchanges for the one to give back. */
 static enum slat_result insert(struct slat_agent *agent, struct slat_slot *slot,
 			       struct slat_index **spare)
 {
 	struct slat_vm *vm = agent->vm;
-	struct slat_index *second = NULL;
 
 	if (vm->index->count == SLAT_MAX_SLOTS)
 		return SLAT_TOO_MANY_SLOTS;
 	if (overlaps_another(vm, slat_slot_range(slot), NULL))
 		return SLAT_SLOTS_OVERLAP;
-	if (vm->index->count == (*spare)->capacity && grow_indexes(vm, spare, &second) != SLAT_OK)
-		return SLAT_NO_MEMORY;
 
 	slot->serial = vm->index->version;
+	slat_index_add(*spare, slot, slot->gpa);
 	slat_enter(agent, SLAT_EXCLUSIVE);
-	*spare = publish(vm, *spare, NULL, slot);
+	*spare = publish(vm, *spare);
 	slat_leave(agent);
-	slat_wait_for_grace_period(agent);
 
-	if (second) {
-		slat_vm_free_index(vm, *spare);
-		*spare = second;
-	}
+	slat_wait_for_grace_period(agent);
+	slat_index_add(*spare, slot, slot->gpa);
 	return SLAT_OK;
 }
 
@@ -175,6 +147,13 @@ enum slat_result slat_slot_add(struct slat_agent *agent, const struct slat_slot_
 	return result;
 }
 
+static void reindex(struct slat_index *index, struct slat_slot *slot, const struct slat_gpa *start)
+{
+	slat_index_remove(index, slot);
+	if (start)
+		slat_index_add(index, slot, start->value);
+}
+
 /* Unmaps the slot and takes it out of the index. Unless @start is NULL, it goes back in there. */
 static enum slat_result relocate(struct slat_agent *agent, struct slat_slot *slot,
 				 const struct slat_gpa *start)
@@ -187,14 +166,16 @@ static enum slat_result relocate(struct slat_agent *agent, struct slat_slot *slo
 		return SLAT_SLOTS_OVERLAP;
 	}
 
+	reindex(spare, slot, start);
 	slat_enter(agent, SLAT_EXCLUSIVE);
 	unmap_slot(agent, slot);
 	if (start)
 		slot->gpa = start->value;
-	spare = publish(vm, spare, slot, start ? slot : NULL);
+	spare = publish(vm, spare);
 	slat_leave(agent);
 
 	slat_wait_for_grace_period(agent);
+	reindex(spare, slot, start);
 	put_spare_index(vm, spare);
 	return SLAT_OK;
 }

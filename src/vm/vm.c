@@ -5,28 +5,20 @@
 #include "config.h"
 #include "vm/log.h"
 
-static void free_vm(struct slat_vm *vm)
+static void free_slots(struct slat_vm *vm)
 {
-	slat_vm_free_index(vm, vm->index);
-	slat_vm_free_index(vm, vm->spare_index);
-	slat_vm_free(vm, vm, sizeof(*vm));
+	while (vm->index->by_gpa) {
+		struct slat_slot *slot = vm->index->by_gpa->slot;
+
+		slat_index_remove(vm->index, slot);
+		slat_log_free(vm, slot->log);
+		slat_vm_free(vm, slot, sizeof(*slot));
+	}
 }
 
-static struct slat_index *make_empty_index(struct slat_vm *vm)
-{
-	void *memory = slat_vm_alloc(vm, slat_index_bytes(0));
-
-	return memory ? slat_index_init(memory, 0) : NULL;
-}
-
-static enum slat_result make_parts(struct slat_vm *vm, struct slat_tree_config config)
+static enum slat_result make_tree(struct slat_vm *vm, struct slat_tree_config config)
 {
 	struct slat_host tree_host = vm->host;
-
-	vm->index = make_empty_index(vm);
-	vm->spare_index = make_empty_index(vm);
-	if (!vm->index || !vm->spare_index)
-		return SLAT_NO_MEMORY;
 
 	slat_route_through_agents(&tree_host);
 	config.size = sizeof(config);
@@ -56,11 +48,14 @@ enum slat_result slat_vm_create(const struct slat_tree_config *config, struct sl
 	made->host = host;
 	made->host.size = sizeof(host);
 	made->version = 1;
+	made->index = &made->indexes[0];
+	made->spare_index = &made->indexes[1];
+	made->spare_index->side = 1;
 	made->has_pml = (copy.flags & SLAT_TREE_PML) != 0;
 
-	result = make_parts(made, copy);
+	result = make_tree(made, copy);
 	if (result != SLAT_OK) {
-		free_vm(made);
+		slat_vm_free(made, made, sizeof(*made));
 		return result;
 	}
 	made->caches.host = &made->host;
@@ -89,13 +84,8 @@ enum slat_result slat_vm_destroy(struct slat_vm *vm, void *caller)
 	slat_cannot_fail(slat_tree_destroy(vm->tree));
 	vm->host.wait_for_grace_period(caller);
 
-	for (size_t i = 0; i < vm->index->count; i++) {
-		struct slat_slot *slot = vm->index->by_gpa[i].slot;
-
-		slat_log_free(vm, slot->log);
-		slat_vm_free(vm, slot, sizeof(*slot));
-	}
-	free_vm(vm);
+	free_slots(vm);
+	slat_vm_free(vm, vm, sizeof(*vm));
 	return SLAT_OK;
 }
 

@@ -34,13 +34,17 @@ struct slat_vm {
 	/* The embedder's. The tree has one whose callbacks pass through the agents. */
 	struct slat_host host;
 	bool has_pml;
+	/* A fault has met a host page that is not writable. Set for good, in exclusive mode. */
+	bool may_map_originals;
 	struct slat_invalidations invalidations;
 
-	/*
-	 * Room for an index as large as the published one, so that deleting a slot needs no memory.
-	 * Whoever changes the set of slots holds it, and leaves NULL here meanwhile.
-	 */
+	/* The one that is not published. Whoever changes the set of slots takes it from here. */
 	struct slat_index *spare_index;
+	struct slat_index indexes[2];
+
+	/* Guards the list of open watches: see copies.h. */
+	_Alignas(64) struct slat_spin watches_lock;
+	struct slat_watch *watches;
 
 	/* Guards the list, and the sum over it. */
 	_Alignas(64) struct slat_spin agents_lock;
@@ -141,13 +145,6 @@ static inline enum slat_result slat_check_hva_range(const struct slat_vm *vm, st
 				 SLAT_RANGE_WRAPS);
 }
 
-/* NULL is ignored. */
-static inline void slat_vm_free_index(const struct slat_vm *vm, struct slat_index *index)
-{
-	if (index)
-		slat_vm_free(vm, index, slat_index_bytes(index->capacity));
-}
-
 /* Makes @host, a copy of the embedder's, the one for the VM's tree. */
 void slat_route_through_agents(struct slat_host *host);
 
@@ -165,6 +162,9 @@ static inline void slat_agent_offer_to_yield(struct slat_agent *agent)
 /* Unlocked. A fault that is not counted as one. Sets *@lockless if the lock was not needed. */
 enum slat_result slat_resolve_fault(struct slat_agent *agent, uint64_t gpa, unsigned int access,
 				    bool *lockless);
+
+/* Exclusive, and may yield. Leaves the last flush to the caller. */
+void slat_unmap_aliases(struct slat_agent *agent, struct slat_host_range host);
 
 /* Unlocked, with the slot claimed. Brings its huge pages back. */
 void slat_merge_slot(struct slat_agent *agent, const struct slat_slot *slot);

@@ -30,6 +30,15 @@ program = executable('host-scenarios',
 test('scenarios', program, args: 'few', suite: 'hosts', timeout: 120)
 test('host-scenarios-all', program, args: 'all', suite: 'soak', timeout: 600)
 
+# The compiler puts a call in each basic block of this engine, and the test counts them.
+test('slot-work', executable('slot-work', 'slot_work.c',
+    include_directories: [slat_include, slat_block_include],
+    link_with: static_library('engine-counted', slat_sources, slat_block_sources,
+      include_directories: [slat_include, slat_private_include, slat_block_include],
+      c_args: '-fsanitize-coverage=trace-pc', override_options: none),
+    dependencies: cmocka, override_options: light),
+  suite: 'hosts', timeout: 120)
+
 test('arm64-caches', executable('arm64-caches', 'arm64_caches.c',
     '../../hosts/metal/arch/arm64/tlb.c',
     c_args: ['-D_GNU_SOURCE', '-include', meson.current_source_dir() / 'arm64_instructions.h'],

@@ -53,10 +53,14 @@ static bool explains_access(struct slot *slot, uint64_t offset, uint64_t hpa, un
 	if (offset >= slot->bytes)
 		return false;
 	host_page_at(slot->hva + offset, &page);
-	if (page.hpa.value != hpa || !(access & allowed_by(slot->flags & slot->next_flags, &page)))
+	if (!(access & allowed_by(slot->flags & slot->next_flags, &page)))
 		return false;
-	if (access == SLAT_WRITE)
+	if (page.hpa.value != hpa)
+		return access != SLAT_WRITE && hpa && hpa == identical_page(slot->hva + offset);
+	if (access == SLAT_WRITE) {
 		note_written(slot, offset / span(0));
+		note_host_page_written(slot->hva + offset);
+	}
 	return true;
 }
 

@@ -5,6 +5,7 @@
 #include "machine.h"
 
 #define MAX_AREAS 256U
+#define MAX_WRITTEN_COPIES 16U
 
 struct vm_host vm_host;
 
@@ -12,6 +13,8 @@ static struct area areas[MAX_AREAS];
 static size_t area_count;
 /* Each has host-physical space of its own, so that no page ever comes back. */
 static uint64_t generations;
+static uint64_t written_copies[MAX_WRITTEN_COPIES];
+static size_t written_count;
 
 static const enum mode modes[] = {
 	[SLAT_LOCKLESS] = MODE_LOCKLESS,
@@ -46,14 +49,49 @@ static bool holds_whole_block(const struct area *area, uint64_t hva, unsigned in
 	       block.start.value + block.bytes <= area->hva + area->bytes;
 }
 
-enum slat_result host_page_at(uint64_t hva, struct slat_host_page *page)
+static const struct area *area_at(uint64_t hva)
 {
 	const struct area *area = &areas[area_count - 1];
-	unsigned int level;
 
 	require(hva - HOST < HOST_BYTES && hva % span(0) == 0, "%#" PRIx64 " is no host page", hva);
 	while (hva - area->hva >= area->bytes)
 		area--;
+	return area;
+}
+
+uint64_t identical_page(uint64_t hva)
+{
+	const struct area *area = area_at(hva);
+
+	for (size_t i = 0; i < written_count; i++)
+		if (written_copies[i] == hva)
+			return 0;
+	return area->original ? area->original + (hva - area->hva) : 0;
+}
+
+void note_host_page_written(uint64_t hva)
+{
+	if (!identical_page(hva))
+		return;
+	require(written_count < MAX_WRITTEN_COPIES, "raise MAX_WRITTEN_COPIES");
+	written_copies[written_count++] = hva;
+}
+
+static void break_copy_on_write(uint64_t hva)
+{
+	const struct area *area = area_at(hva);
+	const uint64_t start = block_start(hva, area->copy_level);
+
+	if (area->copy_on_write)
+		back(start, span(area->copy_level), area->copy_level)->original =
+			area->hpa + (start - area->hva);
+}
+
+enum slat_result host_page_at(uint64_t hva, struct slat_host_page *page)
+{
+	const struct area *area = area_at(hva);
+	unsigned int level;
+
 	for (level = area->level; level && !holds_whole_block(area, hva, level); level--)
 		;
 	page->hpa = SLAT_HPA(area->hpa + (hva - area->hva));
@@ -74,6 +112,8 @@ static enum slat_result find_page(void *caller, struct slat_hva address, unsigne
 	machine_step(false);
 	if (vm_host.before_look_up)
 		vm_host.before_look_up(address.value, flags);
+	if (flags & SLAT_FIND_WRITE)
+		break_copy_on_write(address.value);
 	result = host_page_at(address.value, page);
 	if (!vm_host.hides_nodes)
 		page->node = node_of_page(page->hpa.value);
@@ -113,6 +153,7 @@ void vm_host_start(struct slat_host *host)
 	vm_host = (struct vm_host){ 0 };
 	area_count = 0;
 	generations = 0;
+	written_count = 0;
 	back(HOST, HOST_BYTES, 0);
 
 	host->enter = enter_mode;

@@ -20,6 +20,11 @@ struct area {
 	enum slat_result result;
 	/* The host address of its first page. */
 	uint64_t hpa;
+	/* find_page() copies this read-only area for a write, in pages of copy_level. */
+	bool copy_on_write;
+	unsigned int copy_level;
+	/* In such a copy, where the original lies. Otherwise 0. */
+	uint64_t original;
 };
 
 struct vm_host {
@@ -42,5 +47,8 @@ struct area *back(uint64_t hva, uint64_t bytes, unsigned int level);
 void renew(struct area *area);
 /* find_page(), without a trace. @page is filled in whatever the result. */
 enum slat_result host_page_at(uint64_t hva, struct slat_host_page *page);
+/* The page that @hva was copied from, for as long as the guest has not written the copy; or 0. */
+uint64_t identical_page(uint64_t hva);
+void note_host_page_written(uint64_t hva);
 
 #endif

@@ -176,12 +176,6 @@ static void thousands_of_slots_are_each_found(void)
 	}
 }
 
-/* Each addition copies the index. */
-static bool has_time_for_every_slot(void)
-{
-	return is_fake() && exhaustive;
-}
-
 static void slots_end_at_the_stated_limit(void)
 {
 	for (size_t i = 0; i < SLAT_MAX_SLOTS; i++)
@@ -208,6 +202,15 @@ static void invalidate_among_random_aliases(void)
 	for (unsigned int round = 0; round < 12; round++) {
 		const uint64_t first = roll(ALIASED_PAGES), pages = 1 + roll(coin() ? 2 : 40);
 
+		/* Removals must keep the index's sums right too. */
+		for (size_t changes = 0; changes < ALIASES / 4; changes++) {
+			const size_t i = roll(ALIASES);
+
+			assert_ok(slat_slot_delete(me->agent, handles[i]));
+			first_host_page[i] = roll(ALIASED_PAGES);
+			assert_ok(add_unrecorded(i, ranges[i].start.value, ranges[i].bytes,
+						 HOST + first_host_page[i] * PAGE));
+		}
 		for (size_t i = 0; i < ALIASES; i++)
 			prefault(ranges[i].start.value, ranges[i].bytes, SLAT_READ);
 		replace_pages(HOST + first * PAGE, pages * PAGE, 0);
@@ -254,7 +257,7 @@ const struct test vm_slot_tests[] = {
 	TEST(deleting_a_slot_spares_its_neighbours_and_frees_its_place),
 	TEST(moves_leave_no_table_behind),
 	TEST_IF(thousands_of_slots_are_each_found, is_fake),
-	TEST_IF(slots_end_at_the_stated_limit, has_time_for_every_slot),
+	TEST_IF(slots_end_at_the_stated_limit, is_fake),
 	TEST(invalidation_finds_the_aliases_that_brute_force_finds),
 	END_OF_TESTS,
 };
