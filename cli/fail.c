@@ -45,7 +45,7 @@ void refuse(const char *format, ...)
 	end(2, line);
 }
 
-bool is_limited(int resource)
+bool is_limited(unsigned int resource)
 {
 	struct rlimit limit;
 

@@ -16,7 +16,7 @@ __attribute__((noreturn, format(printf, 1, 2))) void refuse(const char *format, 
 __attribute__((noreturn)) void finish(void);
 
 /* Takes an RLIMIT_ constant. */
-bool is_limited(int resource);
+bool is_limited(unsigned int resource);
 /* What to do when memory is refused: raise a limit that the process has, or else @otherwise. */
 const char *memory_remedy(const char *otherwise);
 

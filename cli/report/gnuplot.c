@@ -107,8 +107,8 @@ void gnuplot_draw(FILE *script, FILE *page)
 
 	fclose(script);
 	if (!succeeded || !svg || !strstr(svg, "</svg>"))
-		fail("gnuplot drew no plot (%.200s); install version 5.2 or later",
-		     complaint + strspn(complaint, " \n"));
+		fail("gnuplot drew no plot (%.200s); %s", complaint + strspn(complaint, " \n"),
+		     memory_remedy("install version 5.2 or later"));
 	copy_without_titles(page, svg);
 	free(drawing);
 	free(complaint);
