@@ -4,11 +4,16 @@
  * and the guest faults each huge page in again.
  */
 #include <errno.h>
+#include <pthread.h>
+#include <sched.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include "fail.h"
 #include "harness/bitmap.h"
 #include "harness/dirty_log.h"
 #include "harness/vcpu.h"
+#include "support/nx.h"
 #include "support/ram.h"
 #include "support/routines.h"
 
@@ -86,6 +91,54 @@ static void giant_page(const struct test_case *test)
 	faults = ram_write_all(ram);
 	note("faults: %ld", faults);
 	expect_equal(faults, slat_or_stock(0, 1));
+	expect_leaves(ram->vm, 0, 0, 1);
+	expect_equal(ram_read_all(ram), 0);
+}
+
+static void *stop_log(void *slot)
+{
+	expect_equal(pthread_setschedparam(pthread_self(), SCHED_OTHER, &(struct sched_param){}),
+		     0);
+	log_stop(slot);
+	return NULL;
+}
+
+/*
+ * Executes the first BLOCKS when the merge has passed them. False if it was over by then. On one
+ * CPU, a real-time thread runs as soon as the merge yields, and keeps it waiting.
+ */
+static bool fetch_behind_the_merge(struct ram *ram)
+{
+	const double deadline = seconds_now() + PATIENCE_SECONDS;
+	pthread_t stopper;
+	bool in_time;
+
+	ram_start_log(ram);
+	expect_equal(pthread_create(&stopper, NULL, stop_log, ram->slot), 0);
+	while (vm_stat(ram->vm, "pages_2m") < BLOCKS && !vm_stat(ram->vm, "pages_1g")) {
+		expect(seconds_now() < deadline);
+		usleep(500);
+	}
+	in_time = vm_stat(ram->vm, "pages_4k") > (int64_t)PAGES;
+	if (in_time)
+		expect_equal(nx_execute_blocks(ram, 0, BLOCKS), BLOCKS);
+	expect_equal(pthread_join(stopper, NULL), 0);
+	return in_time;
+}
+
+/* Dropping the upper table would take the fetches' tables with it, however many, in one step. */
+static void giant_page_split_again(const struct test_case *test)
+{
+	struct ram *ram = nx_create_code(test, PAGES_IN_1G);
+
+	must(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }));
+	for (int attempts = 1; !fetch_behind_the_merge(ram); attempts++)
+		expect(attempts < 20);
+	must(sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){}));
+
+	expect_leaves(ram->vm, PAGES, SIZE_1G / SIZE_2M - BLOCKS, 0);
+	expect_equal(nx_splits(ram), BLOCKS + 1);
+	nx_recover_all(ram);
 	expect_leaves(ram->vm, 0, 0, 1);
 	expect_equal(ram_read_all(ram), 0);
 }
@@ -236,6 +289,7 @@ const struct test_case merge_cases[] = {
 	{ "merge/partly-populated", partly_populated, THP },
 	{ "merge/1g", giant_page, GIANT },
 	{ "merge/1g-lazy", giant_page, GIANT, LAZY },
+	{ "merge/1g-split-again-by-fetches", giant_page_split_again, GIANT, NX_RULE, SLAT_ONLY },
 	{ "merge/nx-rule", merged_leaves_are_not_executable, NX_RULE },
 	{ "merge/nx-rule-tables-made-by-fetches", tables_made_by_fetches, NX_RULE },
 	{ "merge/not-if-host-page-was-split", host_page_was_split, THP },
