@@ -24,6 +24,14 @@ bool eager_page_split = true;
 int nx_huge_pages;
 static int max_huge_page_level = PG_LEVEL_1G;
 
+/* For hosts/kvm/services, which is left out. */
+bool slat_kvm_wants_scanning(void)
+{
+	return true;
+}
+
+#define slat_kvm_is_tracked_elsewhere(kvm, slot, gfn, level) ((kvm)->arch.indirect_shadow_pages)
+
 static int host_pfn_mapping_level(struct kvm *kvm, gfn_t gfn, const struct kvm_memory_slot *slot)
 {
 	(void)gfn;

@@ -106,6 +106,8 @@ void kvm_tdp_mmu_clear_dirty_pt_masked(struct kvm *kvm, struct kvm_memory_slot *
 bool kvm_tdp_mmu_write_protect_gfn(struct kvm *kvm, struct kvm_memory_slot *slot, gfn_t gfn,
 				   int min_level)
 {
+	/* A tracked gfn is so in both address spaces. A log belongs to one slot. */
+	const int as_id = min_level == PG_LEVEL_4K ? SLAT_KVM_ANY_ADDRESS_SPACE : slot->as_id;
 	struct slat_kvm_call call;
 
 	/* Only a clear asks for huge leaves. Revoking would keep a split from undoing its work. */
@@ -113,7 +115,7 @@ bool kvm_tdp_mmu_write_protect_gfn(struct kvm *kvm, struct kvm_memory_slot *slot
 		return false;
 
 	slat_kvm_begin(&call, kvm, false);
-	while (slat_kvm_next_root(&call, slot->as_id, SLAT_KVM_LIVE_ROOTS))
+	while (slat_kvm_next_root(&call, as_id, SLAT_KVM_LIVE_ROOTS))
 		if (gfn < slat_kvm_gfn_limit(call.worker.tree))
 			call.flush_owed |= slat_revoke_write(&call.worker, gfn << PAGE_SHIFT,
 							     slat_kvm_engine_level(min_level));

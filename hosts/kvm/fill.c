@@ -13,7 +13,7 @@
 /*
  * KVM has checked that no invalidation ended since it looked the page up, but for those under way
  * only that they spare this one page. The host's level also covers the slot's bounds, and the pages
- * that KVM tracks.
+ * that KVM tracks in either address space.
  */
 static int fill_level(struct kvm *kvm, const struct kvm_page_fault *fault)
 {

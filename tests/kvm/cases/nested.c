@@ -3,6 +3,7 @@
  * A guest (L1) runs a guest of its own (L2) on nested paging. KVM shadows L1's nested tables, and
  * so must see L1's writes to them, although they lie in a huge page of ordinary memory.
  */
+#include "fail.h"
 #include "harness/dirty_log.h"
 #include "support/cpu.h"
 #include "support/mglru.h"
@@ -277,6 +278,145 @@ static void pages_age(const struct test_case *test)
 	ram_read_all(ram);
 }
 
+/* System management mode (SMM) has slots of its own. KVM takes the address space from the id. */
+static struct slot show_to_smm(const struct slot *slot, uint32_t flags)
+{
+	struct slot view = *slot;
+
+	view.id |= 1U << 16;
+	slot_set_flags(&view, flags);
+	return view;
+}
+
+/* As when a VM is restored: the vCPU stays in long mode, and needs no handler. */
+static void set_smm(const struct ram *ram, bool inside)
+{
+	struct kvm_vcpu_events events;
+
+	must_ioctl(ram->vm->vcpus->fd, KVM_GET_VCPU_EVENTS, &events);
+	events.flags = KVM_VCPUEVENT_VALID_SMM;
+	events.smi.smm = inside;
+	must_ioctl(ram->vm->vcpus->fd, KVM_SET_VCPU_EVENTS, &events);
+}
+
+/* Reads or executes a page beside L1's tables. */
+static void smm_uses_the_block(struct ram *ram, bool executes)
+{
+	set_smm(ram, true);
+	if (executes)
+		vcpu_call(ram->vm->vcpus, guest_execute, ram_gpa(ram, TABLE_B + 1), 1);
+	else
+		vcpu_call(ram->vm->vcpus, guest_load, ram_gpa(ram, TABLE_B + 1));
+	set_smm(ram, false);
+}
+
+static void smm_edits(struct ram *ram, enum table table, size_t index, size_t page)
+{
+	set_smm(ram, true);
+	l1_edits(ram, table, index, entry_for(ram, page));
+	set_smm(ram, false);
+}
+
+/* Stock KVM protects a table again only outside SMM, and so misses a second edit. */
+static void expect_smm_edits_to_show(const struct guests *guests)
+{
+	struct ram *ram = guests->ram;
+
+	expect_equal(l2_reads(guests, 1), ram->words[TARGET_A + 1]);
+	for (size_t edit = 0; edit < slat_or_stock(3, 1); edit++) {
+		smm_edits(ram, TABLE_A, 1, TARGET_A + 2 + edit);
+		expect_equal(l2_reads(guests, 1), ram->words[TARGET_A + 2 + edit]);
+	}
+	smm_edits(ram, DIRECTORY, WINDOW_INDEX, TABLE_B);
+	expect_equal(l2_reads(guests, 1), ram->words[TARGET_B + 1]);
+}
+
+/* Nothing is shadowed until L2 first runs. */
+static struct guests prepare_smm(const struct test_case *test, struct slot *view, uint32_t flags)
+{
+	struct ram *ram = ram_create_mapped(test, PAGES);
+	struct guests guests = { ram, nested_create(ram->vm, ram_gpa(ram, PML4)) };
+
+	*(uint8_t *)ram_host(ram, TABLE_B + 1) = GUEST_RETURN_OPCODE;
+	build_tables(ram);
+	show_to_smm(ram->vm->system, 0);
+	*view = show_to_smm(ram->slot, flags);
+	return guests;
+}
+
+static void smm_faults_beside_tables(const struct test_case *test, uint32_t flags)
+{
+	struct slot view;
+	struct guests guests = prepare_smm(test, &view, flags);
+
+	l2_reads(&guests, 0);
+	smm_uses_the_block(guests.ram, test->nx_rule);
+	expect_smm_edits_to_show(&guests);
+}
+
+static void smm_fault(const struct test_case *test)
+{
+	smm_faults_beside_tables(test, 0);
+}
+
+static void smm_logged_fault(const struct test_case *test)
+{
+	smm_faults_beside_tables(test, KVM_MEM_LOG_DIRTY_PAGES);
+}
+
+static void smm_split(const struct test_case *test)
+{
+	struct slot view;
+	struct guests guests = prepare_smm(test, &view, 0);
+
+	smm_uses_the_block(guests.ram, false);
+	l2_reads(&guests, 0);
+	slot_set_flags(&view, KVM_MEM_LOG_DIRTY_PAGES);
+	expect_smm_edits_to_show(&guests);
+}
+
+static void smm_merge(const struct test_case *test)
+{
+	struct slot view;
+	struct guests guests = prepare_smm(test, &view, KVM_MEM_LOG_DIRTY_PAGES);
+
+	smm_uses_the_block(guests.ram, false);
+	l2_reads(&guests, 0);
+	slot_set_flags(&view, 0);
+	expect_smm_edits_to_show(&guests);
+}
+
+static void smm_nx_recovery(const struct test_case *test)
+{
+	struct slot view;
+	struct guests guests = prepare_smm(test, &view, 0);
+
+	smm_uses_the_block(guests.ram, true);
+	expect_equal(nx_splits(guests.ram), 1);
+	l2_reads(&guests, 0);
+	nx_recover_all(guests.ram);
+	expect_smm_edits_to_show(&guests);
+}
+
+/* KVM forbids huge pages at a slot's ragged edges in the same count as for tracked pages. */
+static void smm_slot_with_ragged_edges(const struct test_case *test)
+{
+	struct guests guests = start_guests(test);
+	struct ram *ram = guests.ram;
+	struct slot part = *ram->slot;
+
+	part.gpa = ram_gpa(ram, TARGET_A + 1);
+	part.host = ram_host(ram, TARGET_A + 1);
+	part.pages = PAGES_IN_2M;
+	show_to_smm(&part, 0);
+	part.id++;
+	part.gpa = ram_gpa(ram, PAGES - PAGES_IN_2M);
+	show_to_smm(&part, 0);
+
+	ram_invalidate(ram, TARGET_A, PAGES - TARGET_A);
+	expect_equal(ram_write(ram, TARGET_A, PAGES - TARGET_A, 1), BLOCKS - 1);
+}
+
 const struct test_case nested_cases[] = {
 	{ "nested/l2-sees-edits", edits, THP },
 	{ "nested/writes-are-logged", writes_are_logged, BITMAP },
@@ -295,5 +435,13 @@ const struct test_case nested_cases[] = {
 	{ "scan/nested-tracking-outlasts-a-split", tracking_outlasts_a_split, SCAN, BITMAP },
 	{ "scan/nested-tracking-outlasts-a-lazy-split", tracking_outlasts_a_split, SCAN, BITMAP,
 	  LAZY },
+	{ "smm/fill-under-the-nx-rule", smm_fault, NX_RULE },
+	{ "smm/fill-under-a-log", smm_logged_fault, BITMAP },
+	{ "smm/fill-under-a-scanned-log", smm_logged_fault, SCAN, BITMAP },
+	{ "smm/huge-fault", smm_fault, THP, SLAT_ONLY },
+	EAGER_AND_LAZY("smm/split", smm_split, SCAN, BITMAP, SLAT_ONLY),
+	{ "smm/merge", smm_merge, BITMAP, SLAT_ONLY },
+	{ "smm/nx-recovery", smm_nx_recovery, NX_RULE, SLAT_ONLY },
+	{ "smm/ragged-slots-keep-huge-pages", smm_slot_with_ragged_edges, THP },
 	{},
 };
