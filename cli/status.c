@@ -7,6 +7,7 @@
 #include "commands.h"
 #include "fail.h"
 #include "host/kvm_module.h"
+#include "results/words.h"
 
 #define AS_STOCK "slat behaves as stock KVM does"
 
@@ -92,18 +93,50 @@ static void print_paging(const char *sysfs, const struct host *host)
 		row("Paging", on ? "AMD NPT" : "shadow paging (kvm_amd.npt=N)", "");
 }
 
+/* What the module found below this host, if that is known to keep dirty bits; or NULL. */
+static const char *trusted_platform(struct setting runs_on)
+{
+	if (!strcmp(runs_on.text, "bare-metal"))
+		return "on bare metal";
+	if (!strcmp(runs_on.text, "kvm"))
+		return "under KVM";
+	if (!strcmp(runs_on.text, "qemu-tcg"))
+		return "under QEMU's emulator";
+	return NULL;
+}
+
+static struct words why_it_logs_so(const char *sysfs, const struct host *host)
+{
+	const struct setting runs_on = kvm_parameter(sysfs, RUNS_ON);
+	const char *trusted = trusted_platform(runs_on);
+
+	if (!kvm_has_dirty_bits(sysfs))
+		return say("EPT has no dirty bits here");
+	if (host->module == KVM_MODULE_STOCK)
+		return say("slat scans by default only on bare metal, or under KVM or QEMU");
+	if (*runs_on.text && !trusted)
+		return say("%s this host's hypervisor is not known to keep dirty bits",
+			   host->scans ? "forced by " LOG_SCAN "=Y, though" : "the default, as");
+	if (trusted && host->scans)
+		return say("the default %s", trusted);
+	return say(LOG_SCAN "=%c", host->scans ? 'Y' : 'N');
+}
+
 static void print_kvm_features(const char *sysfs, const struct host *host)
 {
 	struct setting eager = kvm_parameter(sysfs, EAGER_SPLIT);
-	const bool adaptive = host->scans && host->module == KVM_MODULE_SLAT;
+	const bool scanning = host->scans && host->module == KVM_MODULE_SLAT;
 
 	print_paging(sysfs, host);
 	row("NX rule", host->nx_rule ? "on: a fetch splits a huge page" : "off", "");
 	if (*eager.text)
 		row("Splitting", setting_is_on(eager) ? "eager, for logging" : "on faults",
-		    adaptive && !setting_is_on(eager) ? "also ahead of a writer that sweeps memory"
+		    scanning && !setting_is_on(eager) ? "also ahead of a writer that sweeps memory"
 						      : "");
 	row("PML", host->pml ? "on: hardware logs writes" : "none", host->pml ? AS_STOCK : "");
+	if (host->tdp_mmu && !host->pml)
+		row("Logging", scanning ? "scans dirty bits" : "write-protects",
+		    why_it_logs_so(sysfs, host).text);
 }
 
 static void print_mglru(const char *sysfs)
@@ -142,7 +175,7 @@ static void print_gains(const struct host *host)
 	}
 	puts(host->module == KVM_MODULE_SLAT ? "What slat gains here"
 					     : "What slat would gain here");
-	gain(host->scans, "logged writes take no fault: dirty bits are scanned");
+	gain(host->scans, "logged writes take no fault, unless the VM uses a dirty ring");
 	gain(true, "huge pages are merged back in place when dirty logging stops");
 	gain(true, "a fault in a huge host page that is being logged fills a whole table");
 	gain(host->nx_rule, "a fetch under the NX rule fills a whole table");

@@ -13,6 +13,7 @@
 #define NX_IN_PLACE "kvm.nx_huge_pages_recover_in_place"
 #define EAGER_SPLIT "kvm.eager_page_split"
 #define LOG_SCAN "kvm.dirty_log_scan"
+#define RUNS_ON "kvm.runs_on"
 #define NUMA_AWARE "kvm.numa_aware_pagetable"
 
 enum kvm_module {

@@ -11,19 +11,14 @@
  */
 #include "scan.h"
 
-#include <linux/module.h>
-
 #include "call.h"
 #include "state.h"
 
 #include "tree/bitmap.h"
 
-static bool dirty_log_scan __read_mostly = true;
-module_param(dirty_log_scan, bool, 0644);
-
 void slat_kvm_choose_log(struct kvm *kvm, struct kvm_memory_slot *slot)
 {
-	if (!READ_ONCE(dirty_log_scan) || !tdp_mmu_enabled || !kvm_ad_enabled() ||
+	if (!slat_kvm_wants_scanning() || !tdp_mmu_enabled || !kvm_ad_enabled() ||
 	    kvm_x86_ops.cpu_dirty_log_size)
 		return;
 	*slat_kvm_log_trailer(slot) = true;

@@ -25,6 +25,9 @@ static inline bool slat_kvm_is_scanned(const struct kvm *kvm, const struct kvm_m
 	return slot->dirty_bitmap && !kvm->dirty_ring_size && *slat_kvm_log_trailer(slot);
 }
 
+/* The parameter dirty_log_scan, whose default depends on what this host runs on. */
+bool slat_kvm_wants_scanning(void);
+
 /* For a slot whose bitmap has just been made, and that no other thread can see yet. */
 void slat_kvm_choose_log(struct kvm *kvm, struct kvm_memory_slot *slot);
 
