@@ -3,6 +3,7 @@
 #include "grace.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 #include "lock.h"
 
@@ -27,6 +28,24 @@ static void expire_after_grace_period(struct slat_grace *grace, struct slat_tabl
 	}
 }
 
+/* With the mutex, which it lets go of meanwhile. Waits for the round that runs, or runs one. */
+static void finish_a_round(struct slat_grace *grace)
+{
+	struct slat_table *batches = grace->batches;
+
+	if (grace->rounds_begun != grace->rounds_ended) {
+		pthread_cond_wait(&grace->round_ended, &grace->mutex);
+		return;
+	}
+	grace->rounds_begun++;
+	grace->batches = NULL;
+	pthread_mutex_unlock(&grace->mutex);
+	expire_after_grace_period(grace, batches);
+	pthread_mutex_lock(&grace->mutex);
+	grace->rounds_ended++;
+	pthread_cond_broadcast(&grace->round_ended);
+}
+
 /* Any round that begins after the call serves, whoever runs it, so no caller waits out a third. */
 void slat_grace_wait(struct slat_grace *grace)
 {
@@ -34,41 +53,23 @@ void slat_grace_wait(struct slat_grace *grace)
 
 	pthread_mutex_lock(&grace->mutex);
 	needed = grace->rounds_begun + 1;
-	while (grace->rounds_ended < needed) {
-		struct slat_table *batches = grace->batches;
-
-		if (grace->rounds_begun != grace->rounds_ended) {
-			pthread_cond_wait(&grace->round_ended, &grace->mutex);
-			continue;
-		}
-		grace->rounds_begun++;
-		grace->batches = NULL;
-		pthread_mutex_unlock(&grace->mutex);
-		expire_after_grace_period(grace, batches);
-		pthread_mutex_lock(&grace->mutex);
-		grace->rounds_ended++;
-		pthread_cond_broadcast(&grace->round_ended);
-	}
+	while (grace->rounds_ended < needed)
+		finish_a_round(grace);
 	pthread_mutex_unlock(&grace->mutex);
 }
 
-/* False once there is no batch, and none will come. */
-static bool wait_for_batches(struct slat_grace *grace)
+static void *reap(void *argument)
 {
-	bool any;
+	struct slat_grace *grace = argument;
 
 	pthread_mutex_lock(&grace->mutex);
-	while (!grace->batches && !grace->stopping)
-		pthread_cond_wait(&grace->changed, &grace->mutex);
-	any = grace->batches != NULL;
+	while (!grace->stopping) {
+		if (grace->batches)
+			finish_a_round(grace);
+		else
+			pthread_cond_wait(&grace->changed, &grace->mutex);
+	}
 	pthread_mutex_unlock(&grace->mutex);
-	return any;
-}
-
-static void *reap(void *grace)
-{
-	while (wait_for_batches(grace))
-		slat_grace_wait(grace);
 	return NULL;
 }
 
@@ -79,6 +80,7 @@ bool slat_grace_start(struct slat_grace *grace, struct slat_posix *posix)
 
 	*grace = (struct slat_grace){
 		.posix = posix,
+		.process = getpid(),
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 		.round_ended = PTHREAD_COND_INITIALIZER,
@@ -95,8 +97,17 @@ bool slat_grace_start(struct slat_grace *grace, struct slat_posix *posix)
 void slat_grace_stop(struct slat_grace *grace)
 {
 	pthread_mutex_lock(&grace->mutex);
+	while (grace->batches || grace->rounds_begun != grace->rounds_ended)
+		finish_a_round(grace);
 	grace->stopping = true;
 	pthread_mutex_unlock(&grace->mutex);
 	pthread_cond_signal(&grace->changed);
-	pthread_join(grace->reaper, NULL);
+}
+
+bool slat_grace_try_join(struct slat_grace *grace, bool wait)
+{
+	/* A child of fork() has no such thread, and would wait for good. */
+	if (grace->process != getpid())
+		return true;
+	return !(wait ? pthread_join : pthread_tryjoin_np)(grace->reaper, NULL);
 }

@@ -9,10 +9,12 @@
 
 #include <pthread.h>
 #include <slat/host.h>
+#include <sys/types.h>
 
 struct slat_grace {
 	struct slat_posix *posix;
 	pthread_t reaper;
+	pid_t process;
 
 	/* Guards the batches, the rounds and stopping. */
 	pthread_mutex_t mutex;
@@ -28,8 +30,10 @@ struct slat_grace {
 
 /* False if no thread can be made. */
 bool slat_grace_start(struct slat_grace *grace, struct slat_posix *posix);
-/* Every batch has expired when it returns. */
+/* Every batch has expired when it returns, and the thread uses nothing but @grace any more. */
 void slat_grace_stop(struct slat_grace *grace);
+/* After that. Whether the thread has ended, so that @grace can be freed. */
+bool slat_grace_try_join(struct slat_grace *grace, bool wait);
 
 /* As after_grace_period() and wait_for_grace_period() in host.h. */
 void slat_grace_defer(struct slat_grace *grace, struct slat_table *batch);

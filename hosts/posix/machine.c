@@ -102,13 +102,48 @@ static enum slat_result read_config(struct slat_posix_config *copy,
 	return SLAT_OK;
 }
 
+/*
+ * Machines whose background thread may not have ended yet. On a busy host, joining it would take a
+ * time slice, so that is left to a later call.
+ */
+static struct slat_posix *destroyed;
+
+static void free_later(struct slat_posix *posix)
+{
+	do
+		posix->next = __atomic_load_n(&destroyed, __ATOMIC_RELAXED);
+	while (!__sync_bool_compare_and_swap(&destroyed, posix->next, posix));
+}
+
+static void free_destroyed(bool wait)
+{
+	struct slat_posix *next = __atomic_exchange_n(&destroyed, NULL, __ATOMIC_ACQUIRE);
+
+	while (next) {
+		struct slat_posix *posix = next;
+
+		next = posix->next;
+		if (slat_grace_try_join(&posix->grace, wait))
+			free(posix);
+		else
+			free_later(posix);
+	}
+}
+
+/* No thread may be left in this code when it is unloaded. */
+__attribute__((destructor)) static void join_all_threads(void)
+{
+	free_destroyed(true);
+}
+
 static void free_machine(struct slat_posix *posix)
 {
 	slat_shrink_delist(posix);
 	slat_grace_stop(&posix->grace);
 	slat_table_heap_release(&posix->tables);
 	slat_threads_free_all(posix);
-	free(posix);
+	free_destroyed(false);
+	free_later(posix);
 }
 
 enum slat_result slat_posix_create(const struct slat_posix_config *config,

@@ -52,7 +52,7 @@ struct slat_posix {
 	struct slat_posix_thread *threads;
 	/* One of them, with no agent: the caller of slat_vm_destroy(). */
 	struct slat_posix_thread *destroyer;
-	/* In the process, for shrink.c. */
+	/* In the process, for shrink.c; and once it is destroyed, for machine.c. */
 	struct slat_posix *next;
 
 	/* Every fault reads the start of the one, and every access that of the other. */

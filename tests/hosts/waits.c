@@ -122,10 +122,30 @@ static void a_grace_period_sleeps_until_it_is_woken(void)
 	stop_guest();
 }
 
+static void destroying_a_vm_waits_for_no_other_thread(void)
+{
+	const struct slat_posix_config config = { .size = sizeof(config) };
+	long slept = 0;
+
+	for (unsigned int round = 0; round < 40; round++) {
+		struct rusage before, after;
+		struct slat_posix *posix;
+
+		assert_ok(slat_posix_create(&config, &posix));
+		getrusage(RUSAGE_THREAD, &before);
+		assert_ok(slat_posix_destroy(posix));
+		getrusage(RUSAGE_THREAD, &after);
+		slept += after.ru_nvcsw != before.ru_nvcsw;
+	}
+	/* It can still meet the thread at a mutex. */
+	assert_in_range(slept, 0, 10);
+}
+
 const struct host_test wait_tests[] = {
 	ONCE(waiters_sleep_and_get_their_turn_at_a_yield),
 	ONCE(a_grace_period_waits_for_a_lockless_thread),
 	ONCE(a_grace_period_waits_for_a_thread_in_shared_mode),
 	ONCE(a_grace_period_sleeps_until_it_is_woken),
+	ONCE(destroying_a_vm_waits_for_no_other_thread),
 	END_OF_TESTS,
 };
