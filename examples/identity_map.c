@@ -56,6 +56,7 @@ static void keep_table(void *context, struct slat_table *table, size_t bytes)
 {
 }
 
+/* On RISC-V slat_map() calls this too, as a hart may remember that nothing was mapped. */
 static void flush(void *caller, const struct slat_flush *stale)
 {
 	arch_flush(stale);

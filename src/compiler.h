@@ -16,6 +16,25 @@
 #define SLAT_HAS_BIT_SCAN 1
 #endif
 
+/*
+ * Makes this CPU's stores so far visible to every table walker. On arm64 and POWER, an ordinary
+ * barrier or lock orders them only for loads, and a later walk may still find the old entry. x86
+ * needs nothing, and RISC-V a fence on each hart, which only the host can arrange.
+ */
+#ifdef SLAT_PAUSE_POINTS
+/* The tests' own hardware supplies it. */
+void slat_walker_barrier(void);
+#else
+SLAT_INLINE void slat_walker_barrier(void)
+{
+#if defined(__aarch64__)
+	__asm__ volatile("dsb ishst" : : : "memory");
+#elif defined(__powerpc64__)
+	__asm__ volatile("ptesync" : : : "memory");
+#endif
+}
+#endif
+
 /* A flag that is exchanged atomically. RISC-V cannot do that to a byte. */
 typedef unsigned int slat_flag;
 

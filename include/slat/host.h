@@ -50,7 +50,7 @@ struct slat_table {
 /* Cached translations that must go. Flushing more than this is always right. */
 struct slat_flush {
 	struct slat_range range;
-	/* Tables were unlinked, so walk caches must go too. */
+	/* Walk caches must go too: tables were unlinked or, on RISC-V, may have been linked. */
 	bool tables;
 	/* The level of every stale translation in the range, or SLAT_ANY_LEVEL. */
 	unsigned int leaf_level;

@@ -168,7 +168,8 @@ struct slat_mapping {
 
 /*
  * Exclusive. Maps the range with the largest leaves that fit, born accessed. What it replaces is
- * removed, reported and flushed first. @mapping->hpa advances with the range.
+ * removed, reported and flushed first. @mapping->hpa advances with the range. No CPU faults on what
+ * has been mapped, which on RISC-V takes a flush.
  */
 SLAT_MUST_CHECK enum slat_result slat_map(struct slat_worker *worker, struct slat_mapping *mapping,
 					  unsigned int flags);

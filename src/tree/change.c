@@ -41,6 +41,8 @@ bool slat_try_break_and_make(struct slat_worker *worker, const struct slat_place
 	if (slat_is_table(&worker->tree->format, entry, place->level))
 		hand_late_bits_down(worker->tree, place, entry);
 	slat_store_over_absent(place->slot, entry);
+	/* No flush follows, and a walker must not find the break after the operation is over. */
+	slat_walker_barrier();
 	slat_tell_watcher(worker, place->gpa, place->level, place->entry, entry);
 	return true;
 }

@@ -9,6 +9,7 @@
 #ifndef SLAT_SRC_TREE_CHANGE_H
 #define SLAT_SRC_TREE_CHANGE_H
 
+#include "compiler.h"
 #include "pair.h"
 #include "pause.h"
 #include "tree/worker.h"

@@ -25,7 +25,8 @@ void slat_flush(struct slat_worker *worker)
 	flush.range = SLAT_RANGE(pending->start, end - pending->start);
 	flush.tables = pending->tables;
 	/* A split in place is not flushed, so a small leaf may be cached as a huge one. */
-	flush.leaf_level = tree->format.break_before_make ? pending->leaf_level : SLAT_ANY_LEVEL;
+	flush.leaf_level = tree->format.break_before_make && !pending->tables ? pending->leaf_level
+									      : SLAT_ANY_LEVEL;
 	tree->host.flush(worker->caller, &flush);
 }
 

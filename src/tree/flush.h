@@ -1,9 +1,20 @@
 /* SPDX-License-Identifier: MIT */
-/* Gathering what has gone stale into one flush. */
+/*
+ * Gathering what has gone stale into one flush, and letting CPUs see new access.
+ *
+ * What slat_map() and slat_set_permissions() grant must hold on every CPU once they have flushed,
+ * because their caller may handle no faults at all. A fault, and the entries that it fills in, need
+ * reach only its own CPU. A split or a merge that lifts write-protection or the NX rule need reach
+ * none. In both cases the embedder handles faults there already, and a CPU that remembers the
+ * denial takes one more, which flushes it locally.
+ */
 #ifndef SLAT_SRC_TREE_FLUSH_H
 #define SLAT_SRC_TREE_FLUSH_H
 
 #include "tree/change.h"
+
+/* The leaf_level of a pending flush that only makes CPUs forget that entries were invalid. */
+#define SLAT_NO_STALE_LEAF (SLAT_ANY_LEVEL - 1)
 
 static inline bool slat_flush_is_pending(const struct slat_worker *worker)
 {
@@ -24,6 +35,26 @@ static inline void slat_gather(struct slat_worker *worker, uint64_t start, uint6
 	flush->end = slat_max(flush->end, end);
 	if (flush->leaf_level != leaf_level)
 		flush->leaf_level = SLAT_ANY_LEVEL;
+}
+
+/*
+ * [@start, @end) has been granted access. A RISC-V hart may remember an invalid entry or a huge
+ * leaf at any level above it, even where another call linked the table long ago, and a fence by
+ * address orders only leaves. So this counts as a change of tables.
+ */
+static inline void slat_gather_grant(struct slat_worker *worker, uint64_t start, uint64_t end)
+{
+	if (slat_likely(!worker->tree->format.caches_absence))
+		return;
+	slat_gather(worker, start, end, SLAT_NO_STALE_LEAF);
+	worker->flush.tables = true;
+}
+
+/* Flushes if a CPU may still use something that was taken away. Grants alone can wait. */
+static inline void slat_flush_if_stale(struct slat_worker *worker)
+{
+	if (slat_flush_is_pending(worker) && worker->flush.leaf_level != SLAT_NO_STALE_LEAF)
+		slat_flush(worker);
 }
 
 /*
@@ -54,6 +85,7 @@ static inline void slat_end_fault(struct slat_worker *worker, const struct slat_
 {
 	const struct slat_format *format = &worker->tree->format;
 
+	slat_walker_barrier();
 	if (slat_likely(!format->caches_denials))
 		return;
 	if (format->caches_absence)

@@ -34,6 +34,8 @@ static void fill(const struct slat_tree *tree, struct slat_table *table, uint64_
 void slat_table_clear(const struct slat_tree *tree, struct slat_table *table)
 {
 	fill(tree, table, tree->format.empty, 0, table->entries);
+	/* No walker may read what the page held before. A root is published by no store of ours. */
+	slat_walker_barrier();
 }
 
 static void swap_entries(const struct slat_format *format, struct slat_table *table)
@@ -59,6 +61,11 @@ static void fill_with_children(const struct slat_worker *worker, struct slat_tab
 		swap_entries(format, table);
 }
 
+/*
+ * Walkers see the table's contents before its link. arm64 and POWER have had a barrier, in
+ * slat_table_clear() or in the flush of a split's break. On x86 and RISC-V, the release in the
+ * compare-and-swap orders them.
+ */
 static bool try_publish(struct slat_worker *worker, const struct slat_place *place,
 			struct slat_table *table)
 {

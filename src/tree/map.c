@@ -27,7 +27,7 @@ static enum slat_result vacate_step(struct slat_walk *walk)
 
 	if (!place->level) {
 		slat_remove_base_pages(walk->worker, place, walk->count);
-		slat_flush(walk->worker);
+		slat_flush_if_stale(walk->worker);
 		return SLAT_OK;
 	}
 	if (!slat_is_present(&walk->worker->tree->format, place->entry))
@@ -57,6 +57,7 @@ static void fill_step(struct slat_walk *walk, uint64_t base_leaf)
 		leaf = slat_advanced(&tree->format, leaf, span);
 	}
 	slat_count_leaves(worker, place->level, walk->count);
+	slat_gather_grant(worker, place->gpa, slat_step_end(walk));
 }
 
 static enum slat_result check_mapping(const struct slat_tree *tree,
@@ -82,7 +83,7 @@ enum slat_result slat_map(struct slat_worker *worker, struct slat_mapping *mappi
 		return result;
 
 	/* An unmap of this range may have deferred its flush. */
-	slat_flush(worker);
+	slat_flush_if_stale(worker);
 
 	slat_walk_begin(&walk, worker, mapping->range, 0, flags);
 	while (slat_link_can_go_on(result) && mapping->range.bytes) {
@@ -101,6 +102,8 @@ enum slat_result slat_map(struct slat_worker *worker, struct slat_mapping *mappi
 			mapping->hpa.value += walk.place.gpa - mapping->range.start.value;
 			mapping->range = slat_walk_rest(&walk);
 		}
+		/* At each step, since a yield or an error may come next. */
+		slat_walker_barrier();
 	}
 	slat_walk_end(&walk);
 	return result;

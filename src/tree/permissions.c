@@ -31,6 +31,14 @@ static uint64_t with_permissions(const struct slat_tree *tree, const struct slat
 	return slat_as_old_as(format, leaf, place->entry);
 }
 
+static bool gains_access(const struct slat_format *format, uint64_t before, uint64_t after)
+{
+	const uint64_t access = slat_access_flags(format, SLAT_RWX);
+
+	return slat_flags_on(format, after, access) & ~slat_flags_on(format, before, access);
+}
+
+/* Every change is flushed, a gain too: arm64 and RISC-V may remember the denial. */
 static enum slat_result change_step(struct slat_walk *walk, unsigned int permissions)
 {
 	struct slat_worker *worker = walk->worker;
@@ -54,6 +62,8 @@ static enum slat_result change_step(struct slat_walk *walk, unsigned int permiss
 		if (!slat_try_change(worker, &place, leaf))
 			return SLAT_RETRY;
 		slat_gather_entry(worker, place.gpa, place.level, place.entry);
+		if (gains_access(&worker->tree->format, place.entry, leaf))
+			slat_gather_grant(worker, walk->place.gpa, slat_step_end(walk));
 	}
 	slat_walk_advance(walk);
 	return SLAT_OK;

@@ -121,6 +121,12 @@ static inline bool may_fault_to_mark(void)
 	       (arch->kind == SLAT_FORMAT_RADIX || arch->kind == SLAT_FORMAT_RISCV);
 }
 
+/* A walker may miss a new entry until the CPU that stored it has run a barrier. */
+static inline bool walkers_lag(void)
+{
+	return arch->kind == SLAT_FORMAT_ARM64 || arch->kind == SLAT_FORMAT_RADIX;
+}
+
 /* @type, if entries can say so. */
 static inline enum slat_memory_type type_or_normal(unsigned int type)
 {

@@ -2,6 +2,16 @@
 #include "cpu.h"
 
 #include "check.h"
+#include "compiler.h"
+
+_Thread_local size_t unseen_stores;
+
+#ifdef SLAT_PAUSE_POINTS
+void slat_walker_barrier(void)
+{
+	unseen_stores = 0;
+}
+#endif
 
 static bool covers(const struct cached *cached, uint64_t gpa)
 {

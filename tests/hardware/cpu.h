@@ -46,6 +46,9 @@ struct cpu {
 	size_t capacity;
 };
 
+/* Where walkers lag: the entries that this thread has made valid since its last barrier. */
+extern _Thread_local size_t unseen_stores;
+
 /*
  * Translates one access, or returns false for a fault. A cached translation that allows the access
  * always wins, and a walk starts from the deepest cached table: stale state does its worst.

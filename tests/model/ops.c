@@ -55,7 +55,12 @@ void map_as(struct slat_mapping mapping)
 
 void map(uint64_t gpa, uint64_t bytes, unsigned int permissions)
 {
+	const size_t flushes = machine.count.flushes;
+
 	map_as(mapping_for(gpa, bytes, permissions));
+	/* This only sets a scene. hazards/local_flush.c counts the flush that new leaves take. */
+	if (arch->caches_absence)
+		machine.count.flushes = flushes;
 }
 
 void map_small(uint64_t gpa, uint64_t bytes, unsigned int permissions)

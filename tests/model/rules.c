@@ -117,6 +117,7 @@ static void check_write(const struct frame *frame, const uint64_t *slot, uint64_
 	struct decoded new = decode_checked(*slot, level);
 
 	machine.count.writes++;
+	unseen_stores += walkers_lag() && old.kind == ENTRY_INVALID && new.kind != ENTRY_INVALID;
 	require(me->mode != MODE_UNLOCKED || me->freeing_batch, "a write from outside any mode");
 	if (old.kind != ENTRY_INVALID && new.kind != ENTRY_INVALID)
 		check_valid_to_valid(old, new);
