@@ -23,7 +23,10 @@ enum slat_format_kind {
 
 /* Hardware sets no accessed or dirty bit. Faults stand in for both. Not for NPT. */
 #define SLAT_FORMAT_NO_AD 1U
-/* arm64: hardware sets the access flag, but no dirty state. */
+/*
+ * arm64: hardware sets the access flag, but no dirty state. Needed where that state is broken: on
+ * Cortex-A55, Kryo 3xx and 4xx Silver, and Cortex-A510 up to r0p2.
+ */
 #define SLAT_FORMAT_NO_DIRTY 2U
 /* RISC-V: entries carry memory types. Without it, all is SLAT_MEMORY_NORMAL and PMAs decide. */
 #define SLAT_FORMAT_SVPBMT 4U

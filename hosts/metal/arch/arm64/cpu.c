@@ -10,6 +10,15 @@
 #define SCTLR_EL1_MMU_OFF 0x30d00800UL
 #define PSTATE_EL1_INTERRUPTS_MASKED 0x3c5UL
 
+#define VTCR_HD (1UL << 22)
+
+/* MIDR_EL1's implementer and part number. */
+#define MIDR_MODEL 0xff00fff0UL
+#define CORTEX_A55 0x4100d050UL
+#define CORTEX_A510 0x4100d460UL
+#define KRYO_3XX_SILVER 0x51008030UL
+#define KRYO_4XX_SILVER 0x51008050UL
+
 #define ESR_CLASS(esr) ((esr) >> 26 & 63)
 #define CLASS_HVC 0x16U
 #define CLASS_FETCH_ABORT 0x20U
@@ -38,6 +47,25 @@ static bool has_granule(unsigned int kib)
 	return nibble(features, kib == 64 ? 24 : 28) != 15;
 }
 
+/* These advertise hardware dirty state, but can get it wrong. */
+static bool has_broken_dirty_state(void)
+{
+	const uint64_t midr = get(midr_el1);
+
+	switch (midr & MIDR_MODEL) {
+	/* Erratum 1024718, in every revision. Qualcomm's two are built on the A55. */
+	case CORTEX_A55:
+	case KRYO_3XX_SILVER:
+	case KRYO_4XX_SILVER:
+		return true;
+	/* Erratum 2051678, up to r0p2. */
+	case CORTEX_A510:
+		return nibble(midr, 20) == 0 && nibble(midr, 0) <= 2;
+	default:
+		return false;
+	}
+}
+
 struct machine arch_probe(const struct options *options)
 {
 	static const unsigned int widths[] = { 32, 36, 40, 42, 44 };
@@ -57,13 +85,16 @@ struct machine arch_probe(const struct options *options)
 	require(has_granule(options->page_kib), "this CPU has no pages of that size");
 	if (!updates)
 		machine.format.flags = SLAT_FORMAT_NO_AD;
-	else if (updates == 1 || options->no_dirty_bits)
+	else if (updates == 1 || options->no_dirty_bits || has_broken_dirty_state())
 		machine.format.flags = SLAT_FORMAT_NO_DIRTY;
 	return machine;
 }
 
 void arch_create_vcpu(size_t cpu, const struct vcpu_config *config)
 {
+	/* The first CPU chose the format, and big and little cores may be mixed. */
+	require(!(config->registers.control & VTCR_HD) || !has_broken_dirty_state(),
+		"CPU %lu has broken dirty state: boot with dirty-bits=off", cpu);
 	set(vtcr_el2, config->registers.control);
 	set(vttbr_el2, config->registers.root);
 	set(hcr_el2, HCR_RW_DC_VM);
