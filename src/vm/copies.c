@@ -127,10 +127,26 @@ enum slat_result slat_check_for_originals(struct slat_vm *vm, uint64_t hva,
 	return result;
 }
 
+bool slat_slot_has_aliases(const struct slat_vm *vm, const struct slat_slot *slot)
+{
+	const uint64_t end = slot->hva + slot->bytes;
+	const struct slat_extent *first = slat_index_next_alias(vm->index, NULL, slot->hva, end);
+
+	return slat_index_next_alias(vm->index, first, slot->hva, end) != NULL;
+}
+
 enum slat_result slat_check_fault_for_originals(struct slat_vm *vm, const struct slat_fault *fault,
-						uint64_t hva, const struct slat_host_page *page)
+						uint64_t hva, const struct slat_host_page *page,
+						bool unaliased)
 {
 	unsigned int level = fault->max_level;
+
+	/* The only leaf is the fault's own, which slat_fault() compares. */
+	if (unaliased && !level)
+		return is_original_watched(vm, slat_host_block(slat_vm_format(vm), hva, 0),
+					   page->hpa.value - hva)
+			       ? SLAT_OCCUPIED
+			       : SLAT_OK;
 
 	/*
 	 * A logged fault that finds a leaf grants one base page, and fills nothing. Without this,

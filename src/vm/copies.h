@@ -39,9 +39,13 @@ bool slat_watch_covers(const struct slat_vm *vm, const struct slat_watch *watch,
 enum slat_result slat_check_for_originals(struct slat_vm *vm, uint64_t hva,
 					  const struct slat_host_page *page, unsigned int level);
 
-/* Shared. The same, for whatever @fault can map. */
+/* Shared. The same, for whatever @fault can map. @unaliased if its slot is known to be so. */
 enum slat_result slat_check_fault_for_originals(struct slat_vm *vm, const struct slat_fault *fault,
-						uint64_t hva, const struct slat_host_page *page);
+						uint64_t hva, const struct slat_host_page *page,
+						bool unaliased);
+
+/* Shared. Whether another slot has any of @slot's host range. */
+bool slat_slot_has_aliases(const struct slat_vm *vm, const struct slat_slot *slot);
 
 /* Unlocked. Unmaps every alias of the host page at @hva, and sends its watchers back. */
 void slat_evict_originals(struct slat_agent *agent, uint64_t hva,

@@ -133,11 +133,12 @@ SLAT_INLINE void complete(struct slat_fault *fault, struct slat_agent *agent,
 
 /* Shared. As slat_check_for_originals(), for a fault that will grant writing. */
 SLAT_INLINE enum slat_result check_originals(struct slat_vm *vm, const struct slat_fault *fault,
-					     uint64_t hva, const struct slat_host_page *page)
+					     uint64_t hva, const struct slat_host_page *page,
+					     bool unaliased)
 {
 	if (slat_likely(!vm->may_map_originals) || !(fault->permissions & SLAT_WRITE))
 		return SLAT_OK;
-	return slat_check_fault_for_originals(vm, fault, hva, page);
+	return slat_check_fault_for_originals(vm, fault, hva, page, unaliased);
 }
 
 /* A write to such a page is denied, and maps nothing. */
@@ -162,6 +163,8 @@ static void remember_slot(struct slat_agent *agent, const struct slat_slot *slot
 		.gpa = slot->gpa,
 		.bytes = slot->bytes,
 		.hva = slot->hva,
+		.unaliased =
+			agent->vm->may_map_originals && !slat_slot_has_aliases(agent->vm, slot),
 		.model = model_for(slot),
 		.slot = slot,
 	};
@@ -204,7 +207,7 @@ static enum slat_result fault_shared(struct slat_agent *agent, struct attempt *a
 			return SLAT_NOT_MAPPED;
 	}
 
-	result = check_originals(vm, &fault, attempt->hva, &attempt->page);
+	result = check_originals(vm, &fault, attempt->hva, &attempt->page, false);
 	if (result == SLAT_OK)
 		result = slat_fault(&agent->worker, &fault);
 	if (result == SLAT_OK && (attempt->access & SLAT_WRITE)) {
@@ -364,7 +367,7 @@ enum slat_result slat_vm_fault(struct slat_agent *agent, struct slat_gpa gpa, un
 			struct slat_fault fault = recent->model;
 
 			complete(&fault, agent, recent->slot, page_gpa, access, &page);
-			result = check_originals(vm, &fault, hva, &page);
+			result = check_originals(vm, &fault, hva, &page, recent->unaliased);
 			if (slat_likely(result == SLAT_OK))
 				result = slat_fault(&agent->worker, &fault);
 		}

@@ -65,6 +65,8 @@ struct slat_recent_slot {
 	uint64_t hva;
 	/* Bit n is for access n: the slot allows it, and no lockless fault could restore it. */
 	unsigned int straight_to_lock;
+	/* It is known to share no host address with another slot. */
+	bool unaliased;
 	/* The slot's part of a fault. */
 	struct slat_fault model;
 	/* Only under the lock, and after checking the version. */

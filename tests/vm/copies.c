@@ -92,6 +92,20 @@ static void every_alias_sees_the_copy(void)
 	for_each_size(write_where_only_aliases_were_read);
 }
 
+static void alias_that_is_added_later_is_not_overlooked(void)
+{
+	sizes = (struct sizes){ 0, 0 };
+	share_ram();
+	use(BASE, SLAT_READ);
+	write_page(0);
+	add_slot(ALIAS, HUGE, HOST, 0);
+	read_alias();
+	/* So that the next fault finds its slot remembered. */
+	write_page(2);
+	write_target();
+	read_alias();
+}
+
 static void copy_by_prefault(void)
 {
 	share_aliased_ram();
@@ -304,6 +318,7 @@ static void recovery_leaves_no_original_in_a_tlb(void)
 const struct test vm_copy_tests[] = {
 	TEST(page_that_was_read_is_copied_in_one_fault),
 	TEST(every_alias_sees_the_copy),
+	TEST(alias_that_is_added_later_is_not_overlooked),
 	TEST(prefault_makes_copies_too),
 	TEST(copies_lose_no_logged_write),
 	TEST(neighbour_that_was_copied_along_hides_no_original),
