@@ -11,7 +11,8 @@
 #include "studies/study.h"
 
 #define SLOT_BYTES UINT64_C(4096)
-#define FEW_SLOTS (SLAT_MAX_SLOTS / 10)
+/* A tenth of the most. */
+#define FEW_SLOTS 3276U
 #define MAX_GROWTH 25.0
 #define SLOT_PASSES 3U
 /* A prime, so that its multiples visit every slot. */

@@ -103,10 +103,10 @@ static void insert_extent(struct slat_extent **root, struct slat_extent *node,
 	rebalance(&path, path.length);
 }
 
-/* Puts the next node in order in the place of the one at @link, and extends @path to its own. */
-static void replace_by_successor(struct slat_extent **link, struct index_path *path)
+/* Puts the next node in order in the place of @node, at @link, and extends @path to its own. */
+static void replace_by_successor(struct slat_extent *node, struct slat_extent **link,
+				 struct index_path *path)
 {
-	struct slat_extent *node = *link;
 	struct slat_extent **lowest = &node->child[1];
 	struct slat_extent *successor;
 	unsigned int below_node;
@@ -132,7 +132,7 @@ static void remove_extent(struct slat_extent **root, struct slat_extent *node)
 	const unsigned int above = path.length;
 
 	if (node->child[1])
-		replace_by_successor(link, &path);
+		replace_by_successor(node, link, &path);
 	else
 		*link = node->child[0];
 	rebalance(&path, above);

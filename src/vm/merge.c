@@ -39,15 +39,6 @@ static enum slat_merge_verdict judge(void *caller, struct slat_gpa start, unsign
 	return level == 1 ? SLAT_MERGE_FILL_OR_DROP : SLAT_MERGE_FILL;
 }
 
-/* Between a drop and its flush, a copy's fault could not see that the original is still cached. */
-static enum slat_merge_verdict judge_for_dropping(void *caller, struct slat_gpa start,
-						  unsigned int level)
-{
-	const enum slat_merge_verdict verdict = judge(caller, start, level);
-
-	return verdict == SLAT_MERGE_IF_FULL ? SLAT_MERGE_LATER : verdict;
-}
-
 void slat_merge_slot(struct slat_agent *agent, const struct slat_slot *slot)
 {
 	slat_enter(agent, SLAT_SHARED);
@@ -63,9 +54,7 @@ enum slat_result slat_vm_recover(struct slat_agent *agent, unsigned int ratio, u
 	if (flags & ~(SLAT_RECOVER_NO_BACKOFF | SLAT_RECOVER_BY_DROPPING))
 		return SLAT_BAD_FLAGS;
 	slat_enter(agent, SLAT_SHARED);
-	result = slat_recover(&agent->worker, ratio,
-			      flags & SLAT_RECOVER_BY_DROPPING ? judge_for_dropping : judge, flags,
-			      recovery);
+	result = slat_recover(&agent->worker, ratio, judge, flags, recovery);
 	slat_leave(agent);
 	return result;
 }

@@ -3,6 +3,7 @@
  * A host that breaks copy-on-write in find_page(), and invalidates nothing. The model fails any
  * read of the original once the guest has written the copy.
  */
+#include "format/format.h"
 #include "parts.h"
 
 #define ALIAS (BASE + 4 * HUGE)
@@ -216,7 +217,8 @@ static void write_that_copies_nothing_takes_no_flush_and_no_exclusive_lock(void)
 
 	write_target();
 	assert_int_equal(machine.count.entered[SLAT_EXCLUSIVE], exclusive + 1);
-	assert_int_equal(vm_stats().flushes, 1);
+	/* POWER flushes each clean leaf at once, since it may yet be marked dirty. */
+	assert_int_equal(vm_stats().flushes, arch_format()->late_bits ? 2 : 1);
 }
 
 static void use_whatever_is_mapped(void)
