@@ -13,7 +13,7 @@ all: build/lib/build.ninja
 	@ln -sf lib/cli/slat build/slat
 
 help:
-	@echo 'make          the library, in build/lib, and build/slat (make install installs them)'
+	@echo 'make          the library, in build/lib, and build/slat (make install [PREFIX=...])'
 	@echo 'make kvm      kvm.ko, kvm-amd.ko and kvm-intel.ko on slat, in build/kvm'
 	@echo 'make deb      Debian packages of the libraries, the command and KVM, in build/deb'
 	@echo 'make run      boot, migrate and swap a Linux guest in the lab (KERNEL=your bzImage)'
@@ -36,7 +36,7 @@ build/check/build.ninja:
 	@meson setup build/check --werror -Dtests=true -Dc_args=-g1 >/dev/null
 
 install: all
-	@meson install -C build/lib
+	@scripts/install
 
 check: build/check/build.ninja
 	@meson test -C build/check --no-suite soak --print-errorlogs
