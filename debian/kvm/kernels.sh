@@ -86,16 +86,50 @@ has_slat() {
 	done
 }
 
-# signature_is_refused RELEASE: the running kernel demands signatures, as under Secure Boot, and has
-# no key by the name of the one that signed slat for RELEASE.
+# dkms_certificate RELEASE: the file that DKMS signs for that kernel with.
+dkms_certificate() (
+	# shellcheck disable=SC2034 # DKMS's settings are shell code, and may use it.
+	kernelver=$1
+	set +eu
+	for file in "$root"/etc/dkms/framework.conf{,.d/*.conf}; do
+		# shellcheck source=/dev/null
+		[[ ! -f $file ]] || . "$file" >/dev/null
+	done
+	echo "$root${mok_certificate:-/var/lib/dkms/mok.pub}"
+)
+
+plain_hex() {
+	tr -d ': ' | tr A-F a-f | sed 's/^0*//'
+}
+
+# signing_key_id RELEASE MODULE_FILE: a signature gives its certificate's serial number, but Linux
+# lists a key by its subject key identifier, if it has one. Fails if the certificate is gone.
+signing_key_id() {
+	local openssl=(openssl x509 -noout -in "$(dkms_certificate "$1")") serial id
+
+	serial=$("${openssl[@]}" -serial 2>/dev/null | cut -d= -f2 | plain_hex) || return
+	[[ $serial == "$(modinfo -F sig_key "$2" | plain_hex)" ]] || return
+	id=$("${openssl[@]}" -ext subjectKeyIdentifier 2>/dev/null | sed 1d | plain_hex)
+	echo "${id:-$serial}"
+}
+
+# signature_is_refused RELEASE: the running kernel demands signatures, as under Secure Boot, and
+# lacks the key that signed slat for RELEASE. DKMS gives all its keys one name, so a name can show
+# only that a key is missing.
 signature_is_refused() {
-	local signer
+	local file signer id wanted
 
 	grep -qsx Y "$root/sys/module/module/parameters/sig_enforce" ||
 		grep -qsE '\[(integrity|confidentiality)]' "$root/sys/kernel/security/lockdown" ||
 		return
-	signer=$(modinfo -F signer "$(module_file "$1" slat kvm)")
-	[[ ! $signer ]] || ! grep -qsF "$signer" "$root/proc/keys"
+	file=$(module_file "$1" slat kvm) || return
+	signer=$(modinfo -F signer "$file")
+	if id=$(signing_key_id "$1" "$file"); then
+		wanted=(-E ": 0*$id: X509")
+	else
+		wanted=(-F -- "$signer")
+	fi
+	[[ ! $signer ]] || ! grep -qs "${wanted[@]}" "$root/proc/keys"
 }
 
 chosen_kvm() {
