@@ -196,6 +196,11 @@ static inline void cond_resched_rwlock_write(rwlock_t *lock)
 	write_lock(lock);
 }
 
+#define INIT_WORK(work, function) ((void)(*(work) = (struct work_struct){ .func = (function) }))
+#define queue_work(queue, work) queue_unbound_work(work)
+#define flush_work(work) rcu_barrier()
+#define synchronize_rcu_expedited synchronize_rcu
+
 #define rcu_dereference READ_ONCE
 #define rcu_dereference_raw READ_ONCE
 #define rcu_assign_pointer(place, value) smp_store_release(&(place), value)

@@ -59,7 +59,7 @@ static void count_marked(void *context, int change)
 	__atomic_fetch_add(&kvm->stat.nx_lpage_splits, (u64)change, __ATOMIC_RELAXED);
 }
 
-/* Runs in an RCU callback. The VM is still there: its destruction waits for those. */
+/* Runs after a grace period. The VM is still there: its destruction waits for that. */
 static void late_leaves(void *kvm, int64_t count)
 {
 	kvm_update_page_stats(kvm, PG_LEVEL_4K, (int)-count);

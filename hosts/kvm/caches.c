@@ -29,6 +29,7 @@ static noinline int refill_and_retry(struct kvm_vcpu *vcpu, struct kvm_page_faul
 		/* As KVM starts them. It only ever raises them, and the page may be small now. */
 		fault->req_level = PG_LEVEL_4K;
 		fault->goal_level = PG_LEVEL_4K;
+		slat_kvm_limit_expiring_tables(vcpu->kvm);
 		if (slat_cache_try_refill(cache, CACHED_TABLES))
 			outcome = kvm_tdp_mmu_find_and_map(vcpu, fault);
 		else
@@ -43,6 +44,8 @@ int slat_kvm_fault_with_tables(struct kvm_vcpu *vcpu, struct kvm_page_fault *fau
 {
 	int outcome;
 
+	if (slat_kvm_cache(vcpu)->ran_out)
+		slat_kvm_limit_expiring_tables(vcpu->kvm);
 	slat_cache_top_up(slat_kvm_cache(vcpu), CACHED_TABLES);
 	outcome = kvm_tdp_mmu_find_and_map(vcpu, fault);
 	if (unlikely(outcome == SLAT_KVM_PF_NO_TABLES))

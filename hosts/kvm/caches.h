@@ -22,6 +22,16 @@ void slat_kvm_remove_vcpu(struct kvm_vcpu *vcpu);
 /* Before it is registered: makes KVM's shrinker free idle tables, and zap nothing. */
 void slat_kvm_take_over_shrinker(struct shrinker *kvm_shrinker);
 
+/*
+ * As a range's attributes, where no real ones are wanted: kvm_tdp_mmu_unmap_gfn_range() does
+ * nothing, because slat_kvm_unmap_hva_range() follows under the same hold of mmu_lock.
+ */
+#define SLAT_KVM_UNMAP_BY_HVA (~0UL)
+
+/* Unmaps the host range from every memslot and root. Returns whether KVM must flush. */
+bool slat_kvm_unmap_hva_range(struct kvm *kvm, unsigned long start, unsigned long end,
+			      bool may_block, bool flush);
+
 void slat_kvm_create_debugfs(struct kvm *kvm);
 
 /* Unlocked. Calls kvm_tdp_mmu_find_and_map() until it has had the tables that it needs. */

@@ -15,12 +15,13 @@ void slat_kvm_trace_change(void *caller, uint64_t gpa, unsigned int level, uint6
 				       slat_kvm_level(level), before, after);
 }
 
-static bool pay_owed_flush(struct slat_kvm_call *call)
+bool slat_kvm_pay_owed_flush(struct slat_kvm_call *call)
 {
 	if (!call->flush_owed)
 		return false;
 	kvm_flush_remote_tlbs(call->kvm);
 	call->flush_owed = false;
+	call->tables_unflushed = false;
 	return true;
 }
 
@@ -29,7 +30,7 @@ static void flush(void *caller, const struct slat_flush *stale)
 {
 	struct slat_kvm_call *call = caller;
 
-	if (!pay_owed_flush(call))
+	if (!slat_kvm_pay_owed_flush(call))
 		kvm_flush_remote_tlbs_range(call->kvm, stale->range.start.value >> PAGE_SHIFT,
 					    stale->range.bytes >> PAGE_SHIFT);
 }
@@ -75,7 +76,7 @@ void slat_kvm_unlock(struct slat_kvm_call *call)
 	/* This cannot fail: a root keeps the VM's reference until it has been torn down. */
 	if (!call->root_pinned)
 		call->root_pinned = !WARN_ON_ONCE(!kvm_tdp_mmu_get_root(call->root));
-	pay_owed_flush(call);
+	slat_kvm_pay_owed_flush(call);
 	slat_kvm_publish_counts(call);
 
 	rcu_read_unlock();

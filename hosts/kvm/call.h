@@ -21,6 +21,8 @@ struct slat_kvm_call {
 	bool shared;
 	/* A flush of the whole VM is due before the lock is dropped. KVM does it if we do not. */
 	bool flush_owed;
+	/* That flush is for tables too, so it must come before the read-side section ends. */
+	bool tables_unflushed;
 	/* The slot that the call is harvesting, or NULL. */
 	const struct kvm_memory_slot *harvested;
 	/* Offers to yield that found the lock wanted, but a flush pending. */
@@ -38,12 +40,19 @@ slat_watcher slat_kvm_trace_change;
 /* Fills in the callbacks that run on a call's behalf. */
 void slat_kvm_provide_calls(struct slat_host *host);
 
+/* Returns whether a flush was owed. */
+bool slat_kvm_pay_owed_flush(struct slat_kvm_call *call);
+
 /* Drops the lock and the read-side section, and takes them again. The root stays. */
 void slat_kvm_unlock(struct slat_kvm_call *call);
 void slat_kvm_relock(struct slat_kvm_call *call);
 
-/* Moves the call on to the next root of that kind. False after the last. */
+/* Moves the call on to the next root of that kind. False after the last, and starts over. */
 bool slat_kvm_next_root(struct slat_kvm_call *call, int as_id, enum slat_kvm_roots which);
+
+/* Exclusive. Unmaps [@start, @end) from those roots. The flush is left to the end of the call. */
+void slat_kvm_unmap_in_roots(struct slat_kvm_call *call, int as_id, enum slat_kvm_roots which,
+			     gfn_t start, gfn_t end, bool may_block);
 
 /* Such a call must not yield. */
 static inline void slat_kvm_begin_lockless(struct slat_kvm_call *call, struct kvm *kvm)
@@ -57,10 +66,12 @@ static inline void slat_kvm_begin_lockless(struct slat_kvm_call *call, struct kv
 	call->worker.counts = (struct slat_tree_counts){ .tables = 0 };
 	call->worker.flush.end = 0;
 	call->worker.detached = (struct slat_batch){ .count = 0 };
+	call->worker.drained.first = NULL;
 	call->kvm = kvm;
 	call->root = NULL;
 	call->root_pinned = false;
 	call->flush_owed = false;
+	call->tables_unflushed = false;
 	call->harvested = NULL;
 	call->costly_offers = 0;
 	rcu_read_lock();
@@ -97,6 +108,8 @@ static inline void slat_kvm_publish_counts(struct slat_kvm_call *call)
 /* Returns whether KVM must flush. */
 static inline bool slat_kvm_end(struct slat_kvm_call *call)
 {
+	if (call->tables_unflushed)
+		slat_kvm_pay_owed_flush(call);
 	slat_kvm_publish_counts(call);
 	rcu_read_unlock();
 	return call->flush_owed;

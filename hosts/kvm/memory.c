@@ -2,7 +2,9 @@
 /* The memory half of host.h, in Linux. Everything is charged to the calling task's cgroup. */
 #include <linux/module.h>
 
-#include "table.h"
+#include "state.h"
+
+#include "tree/expire.h"
 
 static_assert(sizeof(struct slat_table) <= sizeof_field(struct kvm_mmu_page, unsync_child_bitmap));
 
@@ -21,7 +23,6 @@ static void *alloc_handle(void *kvm, size_t bytes)
 	return kvzalloc(bytes, GFP_KERNEL_ACCOUNT);
 }
 
-/* Mostly in an RCU callback, where kvfree() defers whatever would sleep. */
 static void free_handle(void *kvm, void *memory, size_t bytes)
 {
 	kvfree(memory);
@@ -85,14 +86,117 @@ static struct slat_table *find_table(void *kvm, struct slat_hpa address)
 	return slat_kvm_table(to_shadow_page(address.value));
 }
 
-static void grace_period_over(struct rcu_head *head)
-{
-	slat_tables_expired(slat_kvm_table(container_of(head, struct kvm_mmu_page, rcu_head)));
-}
+/*
+ * Batches wait in a queue of the VM's own, not in call_rcu()'s. Linux may put callbacks off for
+ * seconds, and the tables stay charged to the VMM meanwhile. From this queue, a vCPU that needs
+ * tables can free them itself.
+ */
+enum {
+	NEXT_BATCH,
+	/* The value of slat_kvm_expiry.queued once this batch had joined. */
+	QUEUED_THROUGH,
+};
 
 static void after_grace_period(void *kvm, struct slat_table *batch)
 {
-	call_rcu(&slat_kvm_page(batch)->rcu_head, grace_period_over);
+	struct slat_kvm_expiry *expiry = &slat_kvm_vm(kvm)->expiry;
+	u64 tables = 0;
+
+	for (const struct slat_table *table = batch; table; table = table->next)
+		tables++;
+
+	spin_lock(&expiry->lock);
+	WRITE_ONCE(expiry->queued, expiry->queued + tables);
+	batch->host_data[NEXT_BATCH] = NULL;
+	batch->host_data[QUEUED_THROUGH] = (void *)expiry->queued;
+	if (expiry->oldest)
+		expiry->newest->host_data[NEXT_BATCH] = batch;
+	else
+		expiry->oldest = batch;
+	expiry->newest = batch;
+	spin_unlock(&expiry->lock);
+	queue_work(system_unbound_wq, &expiry->work);
+}
+
+/* The count is read first, so the grace period begins after each of those tables was unlinked. */
+static void wait_for_readers(struct slat_kvm_expiry *expiry, void (*synchronize)(void))
+{
+	u64 queued;
+
+	spin_lock(&expiry->lock);
+	queued = expiry->queued;
+	spin_unlock(&expiry->lock);
+
+	synchronize();
+
+	spin_lock(&expiry->lock);
+	expiry->expired = max(expiry->expired, queued);
+	spin_unlock(&expiry->lock);
+}
+
+/* Frees the oldest batch if its grace period is over. Returns how many tables that was. */
+static u64 free_expired_batch(struct slat_kvm_expiry *expiry)
+{
+	struct slat_table *batch;
+	u64 tables = 0;
+
+	spin_lock(&expiry->lock);
+	batch = expiry->oldest;
+	if (expiry->freed < expiry->expired) {
+		tables = (u64)batch->host_data[QUEUED_THROUGH] - expiry->freed;
+		expiry->oldest = batch->host_data[NEXT_BATCH];
+		WRITE_ONCE(expiry->freed, expiry->freed + tables);
+	}
+	spin_unlock(&expiry->lock);
+
+	if (tables)
+		slat_tables_expired(batch);
+	return tables;
+}
+
+static void expire_in_background(struct work_struct *work)
+{
+	struct slat_kvm_expiry *expiry = container_of(work, struct slat_kvm_expiry, work);
+
+	wait_for_readers(expiry, synchronize_rcu);
+	while (free_expired_batch(expiry))
+		cond_resched();
+}
+
+static bool has_too_many(const struct slat_kvm_expiry *expiry)
+{
+	return READ_ONCE(expiry->queued) > READ_ONCE(expiry->freed) + SLAT_MAX_EXPIRING_TABLES;
+}
+
+/*
+ * Frees as many as the caller can allocate and no more, so a vCPU never pays for a whole large
+ * unmap. One expedited grace period, of microseconds, covers all that is queued by then.
+ */
+void slat_kvm_limit_expiring_tables(struct kvm *kvm)
+{
+	struct slat_kvm_expiry *expiry = &slat_kvm_vm(kvm)->expiry;
+
+	for (u64 freed = 0; freed < SLAT_KVM_MAX_REFILL && has_too_many(expiry);) {
+		u64 tables = free_expired_batch(expiry);
+
+		if (!tables)
+			wait_for_readers(expiry, synchronize_rcu_expedited);
+		freed += tables;
+	}
+}
+
+void slat_kvm_init_expiry(struct kvm *kvm)
+{
+	struct slat_kvm_expiry *expiry = &slat_kvm_vm(kvm)->expiry;
+
+	spin_lock_init(&expiry->lock);
+	INIT_WORK(&expiry->work, expire_in_background);
+}
+
+/* Each batch queued the work again, and nothing adds batches any more. */
+void slat_kvm_finish_expiry(struct kvm *kvm)
+{
+	flush_work(&slat_kvm_vm(kvm)->expiry.work);
 }
 
 /* Whoever froze an entry holds mmu_lock, and so is running. */

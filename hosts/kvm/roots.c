@@ -5,12 +5,16 @@
  * It stays on the VM's list as long as it is referenced, so that invalidations reach it.
  */
 #include "call.h"
+#include "state.h"
+
+#include "tree/detach.h"
 
 void kvm_mmu_init_tdp_mmu(struct kvm *kvm)
 {
 	pr_info_once("kvm: slat manages the second-stage page tables\n");
 	spin_lock_init(&kvm->arch.tdp_mmu_pages_lock);
 	INIT_LIST_HEAD(&kvm->arch.tdp_mmu_roots);
+	slat_kvm_init_expiry(kvm);
 }
 
 void kvm_mmu_uninit_tdp_mmu(struct kvm *kvm)
@@ -19,7 +23,7 @@ void kvm_mmu_uninit_tdp_mmu(struct kvm *kvm)
 	kvm_tdp_mmu_zap_invalidated_roots(kvm);
 
 	/* Expiring tables update the VM's counts. */
-	rcu_barrier();
+	slat_kvm_finish_expiry(kvm);
 	WARN_ON(!list_empty(&kvm->arch.tdp_mmu_roots) || atomic64_read(&kvm->arch.tdp_mmu_pages));
 }
 
@@ -82,8 +86,10 @@ int kvm_tdp_mmu_alloc_root(struct kvm_vcpu *vcpu)
 	struct kvm_mmu_page *root = find_or_add_root(vcpu->kvm, mmu->root_role, NULL);
 
 	while (!root) {
-		struct slat_tree *spare = create_tree(vcpu->kvm, mmu->root_role);
+		struct slat_tree *spare;
 
+		slat_kvm_limit_expiring_tables(vcpu->kvm);
+		spare = create_tree(vcpu->kvm, mmu->root_role);
 		if (!spare)
 			return -ENOMEM;
 		root = find_or_add_root(vcpu->kvm, mmu->root_role, spare);
@@ -123,7 +129,10 @@ bool slat_kvm_next_root(struct slat_kvm_call *call, int as_id, enum slat_kvm_roo
 	struct list_head *from = call->root ? &call->root->link : roots;
 	struct kvm_mmu_page *next;
 
+	/* One flush serves every root. Until then, this call's section holds the tables up. */
 	call->flush_owed |= slat_hand_over_flush(&call->worker);
+	call->tables_unflushed |= call->worker.drained.first != NULL;
+	slat_free_drained(&call->worker);
 
 	while ((next = list_next_or_null_rcu(roots, from, struct kvm_mmu_page, link)) &&
 	       !is_wanted(next, as_id, which))
@@ -135,6 +144,8 @@ bool slat_kvm_next_root(struct slat_kvm_call *call, int as_id, enum slat_kvm_roo
 
 	if (next)
 		slat_kvm_enter_root(call, next);
+	else
+		call->root = NULL;
 	return next != NULL;
 }
 

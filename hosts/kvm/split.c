@@ -6,17 +6,15 @@
 
 #include "x86.h"
 
-/* For each node that the last stretch needed. */
-#define TABLES_FOR_EACH_UNLOCK 32U
-
 static bool try_refill(struct slat_kvm_call *call, struct slat_range rest)
 {
 	struct slat_cache *cache = call->worker.cache;
 	uint64_t huge_pages = rest.bytes / KVM_HPAGE_SIZE(PG_LEVEL_2M);
-	size_t tables = slat_min(slat_max(huge_pages, 1), TABLES_FOR_EACH_UNLOCK);
+	size_t tables = slat_min(slat_max(huge_pages, 1), SLAT_KVM_MAX_REFILL);
 	bool can_go_on;
 
 	slat_kvm_unlock(call);
+	slat_kvm_limit_expiring_tables(call->kvm);
 	can_go_on = slat_cache_try_refill(cache, tables);
 	slat_kvm_relock(call);
 	return can_go_on;

@@ -15,13 +15,30 @@
 /* Likewise: a write is fixed, and split a huge leaf in a scanned slot. */
 #define SLAT_KVM_PF_SPLIT (INT_MAX - 1)
 
+/* The most tables that are allocated at once, for one node. */
+#define SLAT_KVM_MAX_REFILL 32U
+
+/* Batches of tables that await a grace period, oldest first. See memory.c. */
+struct slat_kvm_expiry {
+	spinlock_t lock;
+	struct slat_table *oldest;
+	struct slat_table *newest;
+	/* Running totals of tables: ever queued, past their grace period, and freed. */
+	u64 queued;
+	u64 expired;
+	u64 freed;
+	struct work_struct work;
+};
+
 struct slat_kvm_vm {
 	struct slat_cache_group caches;
 	/* Set before such a slot is published. Until then, removing a leaf looks no slot up. */
 	bool ever_scanned;
 
+	struct slat_kvm_expiry expiry ____cacheline_aligned;
+
 	/* Linked tables: those that are not on their memory's node, and all by where they are. */
-	atomic64_t remote_tables ____cacheline_aligned;
+	atomic64_t remote_tables;
 	atomic64_t tables_on_node[];
 };
 
@@ -57,6 +74,13 @@ static inline void slat_kvm_count_placement(struct kvm *kvm, const struct slat_t
 
 /* Unlocked, after SLAT_KVM_PF_SPLIT. Splits what a vCPU that sweeps memory will write next. */
 void slat_kvm_split_ahead(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fault);
+
+void slat_kvm_init_expiry(struct kvm *kvm);
+/* Returns once every table that the VM has given up is freed. */
+void slat_kvm_finish_expiry(struct kvm *kvm);
+
+/* Unlocked, before allocating tables. If too many await a grace period, frees some of them. */
+void slat_kvm_limit_expiring_tables(struct kvm *kvm);
 
 /* The cached tables of all the VM's vCPUs. May sleep. */
 size_t slat_kvm_cached_tables(struct kvm *kvm);

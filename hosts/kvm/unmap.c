@@ -1,29 +1,40 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Unmapping, under the write lock. KVM flushes after these return, outside RCU. That serves for
- * leaves; where the engine detaches tables, it flushes by itself before it reads and frees them.
+ * leaves; if tables went too, the call flushes by itself and KVM has nothing left to do.
  */
+#include "caches.h"
 #include "call.h"
+
+#include "tree/unmap.h"
+
+void slat_kvm_unmap_in_roots(struct slat_kvm_call *call, int as_id, enum slat_kvm_roots which,
+			     gfn_t start, gfn_t end, bool may_block)
+{
+	struct slat_range range;
+
+	while (slat_kvm_next_root(call, as_id, which))
+		if (slat_kvm_range(call, start, end, &range))
+			slat_kvm_expect_ok(call, slat_invalidate(&call->worker, range,
+								 may_block ? 0 : SLAT_NO_YIELD));
+}
 
 static bool unmap(struct kvm *kvm, int as_id, enum slat_kvm_roots which, gfn_t start, gfn_t end,
 		  bool may_block, bool flush_owed)
 {
-	unsigned int flags =
-		SLAT_UNMAP_WHOLE_LEAVES | SLAT_DEFER_FLUSH | (may_block ? 0 : SLAT_NO_YIELD);
 	struct slat_kvm_call call;
-	struct slat_range range;
 
 	slat_kvm_begin(&call, kvm, false);
 	call.flush_owed = flush_owed;
-	while (slat_kvm_next_root(&call, as_id, which))
-		if (slat_kvm_range(&call, start, end, &range))
-			slat_kvm_expect_ok(&call, slat_unmap(&call.worker, &range, flags));
+	slat_kvm_unmap_in_roots(&call, as_id, which, start, end, may_block);
 	return slat_kvm_end(&call);
 }
 
 /* Retired roots too: their teardown would report on pages that the host has freed by then. */
 bool kvm_tdp_mmu_unmap_gfn_range(struct kvm *kvm, struct kvm_gfn_range *range, bool flush)
 {
+	if (range->arg.attributes == SLAT_KVM_UNMAP_BY_HVA)
+		return flush;
 	return unmap(kvm, range->slot->as_id, SLAT_KVM_ALL_ROOTS, range->start, range->end,
 		     range->may_block, flush);
 }

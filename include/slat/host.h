@@ -150,6 +150,9 @@ struct slat_host {
 	 * Call slat_tables_expired(@batch) once every critical section that is open now has closed.
 	 * Must not wait. NULL if the embedder only ever works exclusively: tables are then freed
 	 * right after their flush.
+	 *
+	 * Unmapping frees tables that the next fault makes again. While more than 32 are pending, a
+	 * VM waits for a grace period before it allocates; a user of tree.h should do likewise.
 	 */
 	void (*after_grace_period)(void *context, struct slat_table *batch);
 
@@ -168,9 +171,9 @@ struct slat_host {
 	void (*flush_local)(void *caller, const struct slat_flush *flush);
 
 	/*
-	 * Optional, for CPUs whose caches a guest can bypass. Comes before a leaf that maps host
-	 * pages as SLAT_MEMORY_NORMAL, or first grants them SLAT_EXECUTE. Some of the pages may be
-	 * in the guest's use already, so discard no data.
+	 * Optional, for CPUs whose caches a guest can bypass. Comes before a leaf maps host pages
+	 * as SLAT_MEMORY_NORMAL or first grants them SLAT_EXECUTE, and after such a leaf has been
+	 * removed and flushed. Some of the pages may be in the guest's use, so discard no data.
 	 */
 	void (*maintain_caches)(void *caller, struct slat_hpa start, uint64_t bytes,
 				unsigned int work);

@@ -188,7 +188,13 @@ SLAT_MUST_CHECK enum slat_result slat_set_permissions(struct slat_worker *worker
 /* Remove a huge leaf that crosses an edge instead of splitting it. No table is needed then. */
 #define SLAT_UNMAP_WHOLE_LEAVES 4U
 
-/* Exclusive. Removes and reports the range's leaves, and frees the tables that it covers. */
+/*
+ * Exclusive. Removes and reports the range's leaves, and frees the tables that it covers or leaves
+ * empty. Unless it yields, it takes one flush at any size.
+ *
+ * On POWER, and with maintain_caches(), a removed leaf is only dealt with after its flush. There it
+ * may flush for each 32 tables, 64 loose pages or huge leaf, even with SLAT_DEFER_FLUSH.
+ */
 SLAT_MUST_CHECK enum slat_result slat_unmap(struct slat_worker *worker, struct slat_range *range,
 					    unsigned int flags);
 

@@ -2,6 +2,7 @@
 /* The whole-tree checker. */
 #include "tree/check.h"
 
+#include "tree/expire.h"
 #include "tree/marks.h"
 #include "tree/visit.h"
 
@@ -98,7 +99,7 @@ enum slat_result slat_check_tree_and_leaves(struct slat_tree *tree, slat_leaf_ch
 {
 	struct check check = { tree, checker, context, problem, { .tables = 1 } };
 	/* Tables that await a grace period may hold base pages that are still counted. */
-	bool settled = __atomic_load_n(&tree->references, __ATOMIC_ACQUIRE) == 1;
+	bool settled = !slat_expiring_tables(tree);
 	struct slat_tree_counts counted = slat_tree_count(tree);
 	const char *what;
 

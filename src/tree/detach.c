@@ -4,25 +4,29 @@
 #include "tree/descend.h"
 #include "tree/expire.h"
 #include "tree/flush.h"
+#include "tree/maintain.h"
 #include "tree/marks.h"
-#include "tree/report.h"
+
+static void append_batch(struct slat_batch *batch, struct slat_batch more)
+{
+	if (batch->first)
+		batch->last->next = more.first;
+	else
+		batch->first = more.first;
+	batch->last = more.last;
+	batch->count += more.count;
+}
 
 static void add_to_batch(struct slat_worker *worker, uint64_t table_entry, unsigned int disposal)
 {
 	struct slat_table *table = slat_table_below(worker->tree, table_entry);
-	struct slat_batch *batch = &worker->detached;
 
 	slat_note_new_shape(worker->tree);
 	slat_unmark(worker->tree, table);
 	table->disposal = (uint8_t)disposal;
 	table->counted_leaves = 0;
 	table->next = NULL;
-	if (batch->first)
-		batch->last->next = table;
-	else
-		batch->first = table;
-	batch->last = table;
-	batch->count++;
+	append_batch(&worker->detached, (struct slat_batch){ table, table, 1 });
 }
 
 bool slat_try_detach(struct slat_worker *worker, const struct slat_place *place)
@@ -53,22 +57,20 @@ bool slat_try_collapse(struct slat_worker *worker, const struct slat_place *plac
 	if (slat_is_dirty(&worker->tree->format, leaf))
 		disposal |= SLAT_DISPOSE_QUIETLY;
 	slat_count_leaves(worker, place->level, 1);
-	add_to_batch(worker, place->entry, disposal);
+	add_to_batch(worker, place->entry, disposal | SLAT_DISPOSE_MERGED);
 	return true;
 }
 
 static void dispose_of_group(struct slat_worker *worker, struct slat_table *table,
-			     const struct slat_group *group)
+			     const struct slat_group *group, struct slat_group_state state)
 {
-	unsigned int leaves;
-
-	if (table->disposal & SLAT_DISPOSE_QUIETLY) {
-		leaves = slat_read_group(&worker->tree->format, group).leaves;
-		slat_count_leaves(worker, group->level, -(int64_t)leaves);
-	} else {
-		leaves = slat_report_removed(worker, group);
-	}
-	table->counted_leaves = (uint16_t)(table->counted_leaves + leaves);
+	if (table->disposal & SLAT_DISPOSE_QUIETLY)
+		state.accessed = state.dirty = 0;
+	if (slat_unlikely(worker->tree->host.maintain_caches) &&
+	    !(table->disposal & SLAT_DISPOSE_MERGED))
+		slat_clean_removed(worker, group);
+	slat_report_removed(worker, group, state);
+	table->counted_leaves = (uint16_t)(table->counted_leaves + state.leaves);
 }
 
 static struct slat_group group_at(const struct slat_format *format, const struct slat_table *table,
@@ -83,61 +85,80 @@ static struct slat_group group_at(const struct slat_format *format, const struct
 }
 
 /*
- * For tables that can have children, or that are watched. Freezing the entries of an upper table
- * keeps a fault that is still inside from linking a child that nobody would see. That is one atomic
- * operation for each 512 pages or more.
+ * Freezing the entries of an upper table keeps a fault that is still inside from linking a child
+ * that nobody would see. That is one atomic operation for each 512 pages or more.
  */
-static SLAT_NOINLINE void dispose_entry_by_entry(struct slat_worker *worker,
-						 struct slat_table *table)
+static uint64_t final_value(const struct slat_tree *tree, const struct slat_table *table,
+			    uint64_t *slot)
 {
-	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
-	unsigned int count = slat_entries_in(format, table->level);
-	bool freeze = (table->disposal & SLAT_DISPOSE_RACING) && table->level;
-	uint64_t removed[SLAT_GROUP];
+	uint64_t entry;
 
-	for (unsigned int first = 0; first < count; first += SLAT_GROUP) {
-		struct slat_group group = group_at(format, table, first);
-
-		for (unsigned int i = 0; i < group.count; i++) {
-			uint64_t *slot = &table->entries[first + i];
-			uint64_t entry =
-				freeze ? slat_take(tree, slot, format->frozen) : slat_read(slot);
-
-			if (slat_is_present(format, entry))
-				slat_tell_watcher(worker,
-						  group.gpa + i * slat_span(format, group.level),
-						  group.level, entry, format->empty);
-			if (slat_is_table(format, entry, table->level)) {
-				add_to_batch(worker, entry, table->disposal);
-				entry = format->empty;
-			}
-			removed[i] = entry;
-		}
-		group.entries = removed;
-		dispose_of_group(worker, table, &group);
-	}
+	if ((table->disposal & SLAT_DISPOSE_RACING) && table->level)
+		return slat_take(tree, slot, format->frozen);
+	entry = table->level ? slat_read(slot) : slat_peek(slot);
+	if ((table->disposal & SLAT_DISPOSE_DRAINED) && slat_is_leaf(format, entry, table->level) &&
+	    slat_may_write(format, entry) && !slat_is_dirty(format, entry))
+		return slat_take(tree, slot, format->empty);
+	return entry;
 }
 
-static void dispose_of_base_pages(struct slat_worker *worker, struct slat_table *table,
-				  const uint64_t *upcoming)
+/* For a group that can have child tables, is watched, or must be zapped. */
+static SLAT_NOINLINE void dispose_entry_by_entry(struct slat_worker *worker,
+						 struct slat_table *table, unsigned int first)
 {
 	const struct slat_format *format = &worker->tree->format;
-	unsigned int count = slat_entries_in(format, 0);
+	struct slat_group group = group_at(format, table, first);
+	uint64_t removed[SLAT_GROUP];
 
-	if (table->disposal == (SLAT_DISPOSE_FULL | SLAT_DISPOSE_QUIETLY)) {
+	for (unsigned int i = 0; i < group.count; i++) {
+		uint64_t entry = final_value(worker->tree, table, &table->entries[first + i]);
+
+		if (slat_is_present(format, entry))
+			slat_tell_watcher(worker, group.gpa + i * slat_span(format, group.level),
+					  group.level, entry, format->empty);
+		if (slat_is_table(format, entry, table->level)) {
+			add_to_batch(worker, entry, table->disposal);
+			entry = format->empty;
+		}
+		removed[i] = entry;
+	}
+	group.entries = removed;
+	dispose_of_group(worker, table, &group, slat_read_group(format, &group));
+}
+
+static bool try_dispose_in_bulk(struct slat_worker *worker, struct slat_table *table,
+				unsigned int first, const uint64_t *upcoming)
+{
+	const struct slat_format *format = &worker->tree->format;
+	const struct slat_group group = group_at(format, table, first);
+	struct slat_group_state state;
+
+	/* Hardware does not prefetch across pages, and every table is a page of its own. */
+	for (unsigned int i = 0; upcoming && i < group.count; i += SLAT_LINE_ENTRIES)
+		__builtin_prefetch(&upcoming[first + i], 0, 2);
+
+	state = slat_read_group(format, &group);
+	if (state.can_become_dirty && (table->disposal & SLAT_DISPOSE_DRAINED))
+		return false;
+	dispose_of_group(worker, table, &group, state);
+	return true;
+}
+
+static void dispose_of_entries(struct slat_worker *worker, struct slat_table *table,
+			       const uint64_t *upcoming)
+{
+	const unsigned int unread = SLAT_DISPOSE_FULL | SLAT_DISPOSE_QUIETLY;
+	const unsigned int count = slat_entries_in(&worker->tree->format, table->level);
+	const bool in_bulk = !table->level && !worker->watcher;
+
+	if (in_bulk && (table->disposal & unread) == unread) {
 		slat_count_leaves(worker, 0, -(int64_t)count);
 		return;
 	}
-
-	for (unsigned int first = 0; first < count; first += SLAT_GROUP) {
-		struct slat_group group = group_at(format, table, first);
-
-		/* Hardware does not prefetch across pages, and every table is a page of its own. */
-		for (unsigned int i = 0; upcoming && i < group.count; i += SLAT_LINE_ENTRIES)
-			__builtin_prefetch(&upcoming[first + i], 0, 2);
-		dispose_of_group(worker, table, &group);
-	}
+	for (unsigned int first = 0; first < count; first += SLAT_GROUP)
+		if (!in_bulk || !try_dispose_in_bulk(worker, table, first, upcoming))
+			dispose_entry_by_entry(worker, table, first);
 }
 
 /* Another thread may have cleaned the huge leaf while CPUs could still write through the table. */
@@ -149,31 +170,59 @@ static bool has_dirty_stand_in(const struct slat_tree *tree, const struct slat_t
 	       slat_is_dirty(&tree->format, place.entry);
 }
 
-void slat_dispose_detached(struct slat_worker *worker, const uint64_t *upcoming)
+/* Returns the batch, whose tables now hold references to the tree. */
+static struct slat_batch read_detached(struct slat_worker *worker, unsigned int disposal,
+				       const uint64_t *upcoming)
 {
 	struct slat_tree *tree = worker->tree;
-	struct slat_batch *batch = &worker->detached;
-
-	if (!batch->first)
-		return;
-	slat_flush(worker);
+	struct slat_batch batch;
 
 	/* Children join the end of the list as they are found. */
-	for (struct slat_table *table = batch->first; table; table = table->next) {
+	for (struct slat_table *table = worker->detached.first; table; table = table->next) {
 		slat_count(&worker->counts.remote_tables, -(int64_t)table->remote);
 		if (tree->observer)
 			tree->observer->unlinked(worker->caller, table);
+		table->disposal |= (uint8_t)disposal;
 		if ((table->disposal & SLAT_DISPOSE_QUIETLY) && !has_dirty_stand_in(tree, table))
 			table->disposal &= (uint8_t)~SLAT_DISPOSE_QUIETLY;
-		if (table->level || worker->watcher)
-			dispose_entry_by_entry(worker, table);
-		else
-			dispose_of_base_pages(worker, table,
-					      table->next ? table->next->entries : upcoming);
+		dispose_of_entries(worker, table, table->next ? table->next->entries : upcoming);
 	}
-	slat_count(&worker->counts.tables, -(int64_t)batch->count);
 
-	__atomic_fetch_add(&tree->references, 1, __ATOMIC_RELAXED);
-	slat_free_later(tree, batch->first);
-	*batch = (struct slat_batch){ .count = 0 };
+	batch = worker->detached;
+	worker->detached = (struct slat_batch){ .count = 0 };
+	slat_count(&worker->counts.tables, -(int64_t)batch.count);
+	__atomic_fetch_add(&tree->references, batch.count, __ATOMIC_RELAXED);
+	return batch;
+}
+
+void slat_dispose_detached(struct slat_worker *worker, const uint64_t *upcoming)
+{
+	if (!worker->detached.first)
+		return;
+	slat_flush(worker);
+	slat_free_later(worker->tree, read_detached(worker, 0, upcoming).first);
+}
+
+void slat_drain_detached(struct slat_worker *worker, const uint64_t *upcoming)
+{
+	const struct slat_batch batch = read_detached(worker, SLAT_DISPOSE_DRAINED, upcoming);
+	struct slat_batch *drained = &worker->drained;
+
+	/* Batches stay small, so that a host can free a few tables without freeing all. */
+	if (drained->first && drained->count < SLAT_BATCH_TABLES) {
+		append_batch(drained, batch);
+		return;
+	}
+	batch.first->previous = drained->first;
+	*drained = batch;
+}
+
+void slat_free_drained(struct slat_worker *worker)
+{
+	while (worker->drained.first) {
+		struct slat_table *batch = worker->drained.first;
+
+		worker->drained.first = batch->previous;
+		slat_free_later(worker->tree, batch);
+	}
 }

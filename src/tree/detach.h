@@ -1,8 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Removing a whole table with one atomic operation. It joins the worker's batch, which is flushed
- * once, then read, and freed after a grace period. Reading after the flush is what keeps every
- * dirty bit: until then, a CPU can still write to the table through its walk cache.
+ * Removing a whole table with one atomic operation. It joins the worker's batch, and is freed after
+ * a flush and a grace period. Until that flush a CPU can still reach it through its walk cache, and
+ * set dirty bits in it. There are two ways to lose none of them:
+ *
+ *  - Dispose: flush, and then read the batch. The lock cannot be dropped in between, so this takes
+ *    a flush for each batch.
+ *  - Drain: read the table at once, and zap those leaves that could still become dirty. Nothing is
+ *    left to read afterwards, so any number of tables share one flush.
  */
 #ifndef SLAT_SRC_TREE_DETACH_H
 #define SLAT_SRC_TREE_DETACH_H
@@ -20,6 +25,10 @@
 #define SLAT_DISPOSE_QUIETLY 2U
 /* Every entry is a base page. Faults cannot add to it, and it needs no counting. */
 #define SLAT_DISPOSE_FULL 4U
+/* A huge leaf maps its pages now, so their cache lines can stay. */
+#define SLAT_DISPOSE_MERGED 8U
+/* It is read before its flush. */
+#define SLAT_DISPOSE_DRAINED 16U
 
 /* Exclusive, or shared in a retired tree. Empties the table entry at @place. */
 bool slat_try_detach(struct slat_worker *worker, const struct slat_place *place);
@@ -41,5 +50,23 @@ static inline bool slat_batch_is_full(const struct slat_worker *worker)
  * @upcoming is a table that will be read soon, to prefetch meanwhile, or NULL.
  */
 void slat_dispose_detached(struct slat_worker *worker, const uint64_t *upcoming);
+
+/*
+ * Whether a removed leaf can be dealt with before its flush. Not if hardware may still mark its
+ * emptied entry, or if its cache lines must be cleaned once the guest can no longer reach them.
+ */
+static inline bool slat_can_drain(const struct slat_tree *tree)
+{
+	return !tree->format.late_bits && !tree->host.maintain_caches;
+}
+
+/* Exclusive, and only if slat_can_drain(). Reports the batch, and leaves it to the next flush. */
+void slat_drain_detached(struct slat_worker *worker, const uint64_t *upcoming);
+
+/*
+ * Queues the drained tables to be freed. Their flush is done, or will be before the calling thread
+ * leaves its read-side critical section.
+ */
+void slat_free_drained(struct slat_worker *worker);
 
 #endif

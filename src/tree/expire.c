@@ -23,8 +23,9 @@ void slat_tables_expired(struct slat_table *batch)
 	struct slat_tree *tree = batch->tree;
 	const struct slat_host *host = &tree->host;
 	int64_t late_leaves = 0;
+	uint64_t tables = 0;
 
-	while (batch) {
+	for (; batch; tables++) {
 		struct slat_table *table = batch;
 		bool is_root = table->level == slat_top_level(tree);
 
@@ -40,7 +41,7 @@ void slat_tables_expired(struct slat_table *batch)
 	else if (late_leaves)
 		__atomic_fetch_sub(&tree->counts.leaves[0], late_leaves, __ATOMIC_RELAXED);
 
-	if (!__atomic_sub_fetch(&tree->references, 1, __ATOMIC_ACQ_REL))
+	if (!__atomic_sub_fetch(&tree->references, tables, __ATOMIC_ACQ_REL))
 		slat_tree_free(tree);
 }
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "tree/flush.h"
 
+#include "tree/detach.h"
+
 void slat_gather_entry(struct slat_worker *worker, uint64_t gpa, unsigned int level, uint64_t entry)
 {
 	const struct slat_format *format = &worker->tree->format;
@@ -28,6 +30,7 @@ void slat_flush(struct slat_worker *worker)
 	flush.leaf_level = tree->format.break_before_make && !pending->tables ? pending->leaf_level
 									      : SLAT_ANY_LEVEL;
 	tree->host.flush(worker->caller, &flush);
+	slat_free_drained(worker);
 }
 
 void slat_flush_locally(struct slat_worker *worker, uint64_t gpa, bool tables)

@@ -34,7 +34,8 @@ static enum slat_result vacate_step(struct slat_walk *walk)
 		return SLAT_OK;
 
 	/* This may yield, but its last act empties the block. The walk yields here once at most. */
-	result = slat_unmap(walk->worker, &block, walk->flags & SLAT_NO_YIELD);
+	result = slat_unmap_valid_range(walk->worker, &block,
+					(walk->flags & SLAT_NO_YIELD) | SLAT_UNMAP_TO_REPLACE);
 	if (slat_is_table(&walk->worker->tree->format, place->entry, place->level))
 		slat_walk_charge_table(walk);
 	slat_walk_forget_path(walk);

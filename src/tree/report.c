@@ -8,6 +8,8 @@ static struct slat_group_state read_mixed_group(const struct slat_format *format
 	const uint64_t inverted = format->inverted;
 	const uint64_t youth = slat_youth_flags(format);
 	const uint64_t dirty = slat_reported_flags(format);
+	const uint64_t may_write = format->may_write;
+	const uint64_t dirty_now = format->dirty;
 	struct slat_group_state state = { .leaves = 0 };
 
 	/* Without branches, as a guest's pattern of writes is not predictable. */
@@ -19,6 +21,7 @@ static struct slat_group_state read_mixed_group(const struct slat_format *format
 		state.leaves += (unsigned int)is_leaf;
 		state.accessed = 2 * state.accessed + ((flags & youth) != 0);
 		state.dirty = 2 * state.dirty + ((flags & dirty) != 0);
+		state.can_become_dirty |= (flags & (may_write | dirty_now)) == may_write;
 	}
 	return state;
 }
@@ -42,13 +45,15 @@ struct slat_group_state slat_read_group(const struct slat_format *format,
 
 	if (!slat_is_present(format, in_any))
 		return (struct slat_group_state){ .leaves = 0 };
-	if ((in_any ^ in_all) &
-	    (format->present | slat_youth_flags(format) | slat_reported_flags(format)))
+	if ((in_any ^ in_all) & (format->present | format->may_write | slat_youth_flags(format) |
+				 slat_reported_flags(format)))
 		return read_mixed_group(format, group);
 	return (struct slat_group_state){
 		.accessed = slat_is_young(format, in_all) ? everyone : 0,
 		.dirty = slat_is_reported_dirty(format, in_all) ? everyone : 0,
 		.leaves = group->count,
+		.can_become_dirty =
+			slat_may_write(format, in_all) && !slat_is_dirty(format, in_all),
 	};
 }
 
@@ -72,15 +77,6 @@ void slat_report(struct slat_worker *worker, const struct slat_group *group, uin
 		.swapped = format->swapped,
 	};
 	tree->host.report(worker->caller, &report);
-}
-
-unsigned int slat_report_removed(struct slat_worker *worker, const struct slat_group *group)
-{
-	struct slat_group_state state = slat_read_group(&worker->tree->format, group);
-
-	slat_report(worker, group, state.accessed, state.dirty);
-	slat_count_leaves(worker, group->level, -(int64_t)state.leaves);
-	return state.leaves;
 }
 
 void slat_report_if_cleaned(struct slat_worker *worker, const struct slat_place *place,

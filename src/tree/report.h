@@ -19,6 +19,8 @@ struct slat_group_state {
 	uint64_t accessed;
 	uint64_t dirty;
 	unsigned int leaves;
+	/* Some leaf is clean and granted writing. */
+	bool can_become_dirty;
 };
 
 struct slat_group_state slat_read_group(const struct slat_format *format,
@@ -27,8 +29,13 @@ struct slat_group_state slat_read_group(const struct slat_format *format,
 void slat_report(struct slat_worker *worker, const struct slat_group *group, uint64_t accessed,
 		 uint64_t dirty);
 
-/* Reports and uncounts the leaves in a group of removed entries. Returns how many there were. */
-unsigned int slat_report_removed(struct slat_worker *worker, const struct slat_group *group);
+/* Reports and uncounts the leaves in a group of removed entries, which are in @state. */
+static inline void slat_report_removed(struct slat_worker *worker, const struct slat_group *group,
+				       struct slat_group_state state)
+{
+	slat_report(worker, group, state.accessed, state.dirty);
+	slat_count_leaves(worker, group->level, -(int64_t)state.leaves);
+}
 
 /* Reports the leaf that was at @place, if it was dirty and @changed is not. */
 void slat_report_if_cleaned(struct slat_worker *worker, const struct slat_place *place,

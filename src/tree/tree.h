@@ -63,7 +63,7 @@ struct slat_tree {
 	size_t table_bytes;
 	const struct slat_observer *observer;
 
-	/* One for the embedder, and one for each batch of tables that awaits a grace period. */
+	/* One for the embedder, and one for each unlinked table that is still to be freed. */
 	_Alignas(64) uint64_t references;
 	/* Guards the list, and the sum over it. */
 	struct slat_spin workers_lock;

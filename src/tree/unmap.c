@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Unmapping and teardown. The first pass removes every leaf, a last-level table at a time where it
- * can. Later passes detach the emptied tables level by level, so that no step has a subtree to
- * dispose of.
+ * can, and a table goes with the last entry in it. Later passes detach the upper tables that are
+ * left inside the range, level by level, so that no step has a subtree to dispose of.
  */
 #include "tree/unmap.h"
 
@@ -10,7 +10,7 @@
 #include "tree/detach.h"
 #include "tree/flush.h"
 #include "tree/link.h"
-#include "tree/report.h"
+#include "tree/maintain.h"
 #include "tree/walk.h"
 
 static bool has_clean_leaf(const struct slat_format *format, const struct slat_group *group)
@@ -23,8 +23,8 @@ static bool has_clean_leaf(const struct slat_format *format, const struct slat_g
 }
 
 /*
- * Reports the entries that were @removed from @first on, and sees to their flush. If hardware may
- * yet mark one dirty in its emptied slot, the flush cannot wait: only it makes that bit final.
+ * Reports the entries that were @removed from @first on, and sees to their flush. That cannot wait
+ * if hardware may yet mark one dirty in its emptied slot, or if their cache lines must be cleaned.
  */
 static void report_and_gather(struct slat_worker *worker, const struct slat_place *first,
 			      uint64_t *removed, unsigned int count)
@@ -33,19 +33,21 @@ static void report_and_gather(struct slat_worker *worker, const struct slat_plac
 	const struct slat_format *format = &tree->format;
 	const struct slat_group group = { removed, count, first->level, first->gpa };
 	const uint64_t start = slat_round_down(format, first->gpa, first->level);
-	const uint64_t end = start + count * slat_span(format, first->level);
+	struct slat_group_state state = slat_read_group(format, &group);
 
-	if (slat_likely(!format->late_bits) || !has_clean_leaf(format, &group)) {
-		if (slat_report_removed(worker, &group))
-			slat_gather(worker, start, end, first->level);
+	if (!state.leaves)
 		return;
-	}
+	slat_gather(worker, start, start + count * slat_span(format, first->level), first->level);
 
-	slat_gather(worker, start, end, first->level);
-	slat_flush(worker);
-	for (unsigned int i = 0; i < count; i++)
-		removed[i] |= slat_peek(&first->slot[i]) & format->late_bits;
-	slat_report_removed(worker, &group);
+	if (slat_unlikely(tree->host.maintain_caches ||
+			  (format->late_bits && has_clean_leaf(format, &group)))) {
+		slat_flush(worker);
+		for (unsigned int i = 0; i < count; i++)
+			removed[i] |= slat_peek(&first->slot[i]) & format->late_bits;
+		state = slat_read_group(format, &group);
+		slat_clean_removed(worker, &group);
+	}
+	slat_report_removed(worker, &group, state);
 }
 
 SLAT_NOINLINE void slat_remove_base_pages(struct slat_worker *worker,
@@ -85,66 +87,148 @@ static bool try_remove_entry(struct slat_worker *worker, const struct slat_place
 	return true;
 }
 
-static bool try_detach_step(struct slat_walk *walk)
+static bool has_present_entry(const struct slat_format *format, const uint64_t *slots,
+			      unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++)
+		if (slat_is_present(format, slat_peek(&slots[i])))
+			return true;
+	return false;
+}
+
+/* Whether the table has nothing but the @count entries from @first on. */
+static bool is_otherwise_empty(const struct slat_format *format, const struct slat_place *first,
+			       unsigned int count)
+{
+	const unsigned int index = slat_index(format, first->gpa, first->level);
+	const uint64_t *table = first->slot - index;
+
+	/* Memory is mostly unmapped upwards, so the next entry is the likeliest to be in use. */
+	for (unsigned int i = index + count; i < slat_entries_in(format, first->level); i++)
+		if (!slat_is_empty(format, slat_peek(&table[i])))
+			return false;
+	for (unsigned int i = index; i--;)
+		if (!slat_is_empty(format, slat_peek(&table[i])))
+			return false;
+	return true;
+}
+
+/*
+ * The entry to remove in place of the step's, so that no table is left empty: one further up if
+ * they are the last in theirs. Nothing is added to a table in exclusive mode, so the answer holds.
+ * A teardown runs in shared mode, and takes every table in the end anyway.
+ */
+static struct slat_place highest_entry_to_remove(const struct slat_walk *walk)
+{
+	const struct slat_tree *tree = walk->worker->tree;
+	struct slat_place place = walk->place;
+
+	if (slat_is_retired(tree) || (walk->flags & SLAT_UNMAP_TO_REPLACE))
+		return place;
+	for (unsigned int count = walk->count;
+	     place.level < slat_top_level(tree) && is_otherwise_empty(&tree->format, &place, count);
+	     count = 1) {
+		place.level++;
+		place.slot =
+			&walk->path[place.level][slat_index(&tree->format, place.gpa, place.level)];
+		place.entry = slat_read(place.slot);
+	}
+	return place;
+}
+
+/* Detaches the table that @place points at, which is the step's entry or one above it. */
+static bool try_detach(struct slat_walk *walk, const struct slat_place *place)
 {
 	struct slat_worker *worker = walk->worker;
+	const uint64_t *upcoming = walk->place.level ? slat_walk_next_table(walk) : NULL;
 
-	if (!slat_try_detach(worker, &walk->place))
+	if (!slat_try_detach(worker, place))
 		return false;
 	slat_walk_charge_table(walk);
 
 	/* A retired tree needs no flush, so a batch would only make others wait. */
-	if (slat_is_retired(worker->tree) || slat_batch_is_full(worker))
-		slat_dispose_detached(worker, slat_walk_next_table(walk));
+	if (!slat_is_retired(worker->tree) && slat_can_drain(worker->tree))
+		slat_drain_detached(worker, upcoming);
+	else if (slat_is_retired(worker->tree) || slat_batch_is_full(worker))
+		slat_dispose_detached(worker, upcoming);
 	return true;
 }
 
-/* SLAT_OK to advance, SLAT_RETRY to look at the address again, or what stops the operation. */
-static enum slat_result unmap_step(struct slat_walk *walk)
+/* Whether removing tables that map nothing would be the only cause of a flush, and should not be.
+ */
+static bool spares_empty_tables(const struct slat_walk *walk)
+{
+	return (walk->flags & SLAT_UNMAP_TO_INVALIDATE) && !slat_is_retired(walk->worker->tree) &&
+	       !slat_flush_is_pending(walk->worker);
+}
+
+static bool step_maps_something(const struct slat_walk *walk)
+{
+	const struct slat_tree *tree = walk->worker->tree;
+	const struct slat_format *format = &tree->format;
+	const struct slat_place *place = &walk->place;
+
+	if (slat_is_table(format, place->entry, place->level))
+		return !spares_empty_tables(walk) ||
+		       has_present_entry(format, slat_entries_below(tree, place->entry),
+					 slat_entries_in(format, place->level - 1));
+	return has_present_entry(format, place->slot, walk->count);
+}
+
+/* Removes all of the step's entries, and advances. Does neither after a lost race. */
+static void remove_step(struct slat_walk *walk)
 {
 	struct slat_worker *worker = walk->worker;
 	const struct slat_format *format = &worker->tree->format;
-	const struct slat_place *place = &walk->place;
+	const bool maps_something = step_maps_something(walk);
+	const struct slat_place place =
+		maps_something ? highest_entry_to_remove(walk) : walk->place;
+	const bool left_table = place.level > walk->place.level;
 
-	if (!place->level) {
-		slat_remove_base_pages(worker, place, walk->count);
-		return SLAT_OK;
-	}
-	if (place->entry == format->empty) {
-		slat_walk_widen_over_holes(walk);
-		return SLAT_OK;
-	}
-
-	if (slat_is_table(format, place->entry, place->level)) {
-		if (slat_step_is_inside(walk))
-			return try_detach_step(walk) ? SLAT_OK : SLAT_RETRY;
-		/* A table at an edge stays, and the walk goes into it. */
-		walk->floor = 0;
-		return SLAT_RETRY;
+	if (!place.level) {
+		slat_remove_base_pages(worker, &place, walk->count);
+	} else if (!slat_is_table(format, place.entry, place.level)) {
+		if (!try_remove_entry(worker, &place))
+			return;
+		if (worker->tree->host.maintain_caches)
+			slat_walk_charge_table(walk);
+	} else if (!maps_something) {
+		slat_walk_charge_table(walk);
+	} else if (!try_detach(walk, &place)) {
+		return;
 	}
 
-	if (slat_is_present(format, place->entry) && !slat_step_is_inside(walk) &&
-	    !(walk->flags & SLAT_UNMAP_WHOLE_LEAVES) && !slat_is_retired(worker->tree)) {
-		enum slat_result result = slat_try_split(worker, place, 0);
-
-		return slat_link_can_go_on(result) ? SLAT_RETRY : result;
-	}
-	return try_remove_entry(worker, place) ? SLAT_OK : SLAT_RETRY;
+	slat_walk_advance(walk);
+	walk->floor = 1;
+	if (left_table)
+		slat_walk_forget_path(walk);
 }
 
 static enum slat_result remove_leaves(struct slat_walk *walk)
 {
-	while (slat_walk_next(walk)) {
-		enum slat_result result = unmap_step(walk);
+	struct slat_worker *worker = walk->worker;
+	const struct slat_format *format = &worker->tree->format;
+	const struct slat_place *place = &walk->place;
+	enum slat_result result = SLAT_OK;
 
-		if (result == SLAT_OK) {
+	while (slat_link_can_go_on(result) && slat_walk_next(walk)) {
+		const bool crosses_edge =
+			slat_is_present(format, place->entry) && !slat_step_is_inside(walk);
+
+		if (place->level && place->entry == format->empty) {
+			slat_walk_widen_over_holes(walk);
 			slat_walk_advance(walk);
 			walk->floor = 1;
-		} else if (result != SLAT_RETRY) {
-			return result;
+		} else if (crosses_edge && slat_is_table(format, place->entry, place->level)) {
+			walk->floor = 0;
+		} else if (crosses_edge && !(walk->flags & SLAT_UNMAP_WHOLE_LEAVES) &&
+			   !slat_is_retired(worker->tree)) {
+			result = slat_try_split(worker, place, 0);
+		} else {
+			remove_step(walk);
 		}
 	}
-	return SLAT_OK;
+	return slat_link_can_go_on(result) ? SLAT_OK : result;
 }
 
 static void remove_upper_tables(struct slat_walk *walk, uint64_t end)
@@ -159,21 +243,18 @@ static void remove_upper_tables(struct slat_walk *walk, uint64_t end)
 		while (slat_walk_next(walk)) {
 			slat_walk_widen_over_holes(walk);
 			if (!slat_is_table(format, walk->place.entry, walk->place.level) ||
-			    !slat_step_is_inside(walk) || try_detach_step(walk))
+			    !slat_step_is_inside(walk) || spares_empty_tables(walk) ||
+			    try_detach(walk, &walk->place))
 				slat_walk_advance(walk);
 		}
 	}
 }
 
-enum slat_result slat_unmap(struct slat_worker *worker, struct slat_range *range,
-			    unsigned int flags)
+enum slat_result slat_unmap_valid_range(struct slat_worker *worker, struct slat_range *range,
+					unsigned int flags)
 {
-	enum slat_result result =
-		slat_check_range(worker->tree, *range, flags, SLAT_UNMAP_WHOLE_LEAVES);
 	struct slat_walk walk;
-
-	if (result != SLAT_OK)
-		return result;
+	enum slat_result result;
 
 	slat_walk_begin(&walk, worker, *range, 1, flags);
 	result = remove_leaves(&walk);
@@ -181,4 +262,22 @@ enum slat_result slat_unmap(struct slat_worker *worker, struct slat_range *range
 	remove_upper_tables(&walk, range->start.value);
 	slat_walk_end(&walk);
 	return result;
+}
+
+enum slat_result slat_unmap(struct slat_worker *worker, struct slat_range *range,
+			    unsigned int flags)
+{
+	enum slat_result result =
+		slat_check_range(worker->tree, *range, flags, SLAT_UNMAP_WHOLE_LEAVES);
+
+	return result == SLAT_OK ? slat_unmap_valid_range(worker, range, flags) : result;
+}
+
+enum slat_result slat_invalidate(struct slat_worker *worker, struct slat_range range,
+				 unsigned int flags)
+{
+	enum slat_result result = slat_check_range(worker->tree, range, flags, 0);
+
+	flags |= SLAT_UNMAP_WHOLE_LEAVES | SLAT_UNMAP_TO_INVALIDATE | SLAT_DEFER_FLUSH;
+	return result == SLAT_OK ? slat_unmap_valid_range(worker, &range, flags) : result;
 }

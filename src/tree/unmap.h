@@ -4,6 +4,22 @@
 
 #include "tree/change.h"
 
+/* The caller is about to map the range again, so the tables around it stay. */
+#define SLAT_UNMAP_TO_REPLACE 0x10000U
+/* Tables that map nothing go only along with a flush that is due anyway. */
+#define SLAT_UNMAP_TO_INVALIDATE 0x20000U
+
+/* slat_unmap() without its checks, and with the flags above. */
+enum slat_result slat_unmap_valid_range(struct slat_worker *worker, struct slat_range *range,
+					unsigned int flags);
+
+/*
+ * Exclusive. Unmaps for a host invalidation: it needs no table, defers its flush, and gathers none
+ * unless it removes a leaf. @flags may be SLAT_NO_YIELD.
+ */
+enum slat_result slat_invalidate(struct slat_worker *worker, struct slat_range range,
+				 unsigned int flags);
+
 /* Exclusive. Empties @count entries of a last-level table from @first on, and gathers the flush. */
 void slat_remove_base_pages(struct slat_worker *worker, const struct slat_place *first,
 			    unsigned int count);

@@ -53,7 +53,13 @@ struct slat_worker {
 	struct slat_recent_table recent;
 	struct slat_tree_counts counts;
 	struct slat_pending_flush flush;
+	/* Those that are still to be read. */
 	struct slat_batch detached;
+	/*
+	 * Those that only await the pending flush. Full batches hang from the newest one's first
+	 * table, by their own first table's previous.
+	 */
+	struct slat_batch drained;
 	struct slat_worker *next;
 };
 

@@ -1,13 +1,21 @@
 /* SPDX-License-Identifier: MIT */
 /* Making and destroying agents, and keeping them in tables. */
 #include "config.h"
+#include "tree/expire.h"
 #include "vm/vm.h"
+
+void slat_limit_expiring_tables(struct slat_agent *agent)
+{
+	if (slat_expiring_tables(agent->vm->tree) > SLAT_MAX_EXPIRING_TABLES)
+		slat_wait_for_grace_period(agent);
+}
 
 bool slat_agent_try_refill(struct slat_agent *agent)
 {
 	const struct slat_tree *tree = agent->vm->tree;
 	uint64_t shape = 0;
 
+	slat_limit_expiring_tables(agent);
 	slat_cache_hold(&agent->cache, true);
 	/* A fixed pool may be empty only because tables are waiting to be freed. */
 	for (bool waited = false; !slat_cache_try_refill(&agent->cache, SLAT_AGENT_TABLES);

@@ -292,6 +292,8 @@ enum slat_result slat_resolve_fault(struct slat_agent *agent, uint64_t gpa, unsi
 			return result;
 
 		/* First, so that a slow allocation does not put the look-up out of date. */
+		if (agent->cache.ran_out)
+			slat_limit_expiring_tables(agent);
 		slat_cache_top_up(&agent->cache, SLAT_AGENT_TABLES);
 		attempt.is_watching = false;
 		result = look_up_and_map(agent, &attempt);

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /* Host invalidation. Once its range is open, no fault or merge maps any of it. */
+#include "tree/unmap.h"
 #include "vm/aliases.h"
 
 /* What was unmapped stays so if the walk starts over. */
 void slat_unmap_aliases(struct slat_agent *agent, struct slat_host_range host)
 {
-	const unsigned int flags = SLAT_UNMAP_WHOLE_LEAVES | SLAT_DEFER_FLUSH;
 	struct slat_aliases aliases = { .agent = agent, .host = host };
 
 	while (slat_next_alias(&aliases))
-		slat_cannot_fail(slat_unmap(&agent->worker, &aliases.range, flags | aliases.flags));
+		slat_cannot_fail(slat_invalidate(&agent->worker, aliases.range, aliases.flags));
 }
 
 enum slat_result slat_vm_invalidate_begin(struct slat_agent *agent, struct slat_hva start,

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Splitting a logged slot's huge pages before a fault asks for it. */
+#include "tree/expire.h"
 #include "vm/log.h"
 
 static enum slat_result split(struct slat_agent *agent, const struct slat_log *log,
@@ -58,6 +59,7 @@ void slat_split_ahead(struct slat_agent *agent, uint64_t gpa)
 		slat_leave(agent);
 		slat_cache_hold(&agent->cache, true);
 	} while (result == SLAT_NO_TABLES &&
+		 slat_expiring_tables(agent->vm->tree) <= SLAT_MAX_EXPIRING_TABLES &&
 		 slat_cache_fill(&agent->cache, SLAT_AGENT_TABLES) == SLAT_OK);
 	slat_cache_hold(&agent->cache, false);
 }

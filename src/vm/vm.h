@@ -171,6 +171,9 @@ void slat_unmap_aliases(struct slat_agent *agent, struct slat_host_range host);
 /* Unlocked, with the slot claimed. Brings its huge pages back. */
 void slat_merge_slot(struct slat_agent *agent, const struct slat_slot *slot);
 
+/* Unlocked, before allocating tables. Waits for a grace period if too many others await one. */
+void slat_limit_expiring_tables(struct slat_agent *agent);
+
 /*
  * Unlocked, after SLAT_NO_TABLES. Fills the cache, and holds it against shrinkers until the caller
  * lets go. False if not even the one table can be had.

@@ -151,7 +151,8 @@ static void deferred_calls_share_one_flush(void)
 	assert_ok(slat_clear_dirty_mask(me->worker, SLAT_GPA(BASE + HUGE), 1, SLAT_DEFER_FLUSH));
 	assert_ok(slat_write_protect(me->worker, SLAT_RANGE(BASE, PAGE), 0, flags));
 	assert_ok(slat_unmap(me->worker, &page, flags));
-	assert_int_equal(machine.count.flushes, 0);
+	/* A page is flushed before its cache lines are cleaned. */
+	assert_int_equal(machine.count.flushes, arch->needs_cache_maintenance);
 	slat_flush(me->worker);
 	slat_flush(me->worker);
 	assert_int_equal(machine.count.flushes, 1);

@@ -2,6 +2,12 @@
 /* slat_unmap() */
 #include "suite.h"
 
+static int64_t tree_tables(void)
+{
+	expect_exact_counts();
+	return slat_tree_count(machine.tree).tables;
+}
+
 static void unmap_splits_huge_leaves_at_its_edges(void)
 {
 	const uint64_t start = BASE + HUGE + PAGE, end = BASE + 2 * GIANT - HUGE - PAGE;
@@ -42,7 +48,7 @@ static void unmap_frees_the_tables_that_it_covers(void)
 	assert_int_equal(memory.freed_tables, 2);
 	expect_counts(2, 0, 0);
 	unmap(BASE, GIANT);
-	assert_int_equal(memory.freed_tables, 4 + has_giant_leaves());
+	assert_int_equal(tree_tables(), 1);
 	expect_counts(0, 0, 0);
 }
 
@@ -54,6 +60,68 @@ static void unmap_of_nothing_changes_nothing(void)
 	unmap(0, BASE);
 	assert_int_equal(machine.count.writes + machine.count.flushes, 0);
 	expect_counts(1, 0, 0);
+}
+
+/* Elsewhere a removed leaf is only final, or fit to be cleaned, after its flush. */
+static bool reads_leaves_before_the_flush(void)
+{
+	return !arch->marks_late && !arch->needs_cache_maintenance;
+}
+
+static void unmap_of_any_size_takes_one_flush(void)
+{
+	const uint64_t tables = 100;
+
+	for (uint64_t i = 0; i < tables; i++)
+		touch(BASE + i * HUGE + PAGE, i % 2 ? SLAT_WRITE : SLAT_READ);
+	map(BASE + tables * HUGE, HUGE + PAGE, SLAT_RW);
+	machine.count.flushes = 0;
+	unmap(BASE + PAGE, (tables + 1) * HUGE);
+
+	assert_int_equal(machine.count.flushes, 1);
+	assert_int_equal(tree_tables(), 1);
+	for (uint64_t i = 1; i < tables; i += 2)
+		assert_true(reported_dirty(BASE + i * HUGE + PAGE));
+}
+
+static void emptied_tables_go_without_a_flush_of_their_own(void)
+{
+	const uint64_t leaves[][2] = {
+		{ BASE + 3 * PAGE, PAGE },
+		{ BASE + HUGE - PAGE, PAGE },
+		{ BASE + HUGE, HUGE },
+		{ BASE, PAGE },
+	};
+
+	for (size_t last = 0; last < COUNT_OF(leaves); last++) {
+		for (size_t i = 0; i < COUNT_OF(leaves); i++)
+			map(leaves[i][0], leaves[i][1], SLAT_RW);
+		machine.count.flushes = 0;
+		for (size_t i = 1; i <= COUNT_OF(leaves); i++) {
+			const uint64_t *leaf = leaves[(last + i) % COUNT_OF(leaves)];
+
+			expect_leaves(leaf[0], leaf[1], leaf[1] == HUGE, SLAT_RW);
+			unmap(leaf[0], leaf[1]);
+		}
+		assert_int_equal(machine.count.flushes, COUNT_OF(leaves));
+		assert_int_equal(tree_tables(), 1);
+	}
+}
+
+static void deferred_flush_serves_tables_too(void)
+{
+	map_small(BASE, 2 * HUGE, SLAT_RW);
+	touch(BASE, SLAT_WRITE);
+	machine.count.flushes = 0;
+	enter(MODE_EXCLUSIVE);
+	for (uint64_t gpa = BASE; gpa < BASE + 2 * HUGE; gpa += HUGE)
+		assert_ok(slat_unmap(me->worker, &SLAT_RANGE(gpa, HUGE), SLAT_DEFER_FLUSH));
+	assert_true(reported_dirty(BASE));
+	assert_int_equal(machine.count.flushes + memory.freed_tables, 0);
+	slat_flush(me->worker);
+	leave();
+	assert_int_equal(machine.count.flushes, 1);
+	assert_int_equal(memory.freed_tables, arch->levels);
 }
 
 static void unmap_reports_exactly_the_used_pages(void)
@@ -109,6 +177,9 @@ const struct test unmap_tests[] = {
 	TEST_IF(unmap_of_whole_leaves_needs_no_table, has_giant_leaves),
 	TEST(unmap_frees_the_tables_that_it_covers),
 	TEST(unmap_of_nothing_changes_nothing),
+	TEST_IF(unmap_of_any_size_takes_one_flush, reads_leaves_before_the_flush),
+	TEST(emptied_tables_go_without_a_flush_of_their_own),
+	TEST_IF(deferred_flush_serves_tables_too, reads_leaves_before_the_flush),
 	TEST(unmap_reports_exactly_the_used_pages),
 	TEST(unmapped_tables_wait_for_a_late_grace_period),
 	TEST(grace_period_may_end_after_the_tree_is_destroyed),

@@ -147,6 +147,34 @@ static void next_fault_finds_that_the_last_ones_table_has_gone(void)
 
 static size_t frozen_steps;
 
+static void map_clean_pages(void)
+{
+	map_small(BASE, HUGE, SLAT_RW);
+	touch(BASE, SLAT_READ);
+}
+
+static void unmap_the_table(void)
+{
+	unmap(BASE, HUGE);
+}
+
+static void write_if_possible(void)
+{
+	guest_can(PROBE, SLAT_WRITE);
+}
+
+/* The model also fails a test that ends with a write unreported. */
+static void table_is_gone(void)
+{
+	expect_unmapped(BASE, HUGE);
+}
+
+static void write_through_the_walk_cache_outlives_an_unmap(void)
+{
+	explore((struct race){ map_clean_pages, unmap_the_table, write_if_possible,
+			       table_is_gone });
+}
+
 static void expect_no_address_unless_present(void)
 {
 	unsigned int level;
@@ -173,6 +201,7 @@ const struct test detach_hazards[] = {
 	TEST(leaf_added_to_a_merged_table_is_accounted_for),
 	TEST_IF(child_added_to_a_merged_table_is_accounted_for, has_giant_leaves),
 	TEST_IF(split_inside_a_merged_table_is_accounted_for, has_giant_leaves),
+	TEST(write_through_the_walk_cache_outlives_an_unmap),
 	TEST(next_fault_finds_that_the_last_ones_table_has_gone),
 	TEST_IF(frozen_entry_names_no_host_page, is_x86),
 	END_OF_TESTS,

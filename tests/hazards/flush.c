@@ -77,7 +77,9 @@ static void removed_leaf_is_flushed_at_its_own_level(void)
 {
 	for (unsigned int level = 0; level <= arch->max_leaf_level; level++) {
 		machine_restart(machine.options);
+		/* Its neighbour keeps the table. */
 		map(BASE, span(level), SLAT_RW);
+		map(BASE + span(level), span(level), SLAT_RW);
 		touch(BASE + span(level) - PAGE, SLAT_WRITE);
 		unmap(BASE, span(level));
 		assert_false(guest_can(BASE + span(level) - PAGE, SLAT_READ));

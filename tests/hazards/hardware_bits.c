@@ -107,7 +107,9 @@ static void late_write_to_a_removed_leaf_is_reported(void)
 		struct slat_range range = SLAT_RANGE(BASE, span(level));
 
 		machine_restart(machine.options);
+		/* Its neighbour keeps the table. */
 		map(BASE, span(level), SLAT_RW);
+		map(BASE + span(level), span(level), SLAT_READ);
 		machine.writes_late = true;
 		enter(MODE_EXCLUSIVE);
 		assert_ok(slat_unmap(me->worker, &range, SLAT_DEFER_FLUSH));
@@ -130,6 +132,7 @@ static void late_bits_do_not_keep_a_hole_from_being_filled(void)
 	struct slat_fault fault = fault_for(BASE, SLAT_READ, 1);
 
 	map(PROBE, PAGE, SLAT_RWX);
+	map(BASE + HUGE - PAGE, PAGE, SLAT_RX);
 	machine.writes_late = true;
 	unmap(PROBE, PAGE);
 	assert_int_not_equal(*last_entry(PROBE, &(unsigned int){ 0 }), machine.empty);

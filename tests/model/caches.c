@@ -2,9 +2,11 @@
 #include "caches.h"
 
 #include "hardware/check.h"
+#include "inspect.h"
 #include "machine.h"
 
 #define MAX_RUNS 4096U
+#define MAX_USED_PAGES 64U
 
 struct run {
 	uint64_t start;
@@ -17,10 +19,72 @@ static struct pages {
 	struct run runs[MAX_RUNS];
 } data, code;
 
+/* Pages that the guest has used, perhaps around the caches, so that the host's lines are stale. */
+static struct used_page {
+	uint64_t gpa;
+	uint64_t hpa;
+} used[MAX_USED_PAGES];
+static size_t used_count;
+
 void caches_reset(void)
 {
 	data.count = 0;
 	code.count = 0;
+	used_count = 0;
+}
+
+static bool is_still_mapped(struct used_page page)
+{
+	unsigned int level;
+	const uint64_t entry = *last_entry(page.gpa, &level);
+	const struct decoded leaf = arch->decode(entry, level);
+
+	return leaf.kind == ENTRY_LEAF && leaf.address + page.gpa % span(level) == page.hpa;
+}
+
+static bool is_in_a_tlb(struct used_page page)
+{
+	for (const struct cpu *cpu = machine.cpus; cpu < machine.cpus + CPU_COUNT; cpu++)
+		for (size_t i = 0; i < cpu->cached; i++)
+			if (cpu->cache[i].entry.kind == ENTRY_LEAF &&
+			    page.gpa - cpu->cache[i].gpa < cpu->cache[i].bytes)
+				return true;
+	return false;
+}
+
+void note_guest_use(uint64_t gpa, uint64_t hpa)
+{
+	const struct used_page page = { block_start(gpa, 0), block_start(hpa, 0) };
+
+	trace_write(used);
+	for (size_t i = used_count; i--;)
+		if (used[i].gpa == page.gpa && used[i].hpa == page.hpa)
+			return;
+	/* A test that sweeps memory is judged by its first pages. */
+	if (used_count < MAX_USED_PAGES)
+		used[used_count++] = page;
+}
+
+/* Cleaning a page that the guest can still reach is in vain: it may write there again. */
+static void forget_unreachable(struct run run)
+{
+	for (size_t i = used_count; i--;) {
+		if (used[i].hpa < run.start || used[i].hpa >= run.end)
+			continue;
+		trace_write(used);
+		trace_read(machine.cpus);
+		if (!is_still_mapped(used[i]) && !is_in_a_tlb(used[i]))
+			used[i] = used[--used_count];
+	}
+}
+
+void expect_unmapped_pages_clean(void)
+{
+	trace_read(used);
+	for (size_t i = 0; i < used_count; i++)
+		require(is_still_mapped(used[i]),
+			"%#" PRIx64 " left the tree, and was not cleaned after its flush",
+			used[i].hpa);
 }
 
 static void add(struct pages *pages, struct run run)
@@ -62,8 +126,10 @@ void maintain_caches(void *caller, struct slat_hpa start, uint64_t bytes, unsign
 	/* What is maintained stays so. */
 	if (tracer)
 		tracer->touch(&data, !holds(&data, run) || !holds(&code, run));
-	if (work & SLAT_CLEAN_DATA)
+	if (work & SLAT_CLEAN_DATA) {
 		add(&data, run);
+		forget_unreachable(run);
+	}
 	if (work & SLAT_INVALIDATE_CODE)
 		add(&code, run);
 }

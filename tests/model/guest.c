@@ -1,8 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 /* The guest's accesses, held against what the host has taken back and what the slots allow. */
+#include "caches.h"
 #include "hardware/check.h"
 #include "machine.h"
 #include "slots.h"
+
+/* After an access, which has left its translation in the TLB. */
+static bool is_cacheable(unsigned int cpu, uint64_t gpa)
+{
+	const struct cached *cached = machine.cpus[cpu].cache;
+
+	while (cached->entry.kind != ENTRY_LEAF || gpa - cached->gpa >= cached->bytes)
+		cached++;
+	return cached->entry.type == SLAT_MEMORY_NORMAL;
+}
 
 bool guest_access(unsigned int cpu, uint64_t gpa, unsigned int access, uint64_t *hpa)
 {
@@ -17,6 +28,8 @@ bool guest_access(unsigned int cpu, uint64_t gpa, unsigned int access, uint64_t 
 		return false;
 	require(!overlaps(machine.released, *hpa, 1),
 		"the guest reached a page that was taken back");
+	if (arch->needs_cache_maintenance && is_cacheable(cpu, gpa))
+		note_guest_use(gpa, *hpa);
 	if (access == SLAT_WRITE)
 		log_guest_write(gpa, *hpa);
 	if (machine.pml.enabled && machine.cpus[cpu].leaves_dirtied != dirtied) {

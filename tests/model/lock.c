@@ -3,6 +3,7 @@
  * The embedder's modes. Whenever the last thread leaves its mode, nothing may be stale. To a
  * tracer, all threads' modes are one place.
  */
+#include "caches.h"
 #include "hardware/check.h"
 #include "inspect.h"
 #include "machine.h"
@@ -53,6 +54,7 @@ void leave(void)
 		/* No other thread is in a mode, so only the guest could change what this sees. */
 		trace_read(machine.cpus);
 		expect_nothing_stale();
+		expect_unmapped_pages_clean();
 	}
 	log_hand_over();
 	grace_poll();

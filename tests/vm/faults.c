@@ -165,11 +165,12 @@ static void refilling_huge_pages_that_the_nx_rule_split_takes_few_faults(void)
 	assert_true(vm_stats().counts.tables <= tables - REFILLED_PAGES);
 	without_tables = read_and_fetch_every_page();
 
-	for (uint64_t hva = HOST; hva < HOST + RAM->bytes; hva += HUGE / 2) {
-		begin_invalidation(hva, HUGE / 2);
-		end_invalidation(hva, HUGE / 2);
+	for (uint64_t hva = HOST; hva < HOST + RAM->bytes; hva += HUGE) {
+		/* The last page keeps its table. */
+		begin_invalidation(hva, HUGE - PAGE);
+		end_invalidation(hva, HUGE - PAGE);
 	}
-	expect_counts(0, 0, 0);
+	expect_counts(REFILLED_PAGES, 0, 0);
 	assert_int_equal(vm_stats().counts.tables, tables);
 	with_tables = read_and_fetch_every_page();
 

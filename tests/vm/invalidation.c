@@ -18,7 +18,8 @@ static void invalidation_unmaps_every_alias_with_one_flush(void)
 	machine.count.flushes = 0;
 	memory.allocations = 0;
 	replace_pages(HOST + 2 * PAGE, PAGE, 0);
-	assert_int_equal(machine.count.flushes, 1);
+	/* Each alias is flushed before its cache lines are cleaned. */
+	assert_int_equal(machine.count.flushes, arch->needs_cache_maintenance ? 2 : 1);
 	assert_int_equal(memory.allocations, 0);
 	expect_unmapped(BASE + HUGE + PAGE, PAGE);
 	expect_counts(4, 0, 0);

@@ -102,6 +102,37 @@ static void eager_split_that_runs_out_leaves_the_rest_to_faults(void)
 	expect_log(RAM, PAGES(2 * HUGE / PAGE));
 }
 
+/* The host's grace periods end only when the VM waits for one, as lazy ones do. */
+static void tables_that_await_a_grace_period_are_bounded(void)
+{
+	const uint64_t blocks = 48;
+
+	add_ram(PAGE, 0);
+	add_slot(0, blocks * HUGE, HOST + GIANT, 0);
+	hold_grace_periods(true);
+	for (unsigned int round = 0; round < 8; round++) {
+		for (uint64_t gpa = 0; gpa < blocks * HUGE; gpa += HUGE)
+			use(gpa, SLAT_WRITE);
+		/* All at once, and then a few at a time. */
+		replace_pages(HOST + GIANT, (round < 4 ? blocks : 16) * HUGE, 0);
+	}
+	assert_in_range(memory.most_live_tables, blocks,
+			blocks + arch->levels + SLAT_AGENT_TABLES + 32);
+	hold_grace_periods(false);
+}
+
+/* A fault that ran out of memory has linked tables, and mapped nothing. */
+static void invalidation_that_removes_nothing_takes_no_flush(void)
+{
+	add_ram(GIANT, 0);
+	memory.table_limit = arch->levels - 1;
+	assert_result(vm_fault(BASE, SLAT_READ), SLAT_NO_MEMORY);
+	memory.table_limit = 0;
+	machine.count.flushes = 0;
+	replace_pages(HOST, GIANT, 0);
+	assert_int_equal(machine.count.flushes, 0);
+}
+
 static void use_a_page_of_each_table(void)
 {
 	for (const struct slot *slot = slots; slot->bytes; slot++)
@@ -149,6 +180,8 @@ const struct test vm_memory_tests[] = {
 	TEST(fault_survives_each_failure_of_one_table),
 	TEST(pool_that_is_too_small_gives_no_memory_and_a_valid_tree),
 	TEST(eager_split_that_runs_out_leaves_the_rest_to_faults),
+	TEST(tables_that_await_a_grace_period_are_bounded),
+	TEST(invalidation_that_removes_nothing_takes_no_flush),
 	TEST(worst_case_is_reached_and_is_enough),
 	END_OF_TESTS,
 };
