@@ -196,10 +196,38 @@ static inline void cond_resched_rwlock_write(rwlock_t *lock)
 	write_lock(lock);
 }
 
-#define INIT_WORK(work, function) ((void)(*(work) = (struct work_struct){ .func = (function) }))
-#define queue_work(queue, work) queue_unbound_work(work)
-#define flush_work(work) rcu_barrier()
-#define synchronize_rcu_expedited synchronize_rcu
+/* Only the end of a VM frees what waits in a queue, so delayed work never runs. */
+struct work_struct {
+	void (*func)(struct work_struct *work);
+};
+
+struct delayed_work {
+	struct work_struct work;
+};
+
+#define HZ 250
+#define INIT_DELAYED_WORK(delayed, function) ((void)((delayed)->work.func = (function)))
+#define queue_delayed_work(queue, delayed, delay) ((void)READ_ONCE((delayed)->work.func))
+#define cancel_delayed_work_sync(delayed) task_may_sleep("wait for work")
+
+/* No other thread is in a critical section when a row waits for a grace period. */
+struct rcu_gp_oldstate {
+	bool over;
+};
+
+static inline void get_state_synchronize_rcu_full(struct rcu_gp_oldstate *state)
+{
+	smp_mb();
+	state->over = true;
+}
+
+static inline void cond_synchronize_rcu_full(struct rcu_gp_oldstate *state)
+{
+	BUG_ON(!state->over);
+}
+
+#define poll_state_synchronize_rcu_full(state) ((state)->over)
+#define cond_synchronize_rcu_expedited_full cond_synchronize_rcu_full
 
 #define rcu_dereference READ_ONCE
 #define rcu_dereference_raw READ_ONCE

@@ -52,17 +52,6 @@ void call_rcu(struct rcu_head *head, void (*func)(struct rcu_head *head));
 /* Runs every callback. Other threads must have finished, which makes the grace period free. */
 void rcu_barrier(void);
 
-/* Work runs when the thread that queued it next waits for its callbacks, as they do. */
-struct work_struct {
-	struct rcu_head head;
-	void (*func)(struct work_struct *work);
-	bool pending;
-};
-
-void queue_unbound_work(struct work_struct *work);
-/* No other thread is in a critical section while a row waits for one. */
-void synchronize_rcu(void);
-
 void count_flush(void);
 
 static inline bool need_resched(void)

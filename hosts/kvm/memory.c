@@ -90,77 +90,91 @@ static struct slat_table *find_table(void *kvm, struct slat_hpa address)
  * Batches wait in a queue of the VM's own, not in call_rcu()'s. Linux may put callbacks off for
  * seconds, and the tables stay charged to the VMM meanwhile. From this queue, a vCPU that needs
  * tables can free them itself.
+ *
+ * The rest is freed in the background, one or two of these periods later. Any sooner, and that
+ * would take them from a vCPU that is refilling: the charge would then sit in another CPU's cache,
+ * where the vCPU's cgroup cannot use it.
  */
-enum {
-	NEXT_BATCH,
-	/* The value of slat_kvm_expiry.queued once this batch had joined. */
-	QUEUED_THROUGH,
-};
+#define EXPIRY_PERIOD (HZ / 20)
+
+static_assert(sizeof(struct rcu_gp_oldstate) <= sizeof_field(struct slat_table, host_data));
+
+/* Its first table stands for a batch. KVM's own list of NX pages never holds one of slat's. */
+#define expiry_link possible_nx_huge_page_link
+
+static struct rcu_gp_oldstate *rcu_state_of(struct kvm_mmu_page *batch)
+{
+	return (struct rcu_gp_oldstate *)slat_kvm_table(batch)->host_data;
+}
+
+static u64 count_tables(const struct slat_table *batch)
+{
+	u64 tables = 0;
+
+	for (; batch; batch = batch->next)
+		tables++;
+	return tables;
+}
 
 static void after_grace_period(void *kvm, struct slat_table *batch)
 {
 	struct slat_kvm_expiry *expiry = &slat_kvm_vm(kvm)->expiry;
-	u64 tables = 0;
+	struct kvm_mmu_page *sp = slat_kvm_page(batch);
+	const u64 tables = count_tables(batch);
 
-	for (const struct slat_table *table = batch; table; table = table->next)
-		tables++;
-
+	get_state_synchronize_rcu_full(rcu_state_of(sp));
 	spin_lock(&expiry->lock);
+	list_add_tail(&sp->expiry_link, &expiry->batches);
 	WRITE_ONCE(expiry->queued, expiry->queued + tables);
-	batch->host_data[NEXT_BATCH] = NULL;
-	batch->host_data[QUEUED_THROUGH] = (void *)expiry->queued;
-	if (expiry->oldest)
-		expiry->newest->host_data[NEXT_BATCH] = batch;
-	else
-		expiry->oldest = batch;
-	expiry->newest = batch;
 	spin_unlock(&expiry->lock);
-	queue_work(system_unbound_wq, &expiry->work);
+	queue_delayed_work(system_unbound_wq, &expiry->work, EXPIRY_PERIOD);
 }
 
-/* The count is read first, so the grace period begins after each of those tables was unlinked. */
-static void wait_for_readers(struct slat_kvm_expiry *expiry, void (*synchronize)(void))
+/*
+ * Frees the oldest batch, or else waits for its grace period. It stays in the queue meanwhile, so
+ * that a vCPU never waits behind a slower thread. Returns how many tables it freed.
+ */
+static u64 free_oldest_or_wait(struct slat_kvm_expiry *expiry,
+			       void (*wait)(struct rcu_gp_oldstate *state))
 {
-	u64 queued;
-
-	spin_lock(&expiry->lock);
-	queued = expiry->queued;
-	spin_unlock(&expiry->lock);
-
-	synchronize();
-
-	spin_lock(&expiry->lock);
-	expiry->expired = max(expiry->expired, queued);
-	spin_unlock(&expiry->lock);
-}
-
-/* Frees the oldest batch if its grace period is over. Returns how many tables that was. */
-static u64 free_expired_batch(struct slat_kvm_expiry *expiry)
-{
-	struct slat_table *batch;
+	struct rcu_gp_oldstate state;
+	struct kvm_mmu_page *sp;
 	u64 tables = 0;
 
 	spin_lock(&expiry->lock);
-	batch = expiry->oldest;
-	if (expiry->freed < expiry->expired) {
-		tables = (u64)batch->host_data[QUEUED_THROUGH] - expiry->freed;
-		expiry->oldest = batch->host_data[NEXT_BATCH];
+	sp = list_first_entry_or_null(&expiry->batches, struct kvm_mmu_page, expiry_link);
+	if (sp)
+		state = *rcu_state_of(sp);
+	if (sp && poll_state_synchronize_rcu_full(&state)) {
+		list_del(&sp->expiry_link);
+		tables = count_tables(slat_kvm_table(sp));
 		WRITE_ONCE(expiry->freed, expiry->freed + tables);
 	}
 	spin_unlock(&expiry->lock);
 
 	if (tables)
-		slat_tables_expired(batch);
+		slat_tables_expired(slat_kvm_table(sp));
+	else if (sp)
+		wait(&state);
 	return tables;
+}
+
+static void free_through(struct slat_kvm_expiry *expiry, u64 total)
+{
+	while (READ_ONCE(expiry->freed) < total) {
+		free_oldest_or_wait(expiry, cond_synchronize_rcu_full);
+		cond_resched();
+	}
 }
 
 static void expire_in_background(struct work_struct *work)
 {
-	struct slat_kvm_expiry *expiry = container_of(work, struct slat_kvm_expiry, work);
+	struct slat_kvm_expiry *expiry = container_of(work, struct slat_kvm_expiry, work.work);
 
-	wait_for_readers(expiry, synchronize_rcu);
-	while (free_expired_batch(expiry))
-		cond_resched();
+	free_through(expiry, expiry->overdue);
+	expiry->overdue = READ_ONCE(expiry->queued);
+	if (READ_ONCE(expiry->freed) < expiry->overdue)
+		queue_delayed_work(system_unbound_wq, &expiry->work, EXPIRY_PERIOD);
 }
 
 static bool has_too_many(const struct slat_kvm_expiry *expiry)
@@ -169,20 +183,16 @@ static bool has_too_many(const struct slat_kvm_expiry *expiry)
 }
 
 /*
- * Frees as many as the caller can allocate and no more, so a vCPU never pays for a whole large
- * unmap. One expedited grace period, of microseconds, covers all that is queued by then.
+ * Frees about as many as the caller can allocate, so a vCPU never pays for a whole large unmap. If
+ * it has to wait, one expedited grace period covers all that is queued by then.
  */
 void slat_kvm_limit_expiring_tables(struct kvm *kvm)
 {
 	struct slat_kvm_expiry *expiry = &slat_kvm_vm(kvm)->expiry;
+	u64 freed = 0;
 
-	for (u64 freed = 0; freed < SLAT_KVM_MAX_REFILL && has_too_many(expiry);) {
-		u64 tables = free_expired_batch(expiry);
-
-		if (!tables)
-			wait_for_readers(expiry, synchronize_rcu_expedited);
-		freed += tables;
-	}
+	while (freed < SLAT_KVM_MAX_REFILL && has_too_many(expiry))
+		freed += free_oldest_or_wait(expiry, cond_synchronize_rcu_expedited_full);
 }
 
 void slat_kvm_init_expiry(struct kvm *kvm)
@@ -190,13 +200,16 @@ void slat_kvm_init_expiry(struct kvm *kvm)
 	struct slat_kvm_expiry *expiry = &slat_kvm_vm(kvm)->expiry;
 
 	spin_lock_init(&expiry->lock);
-	INIT_WORK(&expiry->work, expire_in_background);
+	INIT_LIST_HEAD(&expiry->batches);
+	INIT_DELAYED_WORK(&expiry->work, expire_in_background);
 }
 
-/* Each batch queued the work again, and nothing adds batches any more. */
 void slat_kvm_finish_expiry(struct kvm *kvm)
 {
-	flush_work(&slat_kvm_vm(kvm)->expiry.work);
+	struct slat_kvm_expiry *expiry = &slat_kvm_vm(kvm)->expiry;
+
+	cancel_delayed_work_sync(&expiry->work);
+	free_through(expiry, expiry->queued);
 }
 
 /* Whoever froze an entry holds mmu_lock, and so is running. */

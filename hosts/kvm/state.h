@@ -21,13 +21,12 @@
 /* Batches of tables that await a grace period, oldest first. See memory.c. */
 struct slat_kvm_expiry {
 	spinlock_t lock;
-	struct slat_table *oldest;
-	struct slat_table *newest;
-	/* Running totals of tables: ever queued, past their grace period, and freed. */
+	struct list_head batches;
+	/* Running totals of tables: ever queued, taken to be freed, and queued a period ago. */
 	u64 queued;
-	u64 expired;
 	u64 freed;
-	struct work_struct work;
+	u64 overdue;
+	struct delayed_work work;
 };
 
 struct slat_kvm_vm {
