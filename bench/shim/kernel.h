@@ -196,19 +196,11 @@ static inline void cond_resched_rwlock_write(rwlock_t *lock)
 	write_lock(lock);
 }
 
-/* Only the end of a VM frees what waits in a queue, so delayed work never runs. */
-struct work_struct {
-	void (*func)(struct work_struct *work);
-};
-
-struct delayed_work {
-	struct work_struct work;
-};
-
 #define HZ 250
+#define get_jiffies_64() 1UL
 #define INIT_DELAYED_WORK(delayed, function) ((void)((delayed)->work.func = (function)))
-#define queue_delayed_work(queue, delayed, delay) ((void)READ_ONCE((delayed)->work.func))
-#define cancel_delayed_work_sync(delayed) task_may_sleep("wait for work")
+#define queue_delayed_work(queue, delayed, delay) queue_as_callback(&(delayed)->work)
+#define cancel_delayed_work_sync(delayed) rcu_barrier()
 
 /* No other thread is in a critical section when a row waits for a grace period. */
 struct rcu_gp_oldstate {

@@ -68,6 +68,20 @@ void rcu_barrier(void)
 	}
 }
 
+static void run_work(struct rcu_head *head)
+{
+	struct work_struct *work = (struct work_struct *)head;
+
+	__atomic_store_n(&work->pending, false, __ATOMIC_RELAXED);
+	work->func(work);
+}
+
+void queue_as_callback(struct work_struct *work)
+{
+	if (!__atomic_exchange_n(&work->pending, true, __ATOMIC_SEQ_CST))
+		call_rcu(&work->head, run_work);
+}
+
 void count_flush(void)
 {
 	this_task.effects.flushes++;

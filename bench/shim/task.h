@@ -52,6 +52,19 @@ void call_rcu(struct rcu_head *head, void (*func)(struct rcu_head *head));
 /* Runs every callback. Other threads must have finished, which makes the grace period free. */
 void rcu_barrier(void);
 
+/* Work runs among the callbacks, so a row's time includes what it leaves to the background. */
+struct work_struct {
+	struct rcu_head head;
+	void (*func)(struct work_struct *work);
+	bool pending;
+};
+
+struct delayed_work {
+	struct work_struct work;
+};
+
+void queue_as_callback(struct work_struct *work);
+
 void count_flush(void);
 
 static inline bool need_resched(void)

@@ -67,8 +67,10 @@ static bool should_yield(void *caller)
 		return true;
 	if (!rwlock_is_contended(&call->kvm->mmu_lock))
 		return false;
-	return !slat_flush_is_pending(&call->worker) || slat_is_retired(call->worker.tree) ||
-	       ++call->costly_offers % SLAT_BATCH_TABLES == 0;
+	if (!call->flush_owed &&
+	    (!slat_flush_is_pending(&call->worker) || slat_is_retired(call->worker.tree)))
+		return true;
+	return ++call->costly_offers % SLAT_BATCH_TABLES == 0;
 }
 
 void slat_kvm_unlock(struct slat_kvm_call *call)

@@ -191,8 +191,13 @@ void slat_kvm_limit_expiring_tables(struct kvm *kvm)
 	struct slat_kvm_expiry *expiry = &slat_kvm_vm(kvm)->expiry;
 	u64 freed = 0;
 
-	while (freed < SLAT_KVM_MAX_REFILL && has_too_many(expiry))
-		freed += free_oldest_or_wait(expiry, cond_synchronize_rcu_expedited_full);
+	while (freed < SLAT_KVM_MAX_REFILL && has_too_many(expiry)) {
+		const u64 tables = free_oldest_or_wait(expiry, cond_synchronize_rcu_expedited_full);
+
+		if (!tables)
+			WRITE_ONCE(expiry->refilling_until, get_jiffies_64() + HZ);
+		freed += tables;
+	}
 }
 
 void slat_kvm_init_expiry(struct kvm *kvm)

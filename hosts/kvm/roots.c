@@ -22,6 +22,8 @@ void kvm_mmu_uninit_tdp_mmu(struct kvm *kvm)
 	kvm_tdp_mmu_invalidate_all_roots(kvm);
 	kvm_tdp_mmu_zap_invalidated_roots(kvm);
 
+	/* For KVM's own callbacks, such as the APIC map's: nothing else keeps kvm.ko for them. */
+	rcu_barrier();
 	/* Expiring tables update the VM's counts. */
 	slat_kvm_finish_expiry(kvm);
 	WARN_ON(!list_empty(&kvm->arch.tdp_mmu_roots) || atomic64_read(&kvm->arch.tdp_mmu_pages));

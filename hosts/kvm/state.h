@@ -27,6 +27,8 @@ struct slat_kvm_expiry {
 	u64 freed;
 	u64 overdue;
 	struct delayed_work work;
+	/* In jiffies. See slat_kvm_is_refilling(). */
+	u64 refilling_until;
 };
 
 struct slat_kvm_vm {
@@ -80,6 +82,16 @@ void slat_kvm_finish_expiry(struct kvm *kvm);
 
 /* Unlocked, before allocating tables. If too many await a grace period, frees some of them. */
 void slat_kvm_limit_expiring_tables(struct kvm *kvm);
+
+/*
+ * Whether a vCPU has had to wait for a grace period in the last second. The guest is then refilling
+ * what the host unmaps, and invalidations keep their emptied tables, as stock KVM always does. That
+ * makes the wait rare: it interrupts every busy CPU, or takes milliseconds with rcu_normal=1.
+ */
+static inline bool slat_kvm_is_refilling(struct kvm *kvm)
+{
+	return get_jiffies_64() < READ_ONCE(slat_kvm_vm(kvm)->expiry.refilling_until);
+}
 
 /* The cached tables of all the VM's vCPUs. May sleep. */
 size_t slat_kvm_cached_tables(struct kvm *kvm);

@@ -22,8 +22,11 @@ void slat_flush(struct slat_worker *worker)
 	const uint64_t end = pending->end;
 	struct slat_flush flush;
 
-	if (!slat_hand_over_flush(worker))
+	if (!slat_hand_over_flush(worker)) {
+		/* If there are any, the tree was retired since, and that flushed it. */
+		slat_free_drained(worker);
 		return;
+	}
 	flush.range = SLAT_RANGE(pending->start, end - pending->start);
 	flush.tables = pending->tables;
 	/* A split in place is not flushed, so a small leaf may be cached as a huge one. */

@@ -123,7 +123,8 @@ static struct slat_place highest_entry_to_remove(const struct slat_walk *walk)
 	const struct slat_tree *tree = walk->worker->tree;
 	struct slat_place place = walk->place;
 
-	if (slat_is_retired(tree) || (walk->flags & SLAT_UNMAP_TO_REPLACE))
+	if (slat_is_retired(tree) ||
+	    (walk->flags & (SLAT_UNMAP_TO_REPLACE | SLAT_UNMAP_KEEP_TABLES)))
 		return place;
 	for (unsigned int count = walk->count;
 	     place.level < slat_top_level(tree) && is_otherwise_empty(&tree->format, &place, count);
@@ -204,6 +205,11 @@ static void remove_step(struct slat_walk *walk)
 		slat_walk_forget_path(walk);
 }
 
+static bool keeps_tables(const struct slat_walk *walk)
+{
+	return (walk->flags & SLAT_UNMAP_KEEP_TABLES) && !slat_is_retired(walk->worker->tree);
+}
+
 static enum slat_result remove_leaves(struct slat_walk *walk)
 {
 	struct slat_worker *worker = walk->worker;
@@ -219,7 +225,8 @@ static enum slat_result remove_leaves(struct slat_walk *walk)
 			slat_walk_widen_over_holes(walk);
 			slat_walk_advance(walk);
 			walk->floor = 1;
-		} else if (crosses_edge && slat_is_table(format, place->entry, place->level)) {
+		} else if ((crosses_edge || keeps_tables(walk)) &&
+			   slat_is_table(format, place->entry, place->level)) {
 			walk->floor = 0;
 		} else if (crosses_edge && !(walk->flags & SLAT_UNMAP_WHOLE_LEAVES) &&
 			   !slat_is_retired(worker->tree)) {
@@ -259,7 +266,8 @@ enum slat_result slat_unmap_valid_range(struct slat_worker *worker, struct slat_
 	slat_walk_begin(&walk, worker, *range, 1, flags);
 	result = remove_leaves(&walk);
 	*range = slat_walk_rest(&walk);
-	remove_upper_tables(&walk, range->start.value);
+	if (!keeps_tables(&walk))
+		remove_upper_tables(&walk, range->start.value);
 	slat_walk_end(&walk);
 	return result;
 }
@@ -276,7 +284,8 @@ enum slat_result slat_unmap(struct slat_worker *worker, struct slat_range *range
 enum slat_result slat_invalidate(struct slat_worker *worker, struct slat_range range,
 				 unsigned int flags)
 {
-	enum slat_result result = slat_check_range(worker->tree, range, flags, 0);
+	enum slat_result result =
+		slat_check_range(worker->tree, range, flags, SLAT_UNMAP_KEEP_TABLES);
 
 	flags |= SLAT_UNMAP_WHOLE_LEAVES | SLAT_UNMAP_TO_INVALIDATE | SLAT_DEFER_FLUSH;
 	return result == SLAT_OK ? slat_unmap_valid_range(worker, &range, flags) : result;

@@ -8,6 +8,8 @@
 #define SLAT_UNMAP_TO_REPLACE 0x10000U
 /* Tables that map nothing go only along with a flush that is due anyway. */
 #define SLAT_UNMAP_TO_INVALIDATE 0x20000U
+/* Only leaves go, unless the tree is retired. */
+#define SLAT_UNMAP_KEEP_TABLES 0x40000U
 
 /* slat_unmap() without its checks, and with the flags above. */
 enum slat_result slat_unmap_valid_range(struct slat_worker *worker, struct slat_range *range,
@@ -15,7 +17,7 @@ enum slat_result slat_unmap_valid_range(struct slat_worker *worker, struct slat_
 
 /*
  * Exclusive. Unmaps for a host invalidation: it needs no table, defers its flush, and gathers none
- * unless it removes a leaf. @flags may be SLAT_NO_YIELD.
+ * unless it removes a leaf. @flags may have SLAT_NO_YIELD and SLAT_UNMAP_KEEP_TABLES.
  */
 enum slat_result slat_invalidate(struct slat_worker *worker, struct slat_range range,
 				 unsigned int flags);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* slat_unmap() */
+#include "tree/unmap.h"
 #include "suite.h"
 
 static int64_t tree_tables(void)
@@ -108,6 +109,23 @@ static void emptied_tables_go_without_a_flush_of_their_own(void)
 	}
 }
 
+static void invalidation_can_keep_its_tables(void)
+{
+	int64_t tables;
+
+	map_small(BASE, 2 * HUGE, SLAT_RW);
+	map(BASE + 2 * HUGE, HUGE, SLAT_RW);
+	touch(BASE + HUGE, SLAT_WRITE);
+	tables = tree_tables();
+	enter(MODE_EXCLUSIVE);
+	assert_ok(slat_invalidate(me->worker, SLAT_RANGE(0, GUEST_BYTES), SLAT_UNMAP_KEEP_TABLES));
+	slat_flush(me->worker);
+	leave();
+	expect_counts(0, 0, 0);
+	assert_int_equal(tree_tables(), tables);
+	assert_true(reported_dirty(BASE + HUGE));
+}
+
 static void deferred_flush_serves_tables_too(void)
 {
 	map_small(BASE, 2 * HUGE, SLAT_RW);
@@ -180,6 +198,7 @@ const struct test unmap_tests[] = {
 	TEST_IF(unmap_of_any_size_takes_one_flush, reads_leaves_before_the_flush),
 	TEST(emptied_tables_go_without_a_flush_of_their_own),
 	TEST_IF(deferred_flush_serves_tables_too, reads_leaves_before_the_flush),
+	TEST(invalidation_can_keep_its_tables),
 	TEST(unmap_reports_exactly_the_used_pages),
 	TEST(unmapped_tables_wait_for_a_late_grace_period),
 	TEST(grace_period_may_end_after_the_tree_is_destroyed),
