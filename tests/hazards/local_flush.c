@@ -99,7 +99,7 @@ static void map_reaches_every_cpu_with_one_flush_at_most(void)
 	struct slat_mapping mapping = mapping_for(PROBE, 2 * span(1), SLAT_READ);
 
 	deny_on_every_cpu(SLAT_READ);
-	fill_cache(2 * arch->levels);
+	fill_cache(arch->levels + 2);
 	assert_ok(EXCLUSIVE(slat_map(me->worker, &mapping, 0)));
 	expect_every_cpu_gets_through(SLAT_READ);
 	assert_int_equal(machine.count.flushes, arch->caches_absence);
