@@ -13,11 +13,13 @@ volatile uint8_t *const arch_uart = (uint8_t *)0x10000000;
 uint64_t first_hart;
 
 void second_cpu(void);
+extern void (*second_entry)(void);
 
 void arch_start_second_cpu(void (*entry)(void))
 {
-	require(!sbi(SBI_HART_STATE, SBI_HART_START, !first_hart, (uintptr_t)second_cpu,
-		     (uintptr_t)entry),
+	__atomic_store_n(&second_entry, entry, __ATOMIC_RELAXED);
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	require(!sbi(SBI_HART_STATE, SBI_HART_START, !first_hart, (uintptr_t)second_cpu),
 		"there is no second CPU");
 }
 

@@ -15,6 +15,9 @@
 	.section .text.start, "ax"
 	.globl	start
 start:
+	/* The firmware may let the second hart go before it has stored where to, and it comes here. */
+	ld	t0, second_entry
+	bnez	t0, second_cpu
 	lla	sp, first_stack_top
 	on_trap	host_trap
 	mv	s0, a0
@@ -26,12 +29,19 @@ start:
 	sd	s0, first_hart, t0
 	tail	metal_main
 
-	/* The firmware passes the function to run in a1. */
 	.globl	second_cpu
 second_cpu:
 	lla	sp, second_stack_top
 	on_trap	host_trap
-	jr	a1
+	ld	t0, second_entry
+	jr	t0
+
+	/* Not in .bss, which is read here before it has been cleared. */
+	.data
+	.balign	8
+	.globl	second_entry
+second_entry:
+	.quad	0
 
 	.text
 	.balign	4
