@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The front door. Each target installs the Debian packages that it lacks.
 
-LIB_PACKAGES := gcc libc6-dev binutils meson ninja-build pkg-config liburcu-dev libnuma-dev \
+LIB_PACKAGES := gcc libc6-dev binutils meson ninja-build pkg-config libnuma-dev \
 	libjansson-dev gnuplot-nox help2man
 CHECK_PACKAGES := $(LIB_PACKAGES) libcmocka-dev jq man-db
 LINT_PACKAGES := $(CHECK_PACKAGES) clang-format clang-tidy shellcheck

@@ -3,7 +3,7 @@
 # BENCH holds options, as in: make bench BENCH='--rows fault,split --guest 4G'
 
 BENCH_PACKAGES := gcc libc6-dev linux-libc-dev make binutils patch libjansson-dev \
-	liburcu-dev libnuma-dev
+	libnuma-dev
 BENCH_LINUX := build/bench/linux
 
 # What every side, and the shim under it, is compiled with: the kernel's code generation.
@@ -109,9 +109,10 @@ build/bench/$(1)/vm.o: $(call bench-objects,$(1)/common,bench/sides/vm.c $(BENCH
 build/bench/$(1)/bench: build/bench/$(1)/harness/bench/main.o
 build/bench/$(1)/sabotage: build/bench/$(1)/harness/bench/tests/sabotage.o
 build/bench/$(1)/bench build/bench/$(1)/sabotage: $(call bench-objects,$(1)/common,$(BENCH_MACHINE)) \
+		$(call bench-objects,$(1)/common,$(BENCH_POSIX) $(BENCH_ENGINE)) \
 		$(addprefix build/bench/$(1)/,stock.o library.o module.o vm.o) \
 		$(call bench-objects,$(1)/harness,$(BENCH_HARNESS))
-	@gcc -no-pie -pthread $$(BENCH_VARIANT_FLAGS) -o $$@ $$^ -ljansson -lurcu-bp -lnuma -lm
+	@gcc -no-pie -pthread $$(BENCH_VARIANT_FLAGS) -o $$@ $$^ -ljansson -lnuma -lm
 endef
 
 build/bench/timed/%: BENCH_STRING_FUNCTIONS := --redefine-sym memset=kernel_memset \

@@ -6,7 +6,7 @@ FUZZ_SECONDS ?= 30
 # Empty means all.
 FUZZ_TARGETS ?=
 
-FUZZ_PACKAGES := clang libclang-rt-dev libc6-dev libcmocka-dev libjansson-dev liburcu-dev \
+FUZZ_PACKAGES := clang libclang-rt-dev libc6-dev libcmocka-dev libjansson-dev \
 	libnuma-dev gnuplot-nox
 FUZZ_FLAGS := -std=gnu11 -D_GNU_SOURCE -DSLAT_PAUSE_POINTS -DSLAT_VERSION='"fuzzed"' -Iinclude \
 	-Isrc -Itests -Icli -Ihosts/posix/include -Ihosts/block/include -Wall -Werror
@@ -44,7 +44,7 @@ build/fuzz/command: FUZZ_WRAPPED := canvas_draw kvm_open output_check output_sav
 	pinning_try_reserve results_create show_progress subject_find topology_enter
 $(FUZZ_PROGRAMS): $(call fuzz-objects,$(FUZZ_SHARED))
 	@clang $(FUZZ_SANITIZERS) -fsanitize=fuzzer $(FUZZ_WRAPPED:%=-Wl,--wrap=%) -o $@ $^ \
-		-lcmocka -ljansson -lurcu-bp -lnuma -lm
+		-lcmocka -ljansson -lnuma -lm
 
 test-fuzz:
 	@$(MAKE_ON_ALL_CORES) $(FUZZ_PROGRAMS)

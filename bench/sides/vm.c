@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The whole fault call, on hosts/posix as it ships: the lockless attempt, the slot and host
- * look-ups, its lock, liburcu and its allocator. It can only fault.
+ * look-ups, its lock and its allocator. It can only fault.
  */
 #include <stdlib.h>
 

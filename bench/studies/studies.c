@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "studies/study.h"
 
-extern const struct study bookkeeping_study, vast_guest_study, scaling_study;
+extern const struct study bookkeeping_study, vast_guest_study, scaling_study, slots_study;
 
 const struct study *const studies[] = {
+	&bookkeeping_study, &vast_guest_study, &scaling_study, &slots_study, NULL,
 };
