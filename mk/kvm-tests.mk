@@ -39,7 +39,8 @@ compare: lab-base kvm $(WORKLOADS)
 	@tests/kvm/compare/test-judge
 	@tests/kvm/compare/run
 
-soak-kvm: lab-debug $(KVM_TESTS)
+soak-kvm: lab lab-debug $(KVM_TESTS)
+	tests/kvm/platforms
 	tests/kvm/run --kvm $(KVM) --kernel debug --race-seconds 10 --timeout 3600
 
 soak-overcommit: soak-memcached selftests

@@ -245,5 +245,6 @@ enum slat_result slat_fault(struct slat_worker *worker, const struct slat_fault 
 					 base_leaf_for(tree, fault) | fault->hpa.value)))
 		return handle_any_fault(worker, fault);
 	slat_count_leaves(worker, 0, 1);
+	slat_walker_barrier();
 	return SLAT_OK;
 }

@@ -188,6 +188,10 @@ static void walkers_see_what_a_fault_maps_and_fills(void)
 	fault.flags = SLAT_FAULT_LOGGED;
 	assert_ok(handle_fault(fault));
 	assert_int_equal(unseen_stores, 0);
+
+	unmap(PROBE, PAGE);
+	assert_ok(handle_fault(fault_for(PROBE, SLAT_READ, 0)));
+	assert_int_equal(unseen_stores, 0);
 }
 
 static void walkers_see_a_new_root_empty(void)

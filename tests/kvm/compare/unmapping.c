@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* The host takes memory back. */
+#include <unistd.h>
+
 #include "workload.h"
 
 /* Of a phase that is one long invalidation: see phase_begin(). */
 #define REPEATS 5
 #define ALIASES 3
+/* slat keeps the tables of a guest that refills them at once, and freeing is the harder case. */
+#define TABLES_FREED_MICROSECONDS 300000
 
 static struct ram *small_blocks(size_t blocks)
 {
@@ -43,6 +47,7 @@ static void scratch_reset(void)
 		ram_discard(ram, 0, ram->pages);
 		phase_end();
 		expect_all_unmapped(ram);
+		usleep(TABLES_FREED_MICROSECONDS);
 	}
 }
 
@@ -91,6 +96,7 @@ static void aliased_slots(void)
 		ram_discard(ram, 0, ram->pages);
 		phase_end();
 		expect_all_unmapped(ram);
+		usleep(TABLES_FREED_MICROSECONDS);
 	}
 }
 
