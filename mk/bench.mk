@@ -27,7 +27,7 @@ BENCH_HARNESS := $(filter-out bench/main.c,$(wildcard bench/*.c bench/rows/*.c b
 BENCH_MACHINE := bench/shim/lock.c bench/shim/memory.c bench/shim/string.c bench/shim/task.c
 BENCH_AROUND_KVM := bench/shim/kernel.c bench/shim/kvm.c bench/sides/kvm.c bench/sides/kvm_vm.c
 BENCH_AROUND_LIBRARY := bench/sides/library.c bench/sides/library_host.c
-BENCH_ENGINE := $(wildcard src/*.c src/*/*.c)
+BENCH_ENGINE := $(strip $(file <src/sources))
 BENCH_POSIX := $(wildcard hosts/posix/*.c)
 BENCH_PORT := $(wildcard hosts/kvm/*.c)
 

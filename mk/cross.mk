@@ -9,7 +9,7 @@ CROSS_FLAGS := -std=gnu11 -D_GNU_SOURCE -DSLAT_PAUSE_POINTS -Iinclude -Isrc -Ite
 CROSS_CMOCKA_FLAGS := -w -I$(CROSS_CMOCKA)/include $(addprefix -DHAVE_,SIGNAL_H STRINGS_H \
 	INTTYPES_H STRSIGNAL SIGLONGJMP GCC_THREAD_LOCAL_STORAGE)
 
-CROSS_SHARED := $(wildcard src/*.c src/*/*.c tests/hardware/*.c) $(CROSS_CMOCKA)/src/cmocka.c
+CROSS_SHARED := $(strip $(file <src/sources)) $(wildcard tests/hardware/*.c) $(CROSS_CMOCKA)/src/cmocka.c
 CROSS_MODEL := tests/main.c $(wildcard $(patsubst %,tests/%/*.c,model conformance hazards vm random))
 CROSS_STRESS := $(wildcard tests/stress/*.c)
 

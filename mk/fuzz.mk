@@ -13,7 +13,7 @@ FUZZ_FLAGS := -std=gnu11 -D_GNU_SOURCE -DSLAT_PAUSE_POINTS -DSLAT_VERSION='"fuzz
 FUZZ_SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 FUZZ_OWN := $(wildcard tests/fuzz/*.c tests/fuzz/*/*.c)
-FUZZ_SHARED := tests/fuzz/main.c $(wildcard src/*.c src/*/*.c tests/hardware/*.c)
+FUZZ_SHARED := tests/fuzz/main.c $(strip $(file <src/sources)) $(wildcard tests/hardware/*.c)
 FUZZ_POSIX := $(wildcard hosts/posix/*.c) tests/hosts/support.c
 FUZZ_CLI := $(wildcard cli/*.c cli/*/*.c cli/*/*/*.c)
 FUZZ_PROGRAMS := $(addprefix build/fuzz/,engine reclaim command)

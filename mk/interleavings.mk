@@ -6,7 +6,7 @@ SEARCH_FLAGS := -std=gnu11 -D_GNU_SOURCE -DSLAT_PAUSE_POINTS -DSLAT_PAUSE_EVERYW
 	-Isrc -Itests -Wall -Wextra -Werror
 SEARCH_OWN := $(wildcard tests/interleavings/*.c)
 SEARCH_SHARED := $(filter-out %/main.c %/search_tests.c,$(SEARCH_OWN)) \
-	$(wildcard src/*.c $(patsubst %,src/%/*.c,format pool tree vm) tests/hardware/*.c tests/model/*.c)
+	$(filter-out src/reclaim/%,$(strip $(file <src/sources))) $(wildcard tests/hardware/*.c tests/model/*.c)
 SEARCH_PROGRAMS := build/interleavings/interleavings build/interleavings/search-tests
 
 .PHONY: test-interleavings soak-interleavings lint-interleavings interleavings-packages

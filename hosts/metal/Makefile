@@ -21,7 +21,7 @@ FLAGS := $(TARGET_FLAGS_$(TARGET)) -std=gnu11 -O2 -ffreestanding -nostdlibinc -f
 	-fno-stack-protector -ffunction-sections -Iinclude -Ihosts/block/include \
 	-Wall -Wextra -Wconversion -Wshadow -Wmissing-prototypes -Wno-unused-parameter -Werror
 
-LIBRARY := $(wildcard src/*.c src/*/*.c hosts/block/*.c)
+LIBRARY := $(strip $(file <src/sources)) $(wildcard hosts/block/*.c)
 MACHINE := $(wildcard $(ARCH)/*.[cS] $(METAL)/runtime/*.c)
 HYPERVISOR := $(wildcard $(METAL)/*.c $(METAL)/steps/*.c)
 EXAMPLE := $(if $(filter arm64 riscv,$(TARGET)),examples/identity_map.c)
