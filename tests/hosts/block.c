@@ -3,7 +3,6 @@
 #include "block_guest.h"
 
 #define CPUS 3U
-/* Enough for the index to grow twice. */
 #define SLOTS 18U
 
 static struct slat_range ranges[SLOTS];
@@ -120,8 +119,10 @@ static void a_guest_runs_in_exactly_the_worst_case_pool(void)
 
 	/* Neither figure is padded. */
 	assert_in_range(block_stats(block).peak_tables, fully_split, config.tables);
-	assert_in_range(block_stats(block).peak_heap_bytes, config.heap_bytes * 95 / 100,
-			config.heap_bytes);
+	/* The heap has room for one more slot for each CPU, which a refused add holds briefly. */
+	for (size_t i = 0; i < CPUS; i++)
+		add_slot(next_agent(), SLAT_RANGE((2 * i + 1) * span(1) / 8, span(0)), 0, 0);
+	assert_int_equal(block_stats(block).peak_heap_bytes, config.heap_bytes);
 	stop_block_guest(guest);
 }
 
