@@ -3,13 +3,10 @@
 slat_block_include = include_directories('include')
 slat_block_sources = files(
   'block.c',
-  'callbacks.c',
-  'grace.c',
   'heap.c',
   'layout.c',
-  'lock.c',
+  'modes.c',
   'plan.c',
-  'pool.c',
 )
 
 # Static only, and linked with libslat.a of the same version: it knows the engine's sizes.

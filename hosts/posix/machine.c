@@ -1,16 +1,174 @@
 /* SPDX-License-Identifier: MIT */
-/* Making and destroying a slat_posix, and the host that it gives its VM. */
-#include "machine.h"
-
+/* Making and destroying a slat_posix: its threads, its shrinker, and the host that its VM gets. */
 #include <stdlib.h>
 
+#include "bits.h"
 #include "config.h"
-#include "pages.h"
-#include "relax.h"
-#include "shrink.h"
-#include "thread_list.h"
+#include "modes.h"
+#include "nodes.h"
+#include "swap_state.h"
+#include "tlb.h"
 
 #define KNOWN_FLAGS (SLAT_POSIX_PML | SLAT_POSIX_NO_PLACEMENT | SLAT_POSIX_NO_MEMBARRIER)
+
+/* Reuses a detached thread, or adds one. It has no agent yet. NULL if there is no memory. */
+static struct slat_posix_thread *claim_thread(struct slat_posix *posix)
+{
+	struct slat_posix_thread *thread;
+
+	for (thread = slat_first_thread(posix); thread; thread = thread->next)
+		if (!__atomic_load_n(&thread->attached, __ATOMIC_RELAXED) &&
+		    !__atomic_exchange_n(&thread->attached, true, __ATOMIC_ACQUIRE))
+			return thread;
+
+	thread = slat_posix_alloc(sizeof(*thread));
+	if (!thread)
+		return NULL;
+	thread->posix = posix;
+	thread->membarrier = posix->membarrier;
+	thread->attached = true;
+	pthread_mutex_init(&thread->pml.draining, NULL);
+	do
+		thread->next = slat_first_thread(posix);
+	while (!__sync_bool_compare_and_swap(&posix->threads, thread->next, thread));
+	return thread;
+}
+
+static void release_thread(struct slat_posix_thread *thread)
+{
+	__atomic_store_n(&thread->attached, false, __ATOMIC_RELEASE);
+}
+
+static void free_threads(struct slat_posix *posix)
+{
+	while (posix->threads) {
+		struct slat_posix_thread *thread = posix->threads;
+
+		posix->threads = thread->next;
+		free(thread);
+	}
+}
+
+enum slat_result slat_posix_attach(struct slat_posix *posix, struct slat_posix_thread **thread)
+{
+	struct slat_posix_thread *claimed = claim_thread(posix);
+	const struct slat_agent_config config = { .size = sizeof(config), .caller = claimed };
+	enum slat_result result;
+
+	if (!claimed)
+		return SLAT_NO_MEMORY;
+	result = slat_agent_create(posix->vm, &config, &claimed->agent);
+	if (result == SLAT_OK)
+		*thread = claimed;
+	else
+		release_thread(claimed);
+	return result;
+}
+
+void slat_posix_detach(struct slat_posix_thread *thread)
+{
+	struct slat_agent *agent;
+
+	if (!thread)
+		return;
+	/* The agent goes last, because it is what keeps the VM and its threads from being freed. */
+	agent = thread->agent;
+	release_thread(thread);
+	slat_agent_destroy(agent);
+}
+
+struct slat_agent *slat_posix_agent(const struct slat_posix_thread *thread)
+{
+	return thread->agent;
+}
+
+/* Protects the list of machines and their shrinker, which exists while the list is not empty. */
+static pthread_mutex_t machines_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct slat_posix *machines;
+static struct slat_shrinker *shrinker;
+
+/* The shrinker outlives the machine whose host it copies, but uses nothing of the context. */
+static enum slat_result register_machine(struct slat_posix *posix, const struct slat_host *host)
+{
+	enum slat_result result = SLAT_OK;
+
+	pthread_mutex_lock(&machines_lock);
+	if (!machines)
+		result = slat_shrinker_create(host, &shrinker);
+	if (result == SLAT_OK) {
+		posix->next = machines;
+		machines = posix;
+	}
+	pthread_mutex_unlock(&machines_lock);
+	return result;
+}
+
+/* Ignores a machine that was never registered. */
+static void unregister_machine(struct slat_posix *posix)
+{
+	struct slat_posix **link = &machines;
+
+	pthread_mutex_lock(&machines_lock);
+	while (*link && *link != posix)
+		link = &(*link)->next;
+	if (*link)
+		*link = posix->next;
+	if (!machines) {
+		slat_shrinker_destroy(shrinker);
+		shrinker = NULL;
+	}
+	pthread_mutex_unlock(&machines_lock);
+}
+
+size_t slat_posix_shrink(size_t tables)
+{
+	size_t freed = 0;
+
+	pthread_mutex_lock(&machines_lock);
+	if (machines)
+		freed = slat_shrinker_scan(shrinker, tables);
+	for (struct slat_posix *posix = machines; posix; posix = posix->next)
+		slat_table_heap_trim(&posix->tables);
+	pthread_mutex_unlock(&machines_lock);
+	return freed;
+}
+
+static enum slat_result describe_page(const struct slat_posix *posix, struct slat_hva address,
+				      unsigned int flags, struct slat_host_page *page)
+{
+	page->hpa = SLAT_HPA(address.value);
+	page->bytes = posix->config.page_bytes;
+	page->node = posix->node;
+	page->writable = true;
+	if (!posix->config.find_page)
+		return SLAT_OK;
+	return posix->config.find_page(posix->config.context, address, flags, page);
+}
+
+/* Caps the page size at the swap's: a larger leaf would map neighbours that are swapped out. */
+static SLAT_NOINLINE enum slat_result find_in_swap(const struct slat_posix *posix,
+						   struct slat_hva address, unsigned int flags,
+						   struct slat_host_page *page)
+{
+	uint64_t most = UINT64_MAX;
+	enum slat_result result = slat_swap_find_page(posix->swap, address, flags, &most);
+
+	if (result != SLAT_OK)
+		return result;
+	result = describe_page(posix, address, flags, page);
+	page->bytes = slat_min(page->bytes, most);
+	return result;
+}
+
+static enum slat_result find_page(void *caller, struct slat_hva address, unsigned int flags,
+				  struct slat_host_page *page)
+{
+	const struct slat_posix *posix = ((const struct slat_posix_thread *)caller)->posix;
+
+	if (slat_unlikely(posix->swap))
+		return find_in_swap(posix, address, flags, page);
+	return describe_page(posix, address, flags, page);
+}
 
 static void after_grace_period(void *context, struct slat_table *batch)
 {
@@ -22,14 +180,14 @@ static void wait_for_grace_period(void *caller)
 	slat_grace_wait(&((struct slat_posix_thread *)caller)->posix->grace);
 }
 
-static void pass_report_on(void *caller, const struct slat_report *report)
+static void forward_report(void *caller, const struct slat_report *report)
 {
 	const struct slat_posix *posix = ((struct slat_posix_thread *)caller)->posix;
 
 	posix->config.report(posix->config.context, report);
 }
 
-/* A software TLB never keeps what made it fault: it walks again. */
+/* The software TLB caches no faulting translation, so there is nothing to flush. */
 static void flush_local(void *caller, const struct slat_flush *flush)
 {
 	(void)caller;
@@ -50,14 +208,14 @@ static enum slat_result create_vm(struct slat_posix *posix)
 		.relax = slat_relax_thread,
 		.flush = slat_shoot_down,
 		.flush_local = flush_local,
-		.report = posix->config.report ? pass_report_on : NULL,
+		.report = posix->config.report ? forward_report : NULL,
 		.should_yield = slat_lock_should_yield,
 		.yield = slat_lock_yield,
 		.node_of = slat_nodes_find,
 		.enter = slat_lock_enter,
 		.leave = slat_lock_leave,
 		.wait_for_grace_period = wait_for_grace_period,
-		.find_page = slat_pages_find,
+		.find_page = find_page,
 	};
 	const struct slat_tree_config config = {
 		.size = sizeof(config),
@@ -69,12 +227,12 @@ static enum slat_result create_vm(struct slat_posix *posix)
 	};
 	enum slat_result result;
 
-	posix->destroyer = slat_threads_claim(posix);
-	result = posix->destroyer ? slat_shrink_enlist(posix, &host) : SLAT_NO_MEMORY;
+	posix->destroyer = claim_thread(posix);
+	result = posix->destroyer ? register_machine(posix, &host) : SLAT_NO_MEMORY;
 	if (result == SLAT_OK)
 		result = slat_vm_create(&config, &posix->vm);
 	if (result == SLAT_OK)
-		slat_shrink_watch(posix);
+		slat_vm_set_shrinker(posix->vm, shrinker);
 	return result;
 }
 
@@ -138,10 +296,10 @@ __attribute__((destructor)) static void join_all_threads(void)
 
 static void free_machine(struct slat_posix *posix)
 {
-	slat_shrink_delist(posix);
+	unregister_machine(posix);
 	slat_grace_stop(&posix->grace);
 	slat_table_heap_release(&posix->tables);
-	slat_threads_free_all(posix);
+	free_threads(posix);
 	free_destroyed(false);
 	free_later(posix);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Memory from the C library and from the kernel. */
+/* Memory from the C library and from the kernel, and the NUMA node that it lies on. */
 #ifndef SLAT_POSIX_MEMORY_H
 #define SLAT_POSIX_MEMORY_H
 
@@ -19,5 +19,14 @@ void *slat_map_aligned(size_t bytes, size_t alignment, int flags);
 
 /* Gives the kernel the whole pages in the range. */
 void slat_discard_pages(void *memory, size_t bytes);
+
+/* SLAT_NO_NODE if the page is not there. Brings nothing in. */
+int slat_page_node(void *page);
+
+/* The one node that the mapping at @page is bound to or prefers, or SLAT_NO_NODE. */
+int slat_policy_node(void *page);
+
+/* For pages that are first touched from now on. Does nothing if @node has no memory for us. */
+void slat_prefer_node(void *memory, size_t bytes, int node);
 
 #endif

@@ -3,29 +3,19 @@
 slat_posix_include = include_directories('include')
 slat_posix_sources = files(
   'access.c',
-  'grace.c',
-  'lock.c',
   'machine.c',
   'memory.c',
-  'mempolicy.c',
+  'modes.c',
   'nodes.c',
-  'pages.c',
-  'pin.c',
-  'pml.c',
-  'relax.c',
   'section.c',
-  'shootdown.c',
-  'shrink.c',
   'swap.c',
   'swap_file.c',
   'swap_in.c',
   'swap_map.c',
   'swap_out.c',
   'tables.c',
-  'thread_list.c',
   'tlb.c',
   'vcpu.c',
-  'walker.c',
 )
 
 posix_exports = meson.current_source_dir() / 'libslat-posix.map'

@@ -1,17 +1,16 @@
 /* SPDX-License-Identifier: MIT */
+/* A table goes on the node of the memory that it maps, where the kernel lets us choose. */
 #include "nodes.h"
 
 #include <numa.h>
 #include <sched.h>
 
-#include "machine.h"
-#include "mempolicy.h"
 #include "pool/cache.h"
 
 static enum slat_topology probe(const struct slat_posix_config *config)
 {
 	if (config->own_node)
-		return SLAT_MADE_UP_NODES;
+		return SLAT_SIMULATED_NODES;
 	if (numa_available() < 0)
 		return SLAT_NO_NUMA_CALLS;
 	return numa_max_node() ? SLAT_SEVERAL_NODES : SLAT_ONE_NODE;
@@ -20,7 +19,7 @@ static enum slat_topology probe(const struct slat_posix_config *config)
 void slat_nodes_probe(struct slat_posix *posix)
 {
 	posix->topology = probe(&posix->config);
-	/* Any other answer costs a call, which can wait until a table is to be made. */
+	/* With several nodes it takes a system call, so that waits until a table is allocated. */
 	posix->node = posix->topology == SLAT_ONE_NODE && !posix->config.node_of ? 0 : SLAT_NO_NODE;
 }
 
@@ -29,7 +28,7 @@ int slat_own_node(const struct slat_posix *posix)
 	unsigned int cpu, node;
 
 	switch (posix->topology) {
-	case SLAT_MADE_UP_NODES:
+	case SLAT_SIMULATED_NODES:
 		return slat_valid_node(posix->config.own_node(posix->config.context));
 	case SLAT_SEVERAL_NODES:
 		return getcpu(&cpu, &node) ? SLAT_NO_NODE : (int)node;
@@ -50,18 +49,21 @@ int slat_nodes_find(void *caller, struct slat_gpa gpa, struct slat_hpa hpa)
 	if (posix->topology != SLAT_SEVERAL_NODES)
 		return posix->node;
 	node = slat_page_node((void *)hpa.value);
-	/* A guest's first touch of a page comes after its fault. */
+	/* The page may not be there yet: the guest touches it only after this fault. */
 	return node == SLAT_NO_NODE ? slat_policy_node((void *)hpa.value) : node;
 }
 
-/* Unbound tables are kept apart too, or a chunk's first user would place it for all threads. */
+/*
+ * Even unbound tables get a pool for each node, or the first thread to touch a chunk would place
+ * every other thread's tables.
+ */
 static struct slat_table_home home_for(const struct slat_posix *posix, int wanted)
 {
 	bool placed = wanted != SLAT_NO_NODE && !(posix->config.flags & SLAT_POSIX_NO_PLACEMENT);
 
 	if (placed && posix->topology == SLAT_SEVERAL_NODES)
 		return (struct slat_table_home){ .node = wanted, .bound = true };
-	if (placed && posix->topology == SLAT_MADE_UP_NODES)
+	if (placed && posix->topology == SLAT_SIMULATED_NODES)
 		return (struct slat_table_home){ .node = wanted };
 	return (struct slat_table_home){ .node = slat_own_node(posix) };
 }
@@ -80,7 +82,7 @@ struct slat_table *slat_nodes_alloc_table(void *context, size_t bytes, int *node
 	if (!table)
 		return NULL;
 	*node = home.node;
-	/* The kernel picks the node at the first write, and falls back without a word. */
+	/* The kernel picks the node at the first write, and may silently pick another. */
 	if (posix->topology == SLAT_SEVERAL_NODES) {
 		*(volatile uint64_t *)table->entries = 0;
 		*node = slat_page_node(table->entries);
@@ -93,7 +95,7 @@ void slat_nodes_free_table(void *context, struct slat_table *table, size_t bytes
 {
 	struct slat_table_home home = slat_table_home_of(table);
 
-	/* Its node was full. It may not be when the table is next used. */
+	/* The wanted node was full. Drop the page, so that its next use tries that node again. */
 	if (home.bound && home.node != noted_node(table))
 		slat_discard_pages(table->entries, bytes);
 	slat_table_heap_give(&((struct slat_posix *)context)->tables, table);

@@ -3,21 +3,12 @@
 #ifndef SLAT_POSIX_NODES_H
 #define SLAT_POSIX_NODES_H
 
-#include <slat/posix.h>
+#include "state.h"
 
-enum slat_topology {
-	/* Containers often forbid the NUMA calls, and kernels may lack them. */
-	SLAT_NO_NUMA_CALLS,
-	SLAT_ONE_NODE,
-	SLAT_SEVERAL_NODES,
-	/* The embedder's callbacks describe it, and the kernel is neither asked nor told. */
-	SLAT_MADE_UP_NODES,
-};
-
-/* Settles the topology, and the node that look-ups report. */
+/* Finds the topology, and the node that find_page() reports. */
 void slat_nodes_probe(struct slat_posix *posix);
 
-/* Of the calling thread. */
+/* The node that the calling thread runs on. */
 int slat_own_node(const struct slat_posix *posix);
 
 /* As node_of(), alloc_table() and free_table() in host.h. */

@@ -6,8 +6,7 @@
 
 #include "bits.h"
 #include "config.h"
-#include "machine.h"
-#include "swap_file.h"
+#include "state.h"
 #include "swap_state.h"
 
 static uint64_t limit_or_none(uint64_t limit)
@@ -22,7 +21,7 @@ static void free_swap(struct slat_swap *swap)
 	free(swap);
 }
 
-static enum slat_result equip(struct slat_swap *swap, const struct slat_swap_config *config)
+static enum slat_result init_swap(struct slat_swap *swap, const struct slat_swap_config *config)
 {
 	const struct slat_reclaim_config reclaim = {
 		.size = sizeof(reclaim),
@@ -31,7 +30,7 @@ static enum slat_result equip(struct slat_swap *swap, const struct slat_swap_con
 	};
 
 	swap->limit = limit_or_none(config->limit);
-	pthread_mutex_init(&swap->reclaiming, NULL);
+	pthread_mutex_init(&swap->reclaim_lock, NULL);
 	pthread_mutex_init(&swap->lock, NULL);
 	pthread_cond_init(&swap->changed, NULL);
 	/* Aligned for direct I/O. */
@@ -55,7 +54,7 @@ enum slat_result slat_swap_create(const struct slat_swap_config *config, struct 
 	made = slat_posix_alloc(sizeof(*made));
 	if (!made)
 		return SLAT_NO_MEMORY;
-	result = equip(made, &copy);
+	result = init_swap(made, &copy);
 	if (result == SLAT_OK)
 		*swap = made;
 	else
@@ -137,9 +136,9 @@ enum slat_result slat_swap_join(struct slat_swap *swap, struct slat_posix *posix
 	if (result == SLAT_OK)
 		result = slat_posix_attach(posix, &vm->thread);
 	if (result == SLAT_OK) {
-		pthread_mutex_lock(&swap->reclaiming);
+		pthread_mutex_lock(&swap->reclaim_lock);
 		result = slat_reclaim_add_vm(swap->reclaim, vm->thread->agent, &copy, &vm->member);
-		pthread_mutex_unlock(&swap->reclaiming);
+		pthread_mutex_unlock(&swap->reclaim_lock);
 	}
 	if (result == SLAT_OK)
 		posix->swap = vm;
@@ -155,9 +154,9 @@ enum slat_result slat_swap_leave(struct slat_posix *posix)
 
 	if (!vm)
 		return SLAT_NO_SWAP;
-	pthread_mutex_lock(&vm->swap->reclaiming);
+	pthread_mutex_lock(&vm->swap->reclaim_lock);
 	result = slat_reclaim_remove_vm(vm->member);
-	pthread_mutex_unlock(&vm->swap->reclaiming);
+	pthread_mutex_unlock(&vm->swap->reclaim_lock);
 	if (result == SLAT_OK) {
 		posix->swap = NULL;
 		free_vm(vm);
@@ -172,9 +171,9 @@ enum slat_result slat_swap_vm_stats(struct slat_posix *posix, struct slat_reclai
 
 	if (!vm)
 		return SLAT_NO_SWAP;
-	pthread_mutex_lock(&vm->swap->reclaiming);
+	pthread_mutex_lock(&vm->swap->reclaim_lock);
 	result = slat_reclaim_stats(vm->member, stats);
-	pthread_mutex_unlock(&vm->swap->reclaiming);
+	pthread_mutex_unlock(&vm->swap->reclaim_lock);
 	return result;
 }
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "swap_file.h"
-
+/* The swap file's system calls, and the checksum of its pages. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -8,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "swap_state.h"
 
 static bool is_out_of_space(void)
 {

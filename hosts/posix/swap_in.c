@@ -3,11 +3,10 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "swap_file.h"
 #include "swap_state.h"
 
 /* Unlocked. What a failed read left in memory is dropped, and no guest has it mapped. */
-static enum slat_result load(const struct slat_swap_mapping *mapping, size_t index)
+static enum slat_result read_page(const struct slat_swap_mapping *mapping, size_t index)
 {
 	const size_t bytes = mapping->vm->page_bytes;
 	char *memory = slat_swap_memory(mapping, index);
@@ -33,7 +32,7 @@ static enum slat_result read_back(struct slat_swap_mapping *mapping, size_t inde
 	mapping->pages[index].place = SLAT_SWAP_MOVING;
 	swap->arriving++;
 	pthread_mutex_unlock(&swap->lock);
-	result = load(mapping, index);
+	result = read_page(mapping, index);
 	pthread_mutex_lock(&swap->lock);
 	swap->arriving--;
 	pthread_cond_broadcast(&swap->changed);
@@ -50,7 +49,7 @@ static enum slat_result read_back(struct slat_swap_mapping *mapping, size_t inde
 }
 
 /* Makes one step towards having the page in memory, and may drop the lock for it. */
-static enum slat_result step_in(struct slat_swap_mapping *mapping, size_t index)
+static enum slat_result swap_in_step(struct slat_swap_mapping *mapping, size_t index)
 {
 	struct slat_swap *swap = mapping->vm->swap;
 	struct slat_swap_page *page = &mapping->pages[index];
@@ -70,19 +69,19 @@ static enum slat_result step_in(struct slat_swap_mapping *mapping, size_t index)
 	if (result == SLAT_OK) {
 		page->place = SLAT_SWAP_IN_MEMORY;
 		slat_swap_note(mapping, index, SLAT_PAGE_ARRIVED);
-		swap->chances++;
+		swap->evictable_sequence++;
 	}
 	return result;
 }
 
-static enum slat_result bring_in(struct slat_swap_mapping *mapping, size_t index)
+static enum slat_result swap_in(struct slat_swap_mapping *mapping, size_t index)
 {
 	enum slat_result result = SLAT_OK;
 
-	mapping->visitors++;
+	mapping->refcount++;
 	while (result == SLAT_OK && mapping->pages[index].place != SLAT_SWAP_IN_MEMORY)
-		result = step_in(mapping, index);
-	if (!--mapping->visitors && mapping->closing)
+		result = swap_in_step(mapping, index);
+	if (!--mapping->refcount && mapping->closing)
 		pthread_cond_broadcast(&mapping->vm->swap->changed);
 	return result;
 }
@@ -104,7 +103,7 @@ enum slat_result slat_swap_find_page(const struct slat_swap_vm *vm, struct slat_
 		if (mapping->vm != vm)
 			result = SLAT_NO_HOST_PAGE;
 		else if (!(flags & SLAT_FIND_NO_WAIT))
-			result = bring_in(mapping, index);
+			result = swap_in(mapping, index);
 		else if (mapping->pages[index].place != SLAT_SWAP_IN_MEMORY)
 			result = SLAT_NOT_YET;
 	}
@@ -114,7 +113,7 @@ enum slat_result slat_swap_find_page(const struct slat_swap_vm *vm, struct slat_
 
 static enum slat_result pin_page(struct slat_swap_mapping *mapping, size_t index)
 {
-	enum slat_result result = bring_in(mapping, index);
+	enum slat_result result = swap_in(mapping, index);
 
 	if (result != SLAT_OK)
 		return result;
@@ -134,7 +133,7 @@ static void unpin_pages(struct slat_swap_mapping *mapping, size_t first, size_t 
 			continue;
 		mapping->pinned_pages--;
 		slat_swap_note(mapping, i, SLAT_PAGE_UNPINNED);
-		mapping->vm->swap->chances++;
+		mapping->vm->swap->evictable_sequence++;
 	}
 }
 

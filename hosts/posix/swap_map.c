@@ -3,8 +3,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "machine.h"
-#include "swap_file.h"
+#include "state.h"
 #include "swap_state.h"
 
 struct slat_swap_mapping *slat_swap_mapping_at(const struct slat_swap *swap, uint64_t address)
@@ -79,9 +78,9 @@ static enum slat_result add_mapping(struct slat_swap_vm *vm, char *memory, size_
 	mapping->vm = vm;
 	mapping->memory = memory;
 	mapping->bytes = bytes;
-	pthread_mutex_lock(&vm->swap->reclaiming);
+	pthread_mutex_lock(&vm->swap->reclaim_lock);
 	result = slat_reclaim_add_area(vm->member, &area, &mapping->area);
-	pthread_mutex_unlock(&vm->swap->reclaiming);
+	pthread_mutex_unlock(&vm->swap->reclaim_lock);
 	if (result == SLAT_OK)
 		insert(vm->swap, mapping);
 	else
@@ -112,19 +111,19 @@ enum slat_result slat_swap_map(struct slat_posix *posix, uint64_t bytes, void **
 	return result;
 }
 
-/* The mapping has no visitors, and holding reclaiming keeps its pages from moving. */
+/* The mapping has no references left, and reclaim_lock keeps its pages from being evicted. */
 static void remove_mapping(struct slat_swap *swap, struct slat_swap_mapping *mapping)
 {
 	const size_t page_bytes = mapping->vm->page_bytes;
 	uint64_t bytes_in[SLAT_SWAP_MOVING + 1] = { 0 };
 	struct slat_swap_mapping **link;
 
-	pthread_mutex_lock(&swap->reclaiming);
+	pthread_mutex_lock(&swap->reclaim_lock);
 	slat_cannot_fail(slat_reclaim_remove_area(mapping->area));
 	for (size_t i = 0; i < mapping->bytes / page_bytes; i++)
 		bytes_in[mapping->pages[i].place] += page_bytes;
 	munmap(mapping->memory, mapping->bytes);
-	/* Before another mapping can get this stretch. */
+	/* Punch the hole before another mapping can get this part of the file. */
 	slat_swap_file_discard(swap->file, mapping->offset, mapping->bytes);
 
 	pthread_mutex_lock(&swap->lock);
@@ -134,7 +133,7 @@ static void remove_mapping(struct slat_swap *swap, struct slat_swap_mapping *map
 	swap->stats.resident_bytes -= bytes_in[SLAT_SWAP_IN_MEMORY];
 	swap->stats.swapped_bytes -= bytes_in[SLAT_SWAP_IN_FILE];
 	pthread_mutex_unlock(&swap->lock);
-	pthread_mutex_unlock(&swap->reclaiming);
+	pthread_mutex_unlock(&swap->reclaim_lock);
 	free(mapping);
 }
 
@@ -154,7 +153,7 @@ enum slat_result slat_swap_unmap(struct slat_posix *posix, void *memory)
 
 	/* A fault that began before its slot was deleted may still be bringing a page in. */
 	mapping->closing = result == SLAT_OK;
-	while (mapping->closing && mapping->visitors)
+	while (mapping->closing && mapping->refcount)
 		pthread_cond_wait(&swap->changed, &swap->lock);
 	pthread_mutex_unlock(&swap->lock);
 

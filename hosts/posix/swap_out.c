@@ -10,8 +10,7 @@
 #include <time.h>
 
 #include "bits.h"
-#include "machine.h"
-#include "swap_file.h"
+#include "state.h"
 #include "swap_state.h"
 
 /* A trim gives way after each batch, so that a fault never waits for long. */
@@ -33,7 +32,7 @@ static size_t bytes_of(struct run run)
 	return (run.end - run.first) * run.mapping->vm->page_bytes;
 }
 
-static enum slat_result store(struct run run, const char *contents)
+static enum slat_result write_run(struct run run, const char *contents)
 {
 	const struct slat_swap_vm *vm = run.mapping->vm;
 
@@ -44,7 +43,7 @@ static enum slat_result store(struct run run, const char *contents)
 				    contents, bytes_of(run));
 }
 
-/* vCPUs may be writing. */
+/* vCPUs may be writing. A torn copy is found by the comparison after the unmap. */
 static void copy_live(uint64_t *to, const uint64_t *from, size_t bytes)
 {
 	for (size_t i = 0; i < bytes / sizeof(*to); i++)
@@ -64,14 +63,15 @@ static enum slat_result move_out(struct run run)
 
 	if (copied) {
 		copy_live((uint64_t *)copy, (const uint64_t *)memory, bytes);
-		result = store(run, copy);
+		result = write_run(run, copy);
 		if (result != SLAT_OK)
 			return result;
 	}
 
+	/* This zaps the PTEs and flushes the TLBs, so no vCPU writes after the comparison. */
 	slat_cannot_fail(slat_vm_invalidate_begin(agent, start, bytes));
 	if (!copied || memcmp(copy, memory, bytes) != 0)
-		result = store(run, memory);
+		result = write_run(run, memory);
 	cause = errno;
 	/* If the kernel refuses, as for locked memory, the file has the pages all the same. */
 	if (result == SLAT_OK)
@@ -82,7 +82,7 @@ static enum slat_result move_out(struct run run)
 }
 
 /* Under the lock. */
-static void settle(struct run run, bool evicted)
+static void finish_eviction(struct run run, bool evicted)
 {
 	struct slat_swap *swap = run.mapping->vm->swap;
 
@@ -128,7 +128,7 @@ static enum slat_result evict(struct slat_swap *swap, const struct slat_victim *
 			pthread_mutex_lock(&swap->lock);
 			swap->stats.failed_writes += result != SLAT_OK;
 		}
-		settle(run, claimed && result == SLAT_OK);
+		finish_eviction(run, claimed && result == SLAT_OK);
 	}
 	return result;
 }
@@ -141,24 +141,25 @@ static uint64_t nanoseconds(void)
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-/* A turn holds both locks at its start and at its end, and keeps the inner one afterwards. */
-static uint64_t begin_turn(struct slat_swap *swap)
+/* Takes both locks, and starts the clock. end_reclaim() drops only reclaim_lock. */
+static uint64_t begin_reclaim(struct slat_swap *swap)
 {
-	pthread_mutex_lock(&swap->reclaiming);
+	pthread_mutex_lock(&swap->reclaim_lock);
 	pthread_mutex_lock(&swap->lock);
 	return nanoseconds();
 }
 
-static void end_turn(struct slat_swap *swap, uint64_t began)
+static void end_reclaim(struct slat_swap *swap, uint64_t began)
 {
 	swap->stats.reclaim_nanoseconds += nanoseconds() - began;
-	pthread_mutex_unlock(&swap->reclaiming);
+	pthread_mutex_unlock(&swap->reclaim_lock);
 }
 
-/* In a turn, with more than @target in memory. Evicts a batch, of at least @ahead if it can. */
+/* Under both locks, with more than @target in memory. Evicts a batch, of @ahead bytes if it can. */
 static enum slat_result evict_batch(struct slat_swap *swap, uint64_t target, uint64_t ahead)
 {
-	const uint64_t excess = swap->stats.resident_bytes - target, chances = swap->chances;
+	const uint64_t excess = swap->stats.resident_bytes - target,
+		       evictable_sequence = swap->evictable_sequence;
 	struct slat_victim victims[BATCH_VICTIMS];
 	size_t count;
 
@@ -170,10 +171,12 @@ static enum slat_result evict_batch(struct slat_swap *swap, uint64_t target, uin
 		return evict(swap, victims, count);
 
 	/* Nothing could be picked. That is final unless a page has come since, or is on its way. */
-	while (swap->arriving && swap->chances == chances)
+	while (swap->arriving && swap->evictable_sequence == evictable_sequence)
 		pthread_cond_wait(&swap->changed, &swap->lock);
-	return swap->chances != chances || swap->stats.resident_bytes <= target ? SLAT_OK
-										: SLAT_NO_MEMORY;
+	return swap->evictable_sequence != evictable_sequence ||
+			       swap->stats.resident_bytes <= target
+		       ? SLAT_OK
+		       : SLAT_NO_MEMORY;
 }
 
 static bool lacks_room(const struct slat_swap *swap, const struct slat_swap_page *page,
@@ -190,12 +193,12 @@ enum slat_result slat_swap_make_room(struct slat_swap *swap, const struct slat_s
 	uint64_t began;
 
 	pthread_mutex_unlock(&swap->lock);
-	began = begin_turn(swap);
+	began = begin_reclaim(swap);
 	swap->held_back = bytes;
 	while (result == SLAT_OK && lacks_room(swap, page, bytes))
 		result = evict_batch(swap, swap->limit - bytes, swap->limit / LIMIT_PER_BATCH);
 	swap->held_back = 0;
-	end_turn(swap, began);
+	end_reclaim(swap, began);
 	/* A batch that failed may have freed enough all the same. */
 	return lacks_room(swap, page, bytes) ? result : SLAT_OK;
 }
@@ -205,12 +208,12 @@ enum slat_result slat_swap_trim(struct slat_swap *swap, uint64_t bytes)
 	enum slat_result result = SLAT_OK;
 
 	for (bool done = false; !done && result == SLAT_OK;) {
-		const uint64_t began = begin_turn(swap);
+		const uint64_t began = begin_reclaim(swap);
 
 		done = swap->stats.resident_bytes <= bytes;
 		if (!done)
 			result = evict_batch(swap, bytes, 0);
-		end_turn(swap, began);
+		end_reclaim(swap, began);
 		pthread_mutex_unlock(&swap->lock);
 	}
 	return result;
@@ -218,13 +221,13 @@ enum slat_result slat_swap_trim(struct slat_swap *swap, uint64_t bytes)
 
 enum slat_result slat_swap_age(struct slat_swap *swap, unsigned int flags)
 {
-	const uint64_t began = begin_turn(swap);
+	const uint64_t began = begin_reclaim(swap);
 	enum slat_result result;
 
 	pthread_mutex_unlock(&swap->lock);
 	result = slat_reclaim_age(swap->reclaim, flags);
 	pthread_mutex_lock(&swap->lock);
-	end_turn(swap, began);
+	end_reclaim(swap, began);
 	pthread_mutex_unlock(&swap->lock);
 	return result;
 }

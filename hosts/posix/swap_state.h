@@ -2,9 +2,9 @@
 /*
  * What a swap is made of. It has two locks, taken in this order:
  *
- *   reclaiming  is held for a walk or an eviction. A fault needs it only if memory is full.
- *   lock        guards the pages' states, the counts and the list of mappings. It is never held
- *               across I/O or a call that enters a mode, so a look-up may take it in shared mode.
+ *   reclaim_lock  is held for aging or eviction. A fault needs it only if memory is full.
+ *   lock          guards the pages' states, the counts and the list of mappings. It is never held
+ *                 across I/O or a call that enters a mode, so a look-up may take it in shared mode.
  */
 #ifndef SLAT_POSIX_SWAP_STATE_H
 #define SLAT_POSIX_SWAP_STATE_H
@@ -15,7 +15,7 @@
 
 #include "result.h"
 
-/* The most that is written before it is unmapped: see swap_out.c. */
+/* Runs up to this size are written to the file from a copy, while they are still mapped. */
 #define SLAT_SWAP_COPY_BYTES ((size_t)2 << 20)
 
 enum slat_swap_place {
@@ -37,10 +37,10 @@ struct slat_swap_page {
 struct slat_swap_vm {
 	struct slat_swap *swap;
 	struct slat_reclaim_vm *member;
-	/* For whoever holds reclaiming. */
+	/* Used by the thread that holds reclaim_lock. */
 	struct slat_posix_thread *thread;
 	size_t page_bytes;
-	/* Its minimum, and a page more. */
+	/* Bytes of the limit that are set aside for it: its minimum, plus one page. */
 	uint64_t reserve;
 };
 
@@ -53,8 +53,8 @@ struct slat_swap_mapping {
 	char *memory;
 	size_t bytes;
 	uint64_t offset;
-	/* Calls that have found it, and have dropped the lock for a while. */
-	size_t visitors;
+	/* References held by calls that have dropped the lock. Unmapping waits for them. */
+	size_t refcount;
 	size_t pinned_pages;
 	bool closing;
 	struct slat_swap_page pages[];
@@ -63,12 +63,12 @@ struct slat_swap_mapping {
 struct slat_swap {
 	int file;
 
-	pthread_mutex_t reclaiming;
+	pthread_mutex_t reclaim_lock;
 	struct slat_reclaim *reclaim;
 	char *copy;
 
 	pthread_mutex_t lock;
-	/* A page has stopped moving, or a visitor has left. */
+	/* Signalled when a page's I/O ends, or a closing mapping loses its last reference. */
 	pthread_cond_t changed;
 	struct slat_swap_mapping *mappings;
 	uint64_t limit;
@@ -77,8 +77,8 @@ struct slat_swap {
 	uint64_t held_back;
 	/* Pages that count as resident, but that the reclaimer does not know of yet. */
 	size_t arriving;
-	/* Steps whenever a page becomes one that could be picked. */
-	uint64_t chances;
+	/* Incremented whenever a page becomes evictable: it arrives, or is unpinned. */
+	uint64_t evictable_sequence;
 	struct slat_swap_stats stats;
 };
 
@@ -122,5 +122,19 @@ enum slat_result slat_swap_make_room(struct slat_swap *swap, const struct slat_s
 /* The swap's part of find_page(). Sets *@page_bytes if the address is the swap's. */
 enum slat_result slat_swap_find_page(const struct slat_swap_vm *vm, struct slat_hva address,
 				     unsigned int flags, uint64_t *page_bytes);
+
+/* swap_file.c: the system calls. On an error, errno has the cause. */
+
+enum slat_result slat_swap_file_open(const char *directory, bool cached, int *file);
+
+/* Both move all of the bytes, or fail. */
+enum slat_result slat_swap_file_write(int file, uint64_t offset, const char *from, size_t bytes);
+enum slat_result slat_swap_file_read(int file, uint64_t offset, char *to, size_t bytes);
+
+/* Gives the disk space back, if the file system can. */
+void slat_swap_file_discard(int file, uint64_t offset, uint64_t bytes);
+
+/* A hole in the file, or a write that the disk dropped, reads without an error. This finds them. */
+uint32_t slat_swap_checksum(const char *page, size_t bytes);
 
 #endif

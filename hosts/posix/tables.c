@@ -6,8 +6,22 @@
 
 #include "bits.h"
 #include "memory.h"
-#include "mempolicy.h"
-#include "sanitizers.h"
+
+#ifdef __has_feature
+#define SLAT_HAS_FEATURE(name) __has_feature(name)
+#else
+#define SLAT_HAS_FEATURE(name) 0
+#endif
+
+/* AddressSanitizer does not track mmap()ed memory, so it is told which tables are free. */
+#if defined(__SANITIZE_ADDRESS__) || SLAT_HAS_FEATURE(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+#define slat_poison(memory, bytes) __asan_poison_memory_region(memory, bytes)
+#define slat_unpoison(memory, bytes) __asan_unpoison_memory_region(memory, bytes)
+#else
+#define slat_poison(memory, bytes) ((void)(memory), (void)(bytes))
+#define slat_unpoison(memory, bytes) ((void)(memory), (void)(bytes))
+#endif
 
 #define CHUNK_BYTES ((size_t)1 << SLAT_CHUNK_SHIFT)
 #define MIN_SHIFT 8U
@@ -86,7 +100,7 @@ static void unlist_chunk(struct slat_chunk *chunk)
 		chunk->next->link = chunk->link;
 }
 
-/* Leaves the mutex meanwhile: the first write may have to clear a huge page. */
+/* Drops the mutex meanwhile: the first write may have to clear a huge page. */
 static struct slat_chunk *add_chunk(struct slat_table_heap *heap, struct slat_table_pool *pool,
 				    unsigned int shift)
 {
@@ -114,7 +128,7 @@ static struct slat_chunk *add_chunk(struct slat_table_heap *heap, struct slat_ta
 	return chunk;
 }
 
-/* Leaves the mutex meanwhile. */
+/* Drops the mutex meanwhile. */
 static void drop_chunk(struct slat_table_heap *heap, struct slat_chunk *chunk)
 {
 	unlist_chunk(chunk);
@@ -213,7 +227,7 @@ static void discard_free_pieces(struct slat_chunk *chunk)
 
 		is_free[piece / 64] |= SLAT_BIT(piece % 64);
 	}
-	/* Or the kernel would fill the holes again, to make a huge page. */
+	/* Otherwise khugepaged would fill the holes again, to make a huge page. */
 	madvise(chunk, CHUNK_BYTES, MADV_NOHUGEPAGE);
 	/* Piece 0 holds headers, and so ends the last run. */
 	for (size_t piece = chunk->untouched; piece--;) {
@@ -225,7 +239,7 @@ static void discard_free_pieces(struct slat_chunk *chunk)
 	chunk->trimmed = true;
 }
 
-/* The chunks wait in a list of the caller's, so that the mutex can be left after each. */
+/* Moves the chunks to a private list, so that the mutex can be dropped after each. */
 static void trim_list(struct slat_table_heap *heap, struct slat_chunk **open)
 {
 	struct slat_chunk *waiting = *open, *chunk;

@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* One vCPU's TLB: a direct-mapped array for each size of leaf. Only that vCPU touches it. */
+/*
+ * The software TLB, and TLB shootdowns. Each vCPU has a direct-mapped array for each size of leaf,
+ * which only that vCPU touches.
+ */
 #ifndef SLAT_POSIX_TLB_H
 #define SLAT_POSIX_TLB_H
 
 #include "format/geometry.h"
+#include "state.h"
 
 #define SLAT_TLB_SETS 128U
 
@@ -18,7 +22,7 @@ struct slat_tlb_entry {
 
 struct slat_tlb {
 	const struct slat_format *format;
-	/* How many of the posted flushes it has taken. */
+	/* How many of the posted flushes it has applied. */
 	uint64_t flushes;
 	struct slat_tlb_entry entries[SLAT_MAX_LEVELS][SLAT_TLB_SETS];
 };
@@ -40,8 +44,16 @@ static inline const struct slat_tlb_entry *slat_tlb_find(const struct slat_tlb *
 const struct slat_tlb_entry *slat_tlb_add(struct slat_tlb *tlb, uint64_t gpa, unsigned int level,
 					  uint64_t hpa, unsigned int allowed);
 
-/* Drops every entry that overlaps @range. */
-void slat_tlb_drop(struct slat_tlb *tlb, struct slat_range range);
-void slat_tlb_drop_all(struct slat_tlb *tlb);
+/* @shootdowns is zeroed. */
+void slat_shootdowns_init(struct slat_shootdowns *shootdowns);
+
+/* As flush() in host.h. */
+void slat_shoot_down(void *caller, const struct slat_flush *flush);
+
+/* Returns once every access that was under way has ended. */
+void slat_wait_for_accesses(struct slat_posix *posix);
+
+/* Inside an access. Applies the flushes that @tlb has not seen yet. */
+void slat_tlb_apply_shootdowns(const struct slat_shootdowns *shootdowns, struct slat_tlb *tlb);
 
 #endif

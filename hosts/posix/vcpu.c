@@ -1,11 +1,42 @@
 /* SPDX-License-Identifier: MIT */
-/* Making and destroying vCPUs, and reading their counters. */
+/* Making and destroying vCPUs, and reading their PML buffers and counters. */
 #include "vcpu.h"
 
 #include <stdlib.h>
-#include <string.h>
 
+#include "bits.h"
 #include "config.h"
+
+void slat_pml_drain(struct slat_pml *pml, struct slat_agent *agent)
+{
+	uint64_t added;
+
+	pthread_mutex_lock(&pml->draining);
+	added = __atomic_load_n(&pml->added, __ATOMIC_ACQUIRE);
+	while (pml->drained != added) {
+		size_t first = pml->drained % SLAT_PML_ENTRIES;
+		size_t count = slat_min(added - pml->drained, SLAT_PML_ENTRIES - first);
+
+		slat_log_drain(agent, &pml->pages[first], count);
+		__atomic_store_n(&pml->drained, pml->drained + count, __ATOMIC_RELEASE);
+	}
+	pthread_mutex_unlock(&pml->draining);
+}
+
+void slat_posix_drain_pml(struct slat_posix_thread *thread)
+{
+	struct slat_posix *posix = thread->posix;
+
+	if (!(posix->config.flags & SLAT_POSIX_PML))
+		return;
+	/*
+	 * A vCPU sets the dirty bit before it logs the page, and another can write to the page in
+	 * between without logging it. Wait, so that the first one's entry is in its buffer.
+	 */
+	slat_wait_for_accesses(posix);
+	for (struct slat_posix_thread *other = slat_first_thread(posix); other; other = other->next)
+		slat_pml_drain(&other->pml, thread->agent);
+}
 
 enum slat_result slat_vcpu_create(struct slat_posix *posix, const struct slat_vcpu_config *config,
 				  struct slat_vcpu **vcpu)
@@ -31,7 +62,10 @@ enum slat_result slat_vcpu_create(struct slat_posix *posix, const struct slat_vc
 	made->root = (uint64_t *)slat_tree_root(slat_vm_tree(posix->vm)).value;
 	made->pml = posix->config.flags & SLAT_POSIX_PML ? &made->thread->pml : NULL;
 	made->tlb.format = posix->config.format;
-	/* A flush that saw no vCPU, and so waits for none, was posted before this reads. */
+	/*
+	 * A flusher that saw no vCPUs waits for none. It posted before this increment, so the load
+	 * below sees its flush, and the TLB starts empty after it.
+	 */
 	__atomic_fetch_add(&posix->shootdowns.vcpus, 1, __ATOMIC_SEQ_CST);
 	made->tlb.flushes = __atomic_load_n(&posix->shootdowns.posted, __ATOMIC_SEQ_CST);
 	*vcpu = made;

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* What a vCPU is made of. */
+/* The struct behind slat_vcpu, and its PML buffer. */
 #ifndef SLAT_POSIX_VCPU_H
 #define SLAT_POSIX_VCPU_H
 
 #include <slat/softmmu.h>
 
-#include "machine.h"
 #include "tlb.h"
 
 struct slat_vcpu {
@@ -23,5 +22,19 @@ static inline void slat_vcpu_count(uint64_t *counter, uint64_t events)
 {
 	__atomic_store_n(counter, *counter + events, __ATOMIC_RELAXED);
 }
+
+static inline bool slat_pml_is_full(const struct slat_pml *pml)
+{
+	return pml->added - __atomic_load_n(&pml->drained, __ATOMIC_ACQUIRE) == SLAT_PML_ENTRIES;
+}
+
+static inline void slat_pml_add(struct slat_pml *pml, struct slat_gpa page)
+{
+	pml->pages[pml->added % SLAT_PML_ENTRIES] = page;
+	__atomic_store_n(&pml->added, pml->added + 1, __ATOMIC_RELEASE);
+}
+
+/* Unlocked, and outside any access. @agent is the calling thread's. */
+void slat_pml_drain(struct slat_pml *pml, struct slat_agent *agent);
 
 #endif

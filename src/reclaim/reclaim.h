@@ -1,26 +1,101 @@
 /* SPDX-License-Identifier: MIT */
-/* A reclaimer's own state. What notes write is atomic; the rest belongs to one call at a time. */
+/*
+ * A reclaimer keeps host pages in LRU generations, as Linux's multi-gen LRU does, but with no
+ * lists: a page's whole state is one word, which changes only by compare-and-swap.
+ *
+ * slat_reclaim_note() may therefore run on any thread with no lock, and every field that it writes
+ * is atomic. The embedder serialises the calls that use the other fields.
+ */
 #ifndef SLAT_SRC_RECLAIM_RECLAIM_H
 #define SLAT_SRC_RECLAIM_RECLAIM_H
 
 #include <slat/reclaim.h>
 
-#include "reclaim/page.h"
+#include "bits.h"
+#include "pause.h"
 
-/* The most base pages in one question to a VM, which costs one flush. */
+enum slat_page_state {
+	SLAT_ABSENT,
+	SLAT_RESIDENT,
+	SLAT_VICTIM,
+	SLAT_EVICTED,
+};
+
+#define SLAT_PAGE_STATE 3U
+/* No access has been seen yet. The first is the one that faulted it in, and proves no reuse. */
+#define SLAT_PAGE_FRESH 4U
+/* It belongs to a working set. */
+#define SLAT_PAGE_PROTECTED 8U
+/* The host has accessed it, which no PTE of the guest's shows. */
+#define SLAT_PAGE_REFERENCED 16U
+#define SLAT_PAGE_UNEVICTABLE 32U
+/*
+ * The upper bits hold the LRU generation of its last use, or of its eviction. A page that stays
+ * idle until that wraps looks young for a few generations, which does no harm.
+ */
+#define SLAT_PAGE_GENERATION_SHIFT 6U
+#define SLAT_PAGE_GENERATIONS SLAT_BIT(32 - SLAT_PAGE_GENERATION_SHIFT)
+
+static inline uint32_t slat_page_read(const uint32_t *word)
+{
+	uint32_t page = __atomic_load_n(word, __ATOMIC_ACQUIRE);
+
+	slat_pause_point(SLAT_PAUSE_AFTER_PAGE_READ, NULL);
+	return page;
+}
+
+/*
+ * Updates *@page if it fails. It is a release, so a reader that sees the generation in the word
+ * also sees a current generation that is at least as new.
+ */
+static inline bool slat_page_try_cmpxchg(uint32_t *word, uint32_t *page, uint32_t changed)
+{
+	return changed == *page || __atomic_compare_exchange_n(word, page, changed, false,
+							       __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+}
+
+static inline enum slat_page_state slat_page_state(uint32_t page)
+{
+	return (enum slat_page_state)(page & SLAT_PAGE_STATE);
+}
+
+static inline uint32_t slat_page_in_state(uint32_t page, enum slat_page_state state)
+{
+	return (page & ~SLAT_PAGE_STATE) | state;
+}
+
+static inline uint32_t slat_page_in_generation(uint32_t page, uint64_t now)
+{
+	return (uint32_t)((page & slat_low_bits(SLAT_PAGE_GENERATION_SHIFT)) |
+			  now << SLAT_PAGE_GENERATION_SHIFT);
+}
+
+static inline uint64_t slat_page_age(uint32_t page, uint64_t now)
+{
+	return (now - (page >> SLAT_PAGE_GENERATION_SHIFT)) % SLAT_PAGE_GENERATIONS;
+}
+
+/* A resident page that has been found in use. */
+static inline uint32_t slat_page_promoted(uint32_t page, uint64_t now)
+{
+	return slat_page_in_generation(page & SLAT_PAGE_FRESH ? page : page | SLAT_PAGE_PROTECTED,
+				       now);
+}
+
+/* The most base pages that one call ages, at the cost of one TLB flush. */
 #define SLAT_BATCH_SHIFT 15U
 #define SLAT_BATCH_WORDS (SLAT_BIT(SLAT_BATCH_SHIFT) / 64)
 
-/* Late enough for no age to reach back beyond 0. */
-#define SLAT_FIRST_GENERATION SLAT_STAMPS
+/* High enough that subtracting an age from a generation never goes below 0. */
+#define SLAT_FIRST_GENERATION SLAT_PAGE_GENERATIONS
 
 /* The pages that one last-level table would map, or one page that is larger. */
 struct slat_area_table {
-	/* No page here has a lower rank (see pick.c). */
+	/* No page here has a lower eviction rank: its generation, plus a bonus if protected. */
 	uint64_t lowest_rank;
 	/* Resident pages and victims. */
 	int32_t in_memory;
-	/* The filter: something here was used since the last walk began, so the next one asks. */
+	/* A page here was used since the last aging walk began, so the next one visits it. */
 	slat_flag active;
 };
 
@@ -31,8 +106,7 @@ struct slat_area {
 	uint64_t start;
 	uint64_t end;
 	unsigned int page_shift;
-	/* Tables are aligned in host addresses, as huge leaves are. The outer two may be partial.
-	 */
+	/* Tables are aligned in host addresses, like huge pages. The ends may be partial. */
 	unsigned int table_shift;
 	size_t table_count;
 	struct slat_area_table *tables;
@@ -49,25 +123,25 @@ struct slat_reclaim_vm {
 	uint64_t tables_walked;
 	uint64_t tables_skipped;
 
-	/* Signed, as the thread that takes a page away may count before the one that brought it. */
+	/* Signed: an eviction may be counted before the racing arrival of the same page is. */
 	_Alignas(64) int64_t resident_bytes;
 	uint64_t evictions;
 	uint64_t refaults;
 };
 
-/* Picking goes round all tables, and takes pages up to a rank that rises with each round. */
+/* The clock hand. Each round of all tables picks pages up to a rank, which then rises. */
 struct slat_sweep {
 	struct slat_area *area;
 	size_t table;
 	size_t tables_left;
 	uint64_t rank;
-	/* The lowest that this round has left behind. */
+	/* The lowest rank among the pages that this round has left. */
 	uint64_t next_rank;
 };
 
 struct slat_reclaim {
 	struct slat_reclaim_config config;
-	/* The clock. */
+	/* The youngest LRU generation. */
 	uint64_t generation;
 
 	_Alignas(64) size_t vm_count;
@@ -78,8 +152,8 @@ struct slat_reclaim {
 	/* Bytes picked in this generation, and those that were in memory when it began. */
 	uint64_t picked;
 	uint64_t in_memory;
-	/* The question that is being put to a VM, and its answer. */
-	uint64_t asked[SLAT_BATCH_WORDS];
+	/* Bitmaps of the current batch: the pages to test, and those found accessed. */
+	uint64_t to_test[SLAT_BATCH_WORDS];
 	uint64_t young[SLAT_BATCH_WORDS];
 };
 
@@ -129,25 +203,25 @@ static inline uint64_t slat_pages_in_memory(const struct slat_area_table *table)
 	return pages > 0 ? (uint64_t)pages : 0;
 }
 
-/* Reads first, so that the line stays shared. A mark that is lost to a race only delays a walk. */
+/*
+ * Reads first, so that the cache line stays shared. If the aging walk clears the flag just after
+ * the read, the table is only visited later than it might have been.
+ */
 static inline void slat_area_table_activate(struct slat_area_table *table)
 {
 	if (!__atomic_load_n(&table->active, __ATOMIC_RELAXED))
 		__atomic_store_n(&table->active, true, __ATOMIC_RELAXED);
 }
 
-/* The pages that these bytes touch. */
-enum slat_result slat_area_find_pages(const struct slat_area *area, struct slat_hva start,
-				      uint64_t bytes, struct slat_pages *pages);
-
 /*
- * Asks the VM which of the resident pages among @pages are young: one page, or no more than a
- * batch. slat_area_was_young() has the answer until the next question.
+ * Tests the accessed bits of the resident pages among @pages, which are one page or at most a
+ * batch. slat_area_was_young() has the result until the next test.
  */
-void slat_area_ask(const struct slat_area *area, struct slat_pages pages, unsigned int flags);
+void slat_area_test_young(const struct slat_area *area, struct slat_pages pages,
+			  unsigned int flags);
 bool slat_area_was_young(const struct slat_area *area, size_t nth_page);
 
-/* slat_reclaim_age() */
+/* Starts a new generation and runs the aging walk, over idle tables too if @everywhere. */
 void slat_reclaim_walk(struct slat_reclaim *reclaim, bool everywhere);
 
 /* Starts again from the lowest rank, but not from the first table: that would be unfair to it. */

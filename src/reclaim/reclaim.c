@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Reclaimers, and the VMs and areas that come and go. */
-#include "config.h"
+/* Making and destroying a reclaimer, and adding and removing its VMs and areas. */
 #include "reclaim/reclaim.h"
+
+#include "config.h"
 #include "vm/vm.h"
 
 static void *alloc_zeroed(const struct slat_reclaim_config *config, size_t bytes)

@@ -1,0 +1,282 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The lock is phase-fair: writers (exclusive mode) take turns in order, and each one that unlocks
+ * admits all waiting readers (shared mode).
+ *
+ * Every mode is also an RCU read-side critical section. A grace period sleeps until each thread
+ * that is in one wakes it. liburcu's flavour for unregistered threads cannot do that: it polls
+ * every 10 ms. Batches of unlinked tables are freed by a background thread, or by any thread that
+ * waits for a grace period.
+ */
+#include "modes.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+void slat_lock_init(struct slat_lock *lock)
+{
+	pthread_mutex_init(&lock->mutex, NULL);
+	pthread_cond_init(&lock->readers_admitted, NULL);
+	pthread_cond_init(&lock->turn_passed, NULL);
+}
+
+static uint32_t writers_of(const struct slat_lock *lock)
+{
+	return __atomic_load_n(&lock->writers, __ATOMIC_SEQ_CST);
+}
+
+static SLAT_NOINLINE void wait_for_shared(struct slat_posix_thread *thread)
+{
+	struct slat_lock *lock = &thread->posix->lock;
+
+	slat_section_close(&thread->shared, thread->membarrier);
+	pthread_mutex_lock(&lock->mutex);
+	/* writers changes only under the mutex, so the wake-up cannot be missed. */
+	if (writers_of(lock)) {
+		thread->waiting = true;
+		thread->next_waiting = lock->waiting_readers;
+		__atomic_store_n(&lock->waiting_readers, thread, __ATOMIC_RELAXED);
+		while (thread->waiting)
+			pthread_cond_wait(&lock->readers_admitted, &lock->mutex);
+	} else {
+		slat_section_open(&thread->shared, thread->membarrier);
+	}
+	pthread_mutex_unlock(&lock->mutex);
+}
+
+static void wait_for_readers(struct slat_posix *posix)
+{
+	slat_section_fence(posix->membarrier);
+	for (struct slat_posix_thread *other = slat_first_thread(posix); other; other = other->next)
+		slat_section_wait(&other->shared, posix->membarrier);
+}
+
+static SLAT_NOINLINE void lock_exclusive(struct slat_posix *posix)
+{
+	struct slat_lock *lock = &posix->lock;
+	uint32_t ticket;
+
+	pthread_mutex_lock(&lock->mutex);
+	ticket = lock->turn + __atomic_fetch_add(&lock->writers, 1, __ATOMIC_SEQ_CST);
+	while (lock->turn != ticket)
+		pthread_cond_wait(&lock->turn_passed, &lock->mutex);
+	pthread_mutex_unlock(&lock->mutex);
+
+	wait_for_readers(posix);
+}
+
+static SLAT_NOINLINE void unlock_exclusive(struct slat_lock *lock)
+{
+	pthread_mutex_lock(&lock->mutex);
+	/* Take the read lock for each waiter, so that the next writer cannot overtake it. */
+	for (struct slat_posix_thread *reader = lock->waiting_readers; reader;
+	     reader = reader->next_waiting) {
+		slat_section_open(&reader->shared, reader->membarrier);
+		reader->waiting = false;
+	}
+	__atomic_store_n(&lock->waiting_readers, NULL, __ATOMIC_RELAXED);
+	__atomic_fetch_sub(&lock->writers, 1, __ATOMIC_SEQ_CST);
+	lock->turn++;
+	pthread_mutex_unlock(&lock->mutex);
+
+	pthread_cond_broadcast(&lock->readers_admitted);
+	pthread_cond_broadcast(&lock->turn_passed);
+}
+
+/* Takes the lock before it opens the section, so that a waiting writer delays no grace period. */
+static SLAT_NOINLINE void enter_unshared(struct slat_posix_thread *thread, enum slat_mode mode)
+{
+	if (mode == SLAT_EXCLUSIVE)
+		lock_exclusive(thread->posix);
+	slat_section_open(&thread->unshared, thread->membarrier);
+	/*
+	 * Either a grace period sees the open section and waits, or this thread sees the tables
+	 * already unlinked. Pairs with the barrier in wait_for_rcu_readers().
+	 */
+	if (slat_unlikely(!thread->membarrier))
+		__sync_synchronize();
+}
+
+static SLAT_NOINLINE void leave_unshared(struct slat_posix_thread *thread, enum slat_mode mode)
+{
+	slat_section_close(&thread->unshared, thread->membarrier);
+	if (mode == SLAT_EXCLUSIVE)
+		unlock_exclusive(&thread->posix->lock);
+}
+
+void slat_lock_enter(void *caller, enum slat_mode mode)
+{
+	struct slat_posix_thread *thread = caller;
+
+	thread->mode = mode;
+	if (mode != SLAT_SHARED) {
+		enter_unshared(thread, mode);
+		return;
+	}
+	/*
+	 * A writer increments writers and then waits for open sections; a reader does the reverse.
+	 * So either the writer waits for us, or we see it and back out.
+	 */
+	slat_section_open(&thread->shared, thread->membarrier);
+	if (slat_unlikely(writers_of(&thread->posix->lock)))
+		wait_for_shared(thread);
+}
+
+void slat_lock_leave(void *caller, enum slat_mode mode)
+{
+	struct slat_posix_thread *thread = caller;
+
+	if (mode == SLAT_SHARED)
+		slat_section_close(&thread->shared, thread->membarrier);
+	else
+		leave_unshared(thread, mode);
+}
+
+bool slat_lock_should_yield(void *caller)
+{
+	const struct slat_posix_thread *thread = caller;
+	const struct slat_lock *lock = &thread->posix->lock;
+
+	if (thread->mode == SLAT_EXCLUSIVE)
+		return writers_of(lock) > 1 ||
+		       __atomic_load_n(&lock->waiting_readers, __ATOMIC_RELAXED);
+	return thread->mode == SLAT_SHARED && writers_of(lock);
+}
+
+void slat_lock_yield(void *caller)
+{
+	const struct slat_posix_thread *thread = caller;
+
+	slat_lock_leave(caller, thread->mode);
+	slat_lock_enter(caller, thread->mode);
+}
+
+void slat_posix_enter(struct slat_posix_thread *thread, enum slat_mode mode)
+{
+	slat_lock_enter(thread, mode);
+}
+
+void slat_posix_leave(struct slat_posix_thread *thread)
+{
+	slat_lock_leave(thread, thread->mode);
+}
+
+static void wait_for_rcu_readers(struct slat_posix *posix)
+{
+	/* Orders the unlinking before the reads below. Pairs with enter_unshared(). */
+	__sync_synchronize();
+	slat_section_fence(posix->membarrier);
+	for (struct slat_posix_thread *other = slat_first_thread(posix); other;
+	     other = other->next) {
+		slat_section_wait(&other->shared, posix->membarrier);
+		slat_section_wait(&other->unshared, posix->membarrier);
+	}
+}
+
+void slat_grace_defer(struct slat_grace *grace, struct slat_table *batch)
+{
+	pthread_mutex_lock(&grace->mutex);
+	batch->host_data[0] = grace->batches;
+	grace->batches = batch;
+	pthread_mutex_unlock(&grace->mutex);
+	pthread_cond_signal(&grace->changed);
+}
+
+static void expire_after_grace_period(struct slat_grace *grace, struct slat_table *batch)
+{
+	wait_for_rcu_readers(grace->posix);
+
+	while (batch) {
+		struct slat_table *next = batch->host_data[0];
+
+		slat_tables_expired(batch);
+		batch = next;
+	}
+}
+
+/* Waits for the grace period in progress, or runs one. Drops the mutex meanwhile. */
+static void finish_grace_period(struct slat_grace *grace)
+{
+	struct slat_table *batches = grace->batches;
+
+	if (grace->periods_begun != grace->periods_ended) {
+		pthread_cond_wait(&grace->period_ended, &grace->mutex);
+		return;
+	}
+	grace->periods_begun++;
+	grace->batches = NULL;
+	pthread_mutex_unlock(&grace->mutex);
+	expire_after_grace_period(grace, batches);
+	pthread_mutex_lock(&grace->mutex);
+	grace->periods_ended++;
+	pthread_cond_broadcast(&grace->period_ended);
+}
+
+/*
+ * A grace period that is already running may have missed a reader, so wait for the next one,
+ * whichever thread runs it.
+ */
+void slat_grace_wait(struct slat_grace *grace)
+{
+	uint64_t needed;
+
+	pthread_mutex_lock(&grace->mutex);
+	needed = grace->periods_begun + 1;
+	while (grace->periods_ended < needed)
+		finish_grace_period(grace);
+	pthread_mutex_unlock(&grace->mutex);
+}
+
+static void *free_in_background(void *argument)
+{
+	struct slat_grace *grace = argument;
+
+	pthread_mutex_lock(&grace->mutex);
+	while (!grace->stopping) {
+		if (grace->batches)
+			finish_grace_period(grace);
+		else
+			pthread_cond_wait(&grace->changed, &grace->mutex);
+	}
+	pthread_mutex_unlock(&grace->mutex);
+	return NULL;
+}
+
+bool slat_grace_start(struct slat_grace *grace, struct slat_posix *posix)
+{
+	sigset_t all, callers;
+	int error;
+
+	*grace = (struct slat_grace){
+		.posix = posix,
+		.process = getpid(),
+		.mutex = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
+		.period_ended = PTHREAD_COND_INITIALIZER,
+	};
+
+	/* The embedder's signals are not for this thread. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &callers);
+	error = pthread_create(&grace->thread, NULL, free_in_background, grace);
+	pthread_sigmask(SIG_SETMASK, &callers, NULL);
+	return !error;
+}
+
+void slat_grace_stop(struct slat_grace *grace)
+{
+	pthread_mutex_lock(&grace->mutex);
+	while (grace->batches || grace->periods_begun != grace->periods_ended)
+		finish_grace_period(grace);
+	grace->stopping = true;
+	pthread_mutex_unlock(&grace->mutex);
+	pthread_cond_signal(&grace->changed);
+}
+
+bool slat_grace_try_join(struct slat_grace *grace, bool wait)
+{
+	/* A child of fork() has no such thread, and would wait for good. */
+	if (grace->process != getpid())
+		return true;
+	return !(wait ? pthread_join : pthread_tryjoin_np)(grace->thread, NULL);
+}
