@@ -180,9 +180,9 @@ static void a_table_is_kept_until_its_readers_have_left(void)
 	assert_ok(slat_vm_invalidate_begin(agent, SLAT_HVA(span(0)), span(1)));
 	slat_block_enter(block, 2, SLAT_LOCKLESS);
 	assert_int_equal(block_stats(block).tables, before);
-	/* CPU 2 came too late to see the table. */
+	/* CPU 2 came too late to see the tables. Every level below the root was emptied. */
 	slat_block_leave(block, 1);
-	assert_int_equal(block_stats(block).tables, before - 1);
+	assert_int_equal(block_stats(block).tables, before - (arch->levels - 1));
 	slat_block_leave(block, 2);
 	assert_ok(slat_vm_invalidate_end(agent, SLAT_HVA(span(0)), span(1)));
 	stop_block_guest(guest);
