@@ -23,7 +23,7 @@ help:
 	@echo 'make amalgamation  the engine as slat.c and slat.h, in build/amalgamation'
 	@echo 'make check    the tests that need no emulator'
 	@echo 'make test     those, metal, and real KVM in the lab'
-	@echo 'make soak     an hour of long runs, as root; docs/testing.md lists its parts'
+	@echo 'make soak     an hour of long runs, as root; CONTRIBUTING.md describes them'
 	@echo 'make lint     clang-format, clang-tidy, shellcheck and strict warnings'
 
 build/lib/build.ninja:

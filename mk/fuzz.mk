@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# libFuzzer on the public calls and on the command's parsers: see docs/testing.md.
+# libFuzzer on the public calls and on the command's parsers: see CONTRIBUTING.md.
 
 # Of each target.
 FUZZ_SECONDS ?= 30

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Every interleaving of each pair of operations, on the strict model: see docs/testing.md.
+# Every interleaving of each pair of operations, on the strict model: see CONTRIBUTING.md.
 
 SEARCH_PACKAGES := gcc libc6-dev libcmocka-dev
 SEARCH_FLAGS := -std=gnu11 -D_GNU_SOURCE -DSLAT_PAUSE_POINTS -DSLAT_PAUSE_EVERYWHERE -Iinclude \

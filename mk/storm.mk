@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# The storm: see docs/lab.md. Needs mk/lab.mk and mk/kvm-tests.mk.
+# The storm: see CONTRIBUTING.md. Needs mk/lab.mk and mk/kvm-tests.mk.
 
 STORM_SOURCES := $(wildcard lab/storm/*.c)
 STORM_SUPPORT := $(filter-out %/tests/kvm/main.o build/tests/kvm/objects/tests/kvm/cases/%, \

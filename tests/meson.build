@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# docs/testing.md describes these tests.
+# CONTRIBUTING.md describes these tests.
 
 cmocka = dependency('cmocka')
 threads = dependency('threads')

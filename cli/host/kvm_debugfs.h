@@ -16,7 +16,7 @@
 /* Linux's own limit. */
 #define KVM_MAX_NODES 1024
 
-/* What slat's kvm.ko adds to the folder: see docs/kvm.md. */
+/* What slat's kvm.ko adds to the folder: see docs/operating.md. */
 struct kvm_tables {
 	/* Below the roots, on all nodes. */
 	uint64_t linked;
