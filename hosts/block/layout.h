@@ -13,6 +13,8 @@ struct slat_block_cpu {
 	/* The epoch in which its RCU read-side critical section began, or 0 outside one. */
 	_Alignas(SLAT_BLOCK_LINE) uint64_t reader_epoch;
 	bool holds_shared;
+	/* From the start of entering a mode until it is left. Only this CPU uses it. */
+	bool in_mode;
 	enum slat_mode mode;
 	size_t number;
 	struct slat_block *block;

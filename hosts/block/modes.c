@@ -14,6 +14,19 @@ enum {
 	EPOCH
 };
 
+/* There is nowhere to print, so this function's name at the trap's address is the message. */
+static SLAT_NOINLINE _Noreturn void slat_block_modes_do_not_nest(void)
+{
+	__builtin_trap();
+}
+
+/* A CPU that is in a mode would wait for itself, for the lock or for a grace period. */
+static void assert_unlocked(const struct slat_block_cpu *cpu)
+{
+	if (slat_unlikely(cpu->in_mode))
+		slat_block_modes_do_not_nest();
+}
+
 static uint64_t current_epoch(const struct slat_block *block)
 {
 	return __atomic_load_n(&block->grace.epoch, __ATOMIC_SEQ_CST);
@@ -109,6 +122,7 @@ void slat_block_wait_for_grace_period(void *caller)
 	struct slat_block *block = ((struct slat_block_cpu *)caller)->block;
 	uint64_t epoch = begin_epoch(block);
 
+	assert_unlocked(caller);
 	while (oldest_epoch(block) < epoch)
 		slat_block_relax(block);
 	slat_spin_lock(&block->grace.expiring, &block->host);
@@ -162,6 +176,8 @@ void slat_block_lock(void *caller, enum slat_mode mode)
 {
 	struct slat_block_cpu *cpu = caller;
 
+	assert_unlocked(cpu);
+	cpu->in_mode = true;
 	cpu->mode = mode;
 	if (mode == SLAT_SHARED)
 		lock_shared(cpu);
@@ -174,6 +190,7 @@ void slat_block_unlock(void *caller, enum slat_mode mode)
 {
 	struct slat_block_cpu *cpu = caller;
 
+	cpu->in_mode = false;
 	read_section_end(cpu);
 	if (mode == SLAT_SHARED) {
 		__atomic_store_n(&cpu->holds_shared, false, __ATOMIC_RELEASE);

@@ -11,7 +11,68 @@
 #include "modes.h"
 
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
+
+/* Saves a call for each use in the shared library. Only glibc can still dlopen() it then. */
+#ifdef __GLIBC__
+#define FAST_TLS __attribute__((tls_model("initial-exec")))
+#else
+#define FAST_TLS
+#endif
+
+/*
+ * How many modes this pthread is in, over all VMs. Its address identifies the pthread. The count
+ * only says when to check: it is off if a handle changed pthreads inside a mode, so the handles'
+ * owner fields decide.
+ */
+static _Thread_local unsigned int modes_entered FAST_TLS;
+
+static const void *owner_of(const struct slat_posix_thread *thread)
+{
+	return __atomic_load_n(&thread->owner, __ATOMIC_RELAXED);
+}
+
+static _Noreturn void abort_nested(const struct slat_posix_thread *outer, const char *action)
+{
+	static const char *const names[] = { "lockless", "shared", "exclusive" };
+
+	fprintf(stderr,
+		"slat: a thread %s while it is in %s mode of the same VM. Modes do not nest: "
+		"look for a callback that calls slat, or a missing slat_posix_leave().\n",
+		action, names[outer->mode]);
+	abort();
+}
+
+bool slat_may_be_in_mode(void)
+{
+	return modes_entered != 0;
+}
+
+void slat_assert_unlocked(const struct slat_posix *posix, const char *action)
+{
+	if (!slat_may_be_in_mode())
+		return;
+	for (struct slat_posix_thread *other = slat_first_thread(posix); other; other = other->next)
+		if (owner_of(other) == &modes_entered)
+			abort_nested(other, action);
+}
+
+/*
+ * A handle has room for one mode. Through a second handle, shared or exclusive mode would deadlock
+ * with the first mode, at once or when a writer queues. Lockless mode waits for nothing.
+ */
+static void check_nesting(const struct slat_posix_thread *thread, enum slat_mode mode)
+{
+	static const char *const actions[] = { "enters lockless mode", "enters shared mode",
+					       "enters exclusive mode" };
+
+	if (owner_of(thread))
+		abort_nested(thread, actions[mode]);
+	if (mode != SLAT_LOCKLESS)
+		slat_assert_unlocked(thread->posix, actions[mode]);
+}
 
 void slat_lock_init(struct slat_lock *lock)
 {
@@ -104,10 +165,10 @@ static SLAT_NOINLINE void leave_unshared(struct slat_posix_thread *thread, enum 
 		unlock_exclusive(&thread->posix->lock);
 }
 
-void slat_lock_enter(void *caller, enum slat_mode mode)
+SLAT_INLINE void enter(struct slat_posix_thread *thread, enum slat_mode mode)
 {
-	struct slat_posix_thread *thread = caller;
-
+	modes_entered++;
+	__atomic_store_n(&thread->owner, &modes_entered, __ATOMIC_RELAXED);
 	thread->mode = mode;
 	if (mode != SLAT_SHARED) {
 		enter_unshared(thread, mode);
@@ -122,10 +183,27 @@ void slat_lock_enter(void *caller, enum slat_mode mode)
 		wait_for_shared(thread);
 }
 
+/* Out of line, so that the common path needs no stack frame. */
+static SLAT_NOINLINE void enter_nested(struct slat_posix_thread *thread, enum slat_mode mode)
+{
+	check_nesting(thread, mode);
+	enter(thread, mode);
+}
+
+void slat_lock_enter(void *caller, enum slat_mode mode)
+{
+	if (slat_unlikely(modes_entered))
+		enter_nested(caller, mode);
+	else
+		enter(caller, mode);
+}
+
 void slat_lock_leave(void *caller, enum slat_mode mode)
 {
 	struct slat_posix_thread *thread = caller;
 
+	modes_entered--;
+	__atomic_store_n(&thread->owner, NULL, __ATOMIC_RELAXED);
 	if (mode == SLAT_SHARED)
 		slat_section_close(&thread->shared, thread->membarrier);
 	else
@@ -220,6 +298,7 @@ void slat_grace_wait(struct slat_grace *grace)
 {
 	uint64_t needed;
 
+	slat_assert_unlocked(grace->posix, "waits for a grace period");
 	pthread_mutex_lock(&grace->mutex);
 	needed = grace->periods_begun + 1;
 	while (grace->periods_ended < needed)

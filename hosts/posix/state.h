@@ -85,6 +85,8 @@ struct slat_posix_thread {
 	struct slat_section access;
 	enum slat_mode mode;
 	bool membarrier;
+	/* Identifies the pthread that is in a mode through this handle. NULL outside a mode. */
+	const void *owner;
 	struct slat_posix *posix;
 	struct slat_agent *agent;
 	struct slat_posix_thread *next;

@@ -10,7 +10,7 @@
 #include <time.h>
 
 #include "bits.h"
-#include "state.h"
+#include "modes.h"
 #include "swap_state.h"
 
 /* A trim gives way after each batch, so that a fault never waits for long. */
@@ -141,9 +141,20 @@ static uint64_t nanoseconds(void)
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+/* The holder of reclaim_lock enters modes of any of the VMs, so it may be waiting for ours. */
+static void assert_all_unlocked(struct slat_swap *swap)
+{
+	pthread_mutex_lock(&swap->lock);
+	for (const struct slat_swap_mapping *each = swap->mappings; each; each = each->next)
+		slat_assert_unlocked(each->vm->thread->posix, "ages or evicts swappable pages");
+	pthread_mutex_unlock(&swap->lock);
+}
+
 /* Takes both locks, and starts the clock. end_reclaim() drops only reclaim_lock. */
 static uint64_t begin_reclaim(struct slat_swap *swap)
 {
+	if (slat_may_be_in_mode())
+		assert_all_unlocked(swap);
 	pthread_mutex_lock(&swap->reclaim_lock);
 	pthread_mutex_lock(&swap->lock);
 	return nanoseconds();

@@ -6,6 +6,7 @@
 
 #include "bits.h"
 #include "config.h"
+#include "modes.h"
 
 void slat_pml_drain(struct slat_pml *pml, struct slat_agent *agent)
 {
@@ -27,6 +28,8 @@ void slat_posix_drain_pml(struct slat_posix_thread *thread)
 {
 	struct slat_posix *posix = thread->posix;
 
+	/* Checked now: another drainer may hold a buffer's mutex while it waits for our mode. */
+	slat_assert_unlocked(posix, "drains PML");
 	if (!(posix->config.flags & SLAT_POSIX_PML))
 		return;
 	/*

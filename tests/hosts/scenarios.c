@@ -4,4 +4,5 @@
 
 const struct host_test *const test_lists[] = { softmmu_tests, shootdown_tests, posix_tests,
 					       wait_tests,    table_tests,     node_tests,
-					       shrink_tests,  block_tests,     NULL };
+					       shrink_tests,  block_tests,     nesting_tests,
+					       NULL };

@@ -80,7 +80,7 @@ struct slat_agent *slat_block_agent(const struct slat_block *block, size_t cpu);
 
 /*
  * Enter and leave a mode, for slat_lookup() or slat_tree_dump(), as a @cpu that has an agent. Modes
- * do not nest, so call nothing in between that takes the agent.
+ * do not nest, so call nothing in between that takes the agent. A CPU that nests them traps.
  */
 void slat_block_enter(struct slat_block *block, size_t cpu, enum slat_mode mode);
 void slat_block_leave(struct slat_block *block, size_t cpu);

@@ -91,7 +91,8 @@ struct slat_agent *slat_posix_agent(const struct slat_posix_thread *thread);
 
 /*
  * Enter and leave a mode, for slat_lookup() or slat_tree_dump(). Modes do not nest, so call nothing
- * in between that takes an agent or a vCPU.
+ * in between that takes an agent or a vCPU. A thread that nests them, here or from a callback,
+ * aborts with a message.
  */
 void slat_posix_enter(struct slat_posix_thread *thread, enum slat_mode mode);
 void slat_posix_leave(struct slat_posix_thread *thread);
