@@ -155,9 +155,7 @@ static void lock_shared(struct slat_block_cpu *cpu)
 
 	__atomic_store_n(&cpu->holds_shared, false, __ATOMIC_RELEASE);
 	wait_for_turn(cpu->block);
-	/*
-	 * No writer is in while we have the turn, and pass_turn() publishes the flag to the next.
-	 */
+	/* We have the turn, so no writer is in. pass_turn() shows the flag to the next. */
 	__atomic_store_n(&cpu->holds_shared, true, __ATOMIC_RELAXED);
 	pass_turn(cpu->block);
 }

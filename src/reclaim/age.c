@@ -7,10 +7,7 @@
 #include "reclaim/reclaim.h"
 #include "vm/vm.h"
 
-/*
- * A VM's bitmaps count base pages, so an area's page has 1 << this many bits. A page that is larger
- * than a batch gets one.
- */
+/* A page has 1 << this many bits in a VM's bitmap: one for each base page, if it fits a batch. */
 static unsigned int bits_shift(const struct slat_area *area)
 {
 	const unsigned int shift = area->page_shift - area->vm->base_shift;
@@ -90,9 +87,7 @@ static void promote_if_used(const struct slat_area *area, size_t index, bool you
 	slat_area_table_activate(slat_area_table_of(area, index));
 }
 
-/*
- * Flushes the TLB: a cached translation sets no accessed bit, so the hottest pages would look idle.
- */
+/* Flushes: a TLB hit sets no accessed bit, so the hottest pages would otherwise look idle. */
 static void age_batch(const struct slat_area *area, struct slat_pages batch, uint64_t now)
 {
 	if (batch.first == batch.end)
@@ -118,10 +113,7 @@ static bool should_visit_table(const struct slat_area *area, size_t index, bool 
 	return false;
 }
 
-/*
- * A batch is whole tables. If two batches shared a huge PTE, the first would clear its accessed
- * bit, and the second would find it idle.
- */
+/* A batch is whole tables: a huge PTE that two batches shared would look idle in the second. */
 static void walk_area(const struct slat_area *area, bool everywhere, uint64_t now)
 {
 	const size_t most = SLAT_BIT(area->vm->base_shift + SLAT_BATCH_SHIFT) >> area->page_shift;
@@ -141,26 +133,21 @@ static void walk_area(const struct slat_area *area, bool everywhere, uint64_t no
 	age_batch(area, batch, now);
 }
 
-void slat_reclaim_walk(struct slat_reclaim *reclaim, bool everywhere)
+enum slat_result slat_reclaim_age(struct slat_reclaim *reclaim, unsigned int flags)
 {
 	const uint64_t now = slat_reclaim_now(reclaim) + 1;
 	uint64_t in_memory = 0;
 
+	if (flags & ~SLAT_RECLAIM_EVERYWHERE)
+		return SLAT_BAD_FLAGS;
 	__atomic_store_n(&reclaim->generation, now, __ATOMIC_RELAXED);
 	for (const struct slat_area *area = reclaim->areas; area; area = area->next) {
-		walk_area(area, everywhere, now);
+		walk_area(area, flags & SLAT_RECLAIM_EVERYWHERE, now);
 		for (size_t table = 0; table < area->table_count; table++)
 			in_memory += slat_pages_in_memory(&area->tables[table]) << area->page_shift;
 	}
 	reclaim->in_memory = in_memory;
 	reclaim->picked = 0;
 	slat_sweep_restart(reclaim);
-}
-
-enum slat_result slat_reclaim_age(struct slat_reclaim *reclaim, unsigned int flags)
-{
-	if (flags & ~SLAT_RECLAIM_EVERYWHERE)
-		return SLAT_BAD_FLAGS;
-	slat_reclaim_walk(reclaim, flags & SLAT_RECLAIM_EVERYWHERE);
 	return SLAT_OK;
 }

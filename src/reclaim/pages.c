@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Recording page events from the embedder, and reporting page ages to it. Nothing here waits, so a
- * fault never queues behind an aging walk.
- */
+/* Recording page events, and reporting page ages. Nothing waits, so no fault queues for aging. */
 #include "config.h"
 #include "reclaim/reclaim.h"
 
@@ -116,10 +113,7 @@ enum slat_result slat_reclaim_note(struct slat_area *area, struct slat_hva start
 	return SLAT_OK;
 }
 
-/*
- * Reads the current generation after the page. In the other order, a racing walk could give the
- * page a newer generation, and its age would wrap.
- */
+/* Read the generation after the page: a racing walk could stamp a newer one, and the age wrap. */
 static uint8_t public_age(const struct slat_area *area, uint32_t page)
 {
 	if (slat_page_state(page) != SLAT_RESIDENT)

@@ -4,6 +4,7 @@
  * start if it is protected. So a scan's pages go before a working set's, until that falls idle.
  */
 #include "reclaim/reclaim.h"
+#include "result.h"
 
 /* A generation ends once this share of memory has been picked. */
 #define GENERATIONS_IN_MEMORY 8U
@@ -30,7 +31,8 @@ static bool is_filled(const struct pick_request *request)
 
 static bool can_spare_a_page(const struct slat_area *area)
 {
-	const uint64_t resident = slat_resident_bytes(area->vm);
+	const int64_t bytes = __atomic_load_n(&area->vm->resident_bytes, __ATOMIC_RELAXED);
+	const uint64_t resident = bytes > 0 ? (uint64_t)bytes : 0;
 	const uint64_t minimum = area->vm->config.minimum;
 
 	return resident > minimum && resident - minimum >= SLAT_BIT(area->page_shift);
@@ -211,11 +213,11 @@ size_t slat_reclaim_pick(struct slat_reclaim *reclaim, uint64_t bytes, struct sl
 	if (is_filled(&request) || !any_vm_can_spare(reclaim))
 		return 0;
 	if (reclaim->picked > reclaim->in_memory / GENERATIONS_IN_MEMORY)
-		slat_reclaim_walk(reclaim, false);
+		slat_cannot_fail(slat_reclaim_age(reclaim, 0));
 
 	sweep(reclaim, &request);
 	for (unsigned int walks = 0; !request.count && walks < WALKS_BEFORE_FORCE; walks++) {
-		slat_reclaim_walk(reclaim, false);
+		slat_cannot_fail(slat_reclaim_age(reclaim, 0));
 		sweep(reclaim, &request);
 	}
 	if (!request.count) {

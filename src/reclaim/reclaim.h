@@ -33,8 +33,8 @@ enum slat_page_state {
  * The upper bits hold the LRU generation of its last use, or of its eviction. A page that stays
  * idle until that wraps looks young for a few generations, which does no harm.
  */
-#define SLAT_PAGE_GENERATION_SHIFT 6U
-#define SLAT_PAGE_GENERATIONS SLAT_BIT(32 - SLAT_PAGE_GENERATION_SHIFT)
+#define SLAT_PAGE_GEN_SHIFT 6U
+#define SLAT_PAGE_GENERATIONS SLAT_BIT(32 - SLAT_PAGE_GEN_SHIFT)
 
 static inline uint32_t slat_page_read(const uint32_t *word)
 {
@@ -44,10 +44,7 @@ static inline uint32_t slat_page_read(const uint32_t *word)
 	return page;
 }
 
-/*
- * Updates *@page if it fails. It is a release, so a reader that sees the generation in the word
- * also sees a current generation that is at least as new.
- */
+/* Updates *@page on failure. Releases, so no reader sees a page from a future generation. */
 static inline bool slat_page_try_cmpxchg(uint32_t *word, uint32_t *page, uint32_t changed)
 {
 	return changed == *page || __atomic_compare_exchange_n(word, page, changed, false,
@@ -66,13 +63,12 @@ static inline uint32_t slat_page_in_state(uint32_t page, enum slat_page_state st
 
 static inline uint32_t slat_page_in_generation(uint32_t page, uint64_t now)
 {
-	return (uint32_t)((page & slat_low_bits(SLAT_PAGE_GENERATION_SHIFT)) |
-			  now << SLAT_PAGE_GENERATION_SHIFT);
+	return (uint32_t)((page & slat_low_bits(SLAT_PAGE_GEN_SHIFT)) | now << SLAT_PAGE_GEN_SHIFT);
 }
 
 static inline uint64_t slat_page_age(uint32_t page, uint64_t now)
 {
-	return (now - (page >> SLAT_PAGE_GENERATION_SHIFT)) % SLAT_PAGE_GENERATIONS;
+	return (now - (page >> SLAT_PAGE_GEN_SHIFT)) % SLAT_PAGE_GENERATIONS;
 }
 
 /* A resident page that has been found in use. */
@@ -168,13 +164,6 @@ static inline uint64_t slat_reclaim_now(const struct slat_reclaim *reclaim)
 	return __atomic_load_n(&reclaim->generation, __ATOMIC_RELAXED);
 }
 
-static inline uint64_t slat_resident_bytes(const struct slat_reclaim_vm *vm)
-{
-	int64_t bytes = __atomic_load_n(&vm->resident_bytes, __ATOMIC_RELAXED);
-
-	return bytes > 0 ? (uint64_t)bytes : 0;
-}
-
 static inline uint64_t slat_area_address(const struct slat_area *area, size_t page)
 {
 	return area->start + (page << area->page_shift);
@@ -220,9 +209,6 @@ static inline void slat_area_table_activate(struct slat_area_table *table)
 void slat_area_test_young(const struct slat_area *area, struct slat_pages pages,
 			  unsigned int flags);
 bool slat_area_was_young(const struct slat_area *area, size_t nth_page);
-
-/* Starts a new generation and runs the aging walk, over idle tables too if @everywhere. */
-void slat_reclaim_walk(struct slat_reclaim *reclaim, bool everywhere);
 
 /* Starts again from the lowest rank, but not from the first table: that would be unfair to it. */
 static inline void slat_sweep_restart(struct slat_reclaim *reclaim)
