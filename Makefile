@@ -1,15 +1,16 @@
 # SPDX-License-Identifier: MIT
-# The front door. Each target installs the Debian packages that it lacks.
+# The front door: Meson does the building. Each target installs the Debian packages that it lacks.
 
-LIB_PACKAGES := gcc libc6-dev binutils meson ninja-build pkg-config libnuma-dev \
-	libjansson-dev gnuplot-nox help2man
+MESON_PACKAGES := gcc libc6-dev binutils meson ninja-build
+LIB_PACKAGES := $(MESON_PACKAGES) pkg-config libnuma-dev libjansson-dev gnuplot-nox help2man
 CHECK_PACKAGES := $(LIB_PACKAGES) libcmocka-dev jq man-db
-LINT_PACKAGES := $(CHECK_PACKAGES) clang-format clang-tidy shellcheck
+DEB_PACKAGES := $(LIB_PACKAGES) build-essential debhelper dh-dkms lintian
+LINT_PACKAGES := jq clang-format clang-tidy shellcheck
 
-.PHONY: all help install check test soak soak-engine lint lint-engine clean
+.PHONY: all help install amalgamation deb test soak lint lint-lab clean
 
 all: build/lib/build.ninja
-	@meson compile -C build/lib
+	@scripts/build build/lib
 	@ln -sf lib/cli/slat build/slat
 
 help:
@@ -26,23 +27,27 @@ help:
 	@echo 'make soak     an hour of long runs, as root; CONTRIBUTING.md describes them'
 	@echo 'make lint     clang-format, clang-tidy, shellcheck and strict warnings'
 
-build/lib/build.ninja:
-	@scripts/need-packages $(LIB_PACKAGES)
-	@meson setup build/lib --werror >/dev/null
+# Each of Meson's folders names its packages, its options and, unless any will do, its compiler.
+build/%/build.ninja:
+	@scripts/need-packages $(folder_packages)
+	@$(folder_compiler:%=CC=%) meson setup $(@D) --werror $(folder_options) >/dev/null || \
+		{ tail $(@D)/meson-logs/meson-log.txt >&2; exit 1; }
 
-# Line numbers are all that a sanitizer's report needs, and the rest of -g is slow to make.
-build/check/build.ninja:
-	@scripts/need-packages $(CHECK_PACKAGES)
-	@meson setup build/check --werror -Dtests=true -Dc_args=-g1 >/dev/null
+# $(call part,NAME): the options of a folder for tests, which takes no flags from the environment.
+part = -Dpart=$(1) -Ddebug=false -Db_staticpic=false -Dc_args= -Dc_link_args=
+
+build/lib/build.ninja: folder_packages := $(LIB_PACKAGES)
 
 install: all
 	@scripts/install
 
-check: build/check/build.ninja
-	@meson test -C build/check --no-suite soak --print-errorlogs
+amalgamation:
+	@scripts/amalgamate build/amalgamation
+	@echo 'build/amalgamation has slat.c and slat.h'
 
-soak-engine: build/check/build.ninja
-	@meson test -C build/check --suite soak --print-errorlogs
+deb:
+	@scripts/need-packages $(DEB_PACKAGES)
+	@scripts/build-deb
 
 test: check test-interleavings test-seeded-faults test-abi test-outside test-deb test-fuzz \
 	test-cross metal test-bench test-lab test-kvm compare test-cli test-run
@@ -55,17 +60,17 @@ SOAK_BESIDE := soak-engine soak-interleavings soak-seeded-faults coverage soak-c
 soak:
 	@scripts/soak '$(SOAK_FIRST)' '$(SOAK_BESIDE)'
 
-lint: lint-engine lint-interleavings lint-lab lint-bench lint-kvm-tests lint-storm lint-metal \
-	lint-fuzz
+LINTED_FOLDERS := build/check build/lab-programs build/fuzz build/metal
 
-lint-engine: all build/check/build.ninja
+lint: all lint-lab lint-bench $(LINTED_FOLDERS:=/build.ninja)
 	@scripts/need-packages $(LINT_PACKAGES)
-	@ninja -C build/check build.ninja >/dev/null # Brings the list of files up to date.
-	@scripts/lint build/check $(LAB_CFLAGS)
+	@scripts/lint $(LINTED_FOLDERS)
+
+lint-lab: linux
+	@scripts/need-packages clang-tidy patch
+	@scripts/lint-kernel-code
 
 clean:
 	rm -rf build
 
-include mk/common.mk
-include mk/lab.mk mk/cross.mk mk/bench.mk mk/kvm-tests.mk mk/cli.mk mk/metal.mk mk/fuzz.mk \
-	mk/interleavings.mk mk/outside.mk mk/seeded.mk mk/coverage.mk mk/packages.mk mk/storm.mk mk/intel.mk
+include mk/common.mk mk/lab.mk mk/tests.mk mk/bench.mk

@@ -20,6 +20,18 @@ slat_private_include = include_directories('src')
 
 slat_sources = files(import('fs').read('src/sources').split())
 
+# These parts compile the engine in their own way, if at all, and need none of the libraries.
+part = get_option('part')
+if part == 'lab'
+  subdir('cli/harness')
+  subdir('tests/kvm')
+  subdir('lab')
+  subdir_done()
+elif part == 'cross'
+  subdir('tests')
+  subdir_done()
+endif
+
 cc = meson.get_compiler('c')
 # A stack protector, and arm64's outline atomics, would need a C library.
 engine_args = [
@@ -48,6 +60,10 @@ if standalone
 endif
 
 subdir('hosts/block')
+if part == 'metal'
+  subdir('hosts/metal')
+  subdir_done()
+endif
 
 posix_option = get_option('posix').require(host_machine.system() == 'linux',
   error_message: 'the POSIX host needs Linux')
@@ -72,7 +88,9 @@ if with_cli
   subdir('cli')
 endif
 
-if get_option('tests')
+if part == 'fuzz'
+  subdir('tests')
+elif get_option('tests')
   assert(with_examples, 'the tests need the POSIX host and the examples')
   subdir('tests')
   if with_cli

@@ -7,23 +7,17 @@ cli_args = [
 ]
 
 # harness/guest.h says why.
-cli_guest = static_library('guest',
+cli_guest_sources = files(
   'bench/jitter/kvm_guest.c', 'bench/passes/kvm_guest.c', 'harness/guest.c',
   'bench/overcommit/kvm_guest.c',
+)
+cli_guest = static_library('guest', cli_guest_sources,
   c_args: cli_args + ['-O2', '-ffreestanding', '-mgeneral-regs-only', '-fno-stack-protector',
     '-fno-jump-tables', '-fno-sanitize=all', '-fno-profile-arcs'])
 
-cli_harness_sources = files(
-  'fail.c',
-  'harness/dirty_log.c',
-  'harness/memory.c',
-  'harness/stats.c',
-  'harness/sysfs.c',
-  'harness/vcpu.c',
-  'harness/vm.c',
-)
+subdir('harness')
 
-slat_command = executable('slat', cli_harness_sources,
+cli_sources = cli_harness_sources + files(
   'arguments.c',
   'bench/command.c',
   'bench/crew.c',
@@ -88,6 +82,9 @@ slat_command = executable('slat', cli_harness_sources,
   'stat/sample.c',
   'stat/table.c',
   'status.c',
+)
+
+slat_command = executable('slat', cli_sources,
   c_args: cli_args,
   link_with: cli_guest,
   # With slat linked statically, the program works wherever it is copied: into the lab, say.

@@ -11,10 +11,9 @@ COMPILER_PACKAGES := gcc libc6-dev make binutils
 MODULE_PACKAGES := $(COMPILER_PACKAGES) gcc-12 patch rsync kmod pahole libelf1 libssl3 zlib1g
 DEBUG_KERNEL_PACKAGES := $(COMPILER_PACKAGES) bc bison flex libelf-dev patch
 LAB_PACKAGES := $(COMPILER_PACKAGES) $(FETCH_PACKAGES) qemu-system-x86 busybox-static cpio kmod
+INTEL_PACKAGES := bochs bochs-term bochsbios vgabios isolinux syslinux-common genisoimage
 # The libraries of memcached, which itself is only unpacked.
 MEMCACHED_PACKAGES := libevent-2.1-7 libsasl2-2 libssl3
-
-LAB_CFLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra -Wconversion -Werror -static -pthread
 
 .PHONY: linux-source linux debug-kernel kvm kvm-debug lab-packages lab-base lab lab-debug
 
@@ -41,14 +40,18 @@ kvm-debug: debug-kernel
 lab-packages:
 	@scripts/need-packages $(LAB_PACKAGES)
 
-# Renamed into place, because another lab may be copying it.
-define build-lab-program
-@mkdir -p $(@D)
-@gcc $(LAB_CFLAGS) -s -o $@.$$$$ $(filter %.c,$^) && mv $@.$$$$ $@
-endef
+build/lab-programs/build.ninja: folder_packages := $(MESON_PACKAGES)
+build/lab-programs/build.ninja: folder_options = $(call part,lab)
+build/lab-programs/build.ninja: folder_compiler := gcc
 
-build/lab/hold-vms: lab/inside/hold-vms.c | lab-packages
-	$(build-lab-program)
+KVM_TESTS := build/tests/kvm/kvm-tests
+LAB_PROGRAMS := $(addprefix build/lab/,hold-vms guest small-guest memcached-client storm) \
+	$(KVM_TESTS) build/tests/kvm/workloads
+
+.PHONY: $(LAB_PROGRAMS)
+
+$(LAB_PROGRAMS): build/lab-programs/build.ninja
+	@scripts/build --publish build/lab-programs $(@:build/%=%)
 
 # All that lab/run needs for $(KVM): on Debian's kernel, and on the debug kernel.
 lab-base: lab-packages linux build/lab/hold-vms
@@ -56,9 +59,6 @@ lab: lab-base $(if $(filter slat,$(KVM)),kvm)
 lab-debug: lab-base debug-kernel $(if $(filter slat,$(KVM)),kvm-debug)
 
 .PHONY: guest-kernel-check run test-run soak-run selftests test-lab soak-lab soak-selftests
-
-build/lab/guest: lab/demo/guest.c | lab-packages
-	$(build-lab-program)
 
 # KERNEL goes through the environment, where no character of a path is special.
 export KERNEL
@@ -77,10 +77,6 @@ soak-run: all lab-debug build/lab/guest
 
 .PHONY: soak-migrations soak-handover
 
-build/lab/small-guest: LAB_CFLAGS += -DWORKER_PAGES=2048
-build/lab/small-guest: lab/demo/guest.c | lab-packages
-	$(build-lab-program)
-
 soak-migrations: lab build/lab/small-guest
 	lab/migrations/run --kvm $(KVM)
 
@@ -88,9 +84,6 @@ soak-handover: lab-base kvm build/lab/small-guest
 	lab/handover/run
 
 .PHONY: soak-memcached
-
-build/lab/memcached-client: lab/memcached/client.c | lab-packages
-	$(build-lab-program)
 
 soak-memcached: lab build/lab/memcached-client
 	@scripts/need-packages $(MEMCACHED_PACKAGES)
@@ -113,8 +106,41 @@ soak-selftests: lab-debug selftests
 	lab/selftests/run lab/selftests/slow.cases --kvm $(KVM) --kernel debug --cpu max,erms=off \
 		--timeout 3600
 
-.PHONY: lint-lab
+.PHONY: test-kvm compare soak-kvm soak-overcommit soak-storm test-cli
 
-lint-lab: linux
-	@scripts/need-packages clang-tidy patch
-	@scripts/lint-kernel-code
+test-kvm: lab $(KVM_TESTS)
+	tests/kvm/run --kvm $(KVM)
+
+compare: lab-base kvm build/tests/kvm/workloads
+	@tests/kvm/compare/test-judge
+	@tests/kvm/compare/run
+
+soak-kvm: lab lab-debug $(KVM_TESTS)
+	tests/kvm/platforms
+	tests/kvm/run --kvm $(KVM) --kernel debug --race-seconds 10 --timeout 3600
+
+soak-overcommit: soak-memcached selftests
+	lab/selftests/run lab/selftests/overcommit.cases --kvm $(KVM) --module zram --timeout 7200
+
+# STORM='--seconds 3600 --seed 2' passes options.
+soak-storm: lab-debug build/lab/storm build/lab/small-guest
+	lab/storm/run --kvm $(KVM) $(STORM)
+
+# The command on real KVM, and the POSIX host on real nodes. Their other tests are in 'make check'.
+test-cli: all lab-base kvm build/check/build.ninja
+	@scripts/build build/check tests/hosts/placement tests/cli/known-vms
+	tests/cli/run-in-lab
+	tests/cli/overcommit-in-lab
+	tests/hosts/placement-in-lab
+
+.PHONY: lab-intel soak-intel
+
+lab-intel: lab
+	@scripts/need-packages $(INTEL_PACKAGES)
+
+# Bochs uses one core, so two labs run side by side. The second's output follows the first's.
+soak-intel: lab-intel selftests $(KVM_TESTS)
+	@scripts/build-selftests lab/intel/selftests.cases
+	@lab/intel/run $(KVM) no-ad-bits >build/lab/intel.log 2>&1 & \
+	lab/intel/run $(KVM) pml no-pml; first=$$?; \
+	wait $$!; second=$$?; cat build/lab/intel.log; [ $$first = 0 ] && [ $$second = 0 ]

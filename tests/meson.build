@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 # CONTRIBUTING.md describes these tests.
 
-cmocka = dependency('cmocka')
 threads = dependency('threads')
 
 test_includes = [slat_include, slat_private_include, include_directories('.')]
@@ -130,6 +129,13 @@ stress = files(
   'stress/tree.c',
 )
 
+if part != 'product'
+  subdir(part)
+  subdir_done()
+endif
+
+cmocka = dependency('cmocka')
+
 # The engine is compiled once for each sanitizer.
 engines = {}
 foreach name, flags : { 'asan': asan, 'tsan': tsan }
@@ -191,3 +197,4 @@ test('symbols', find_program('library/symbols'),
 
 subdir('hosts')
 subdir('reclaim')
+subdir('interleavings')

@@ -6,6 +6,18 @@
 # shellcheck source=scripts/common.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../../scripts/common.sh"
 
+# The last release: what was built for it must keep working.
+release_commit=1602ed3a24a00bdb4d6a537b3eb5ca16f8806e16
+
+# unpack_release FOLDER [PATH]...
+unpack_release() {
+	git -C "$top" cat-file -e "$release_commit" 2>/dev/null ||
+		die "this test cannot run without commit ${release_commit::7}, the last release." \
+			"Use a full clone: 'git fetch --unshallow' completes a shallow one"
+	mkdir -p "$1"
+	git -C "$top" archive "$release_commit" "${@:2}" | tar -x -C "$1"
+}
+
 public_headers() {
 	find ../../include ../../hosts/*/include -name '*.h' | sort
 }

@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: MIT
+# The programs that run in the lab, or in its guests.
+
+executable('hold-vms', 'inside/hold-vms.c', dependencies: in_lab)
+executable('guest', 'demo/guest.c', dependencies: in_lab)
+executable('small-guest', 'demo/guest.c', c_args: '-DWORKER_PAGES=2048', dependencies: in_lab)
+executable('memcached-client', 'memcached/client.c', dependencies: in_lab)
+executable('storm',
+  'storm/counts.c', 'storm/force.c', 'storm/host_forces.c', 'storm/l2.c', 'storm/main.c',
+  'storm/shortage.c', 'storm/vm_forces.c',
+  dependencies: kvm_support)
