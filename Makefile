@@ -62,9 +62,10 @@ soak:
 
 LINTED_FOLDERS := build/check build/lab-programs build/fuzz build/metal
 
-lint: all lint-lab lint-bench $(LINTED_FOLDERS:=/build.ninja)
+# Building is part of it: warnings are errors.
+lint: all bench-program lint-lab $(LINTED_FOLDERS:=/build.ninja)
 	@scripts/need-packages $(LINT_PACKAGES)
-	@scripts/lint $(LINTED_FOLDERS)
+	@scripts/lint $(LINTED_FOLDERS) $(BENCH_FOLDER)
 
 lint-lab: linux
 	@scripts/need-packages clang-tidy patch
@@ -73,4 +74,4 @@ lint-lab: linux
 clean:
 	rm -rf build
 
-include mk/common.mk mk/lab.mk mk/tests.mk mk/bench.mk
+include mk/lab.mk mk/tests.mk mk/bench.mk

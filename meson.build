@@ -74,6 +74,11 @@ if with_posix
   subdir('hosts/posix')
 endif
 
+if part == 'bench'
+  subdir('bench')
+  subdir_done()
+endif
+
 with_examples = get_option('examples').disable_auto_if(not standalone).require(with_posix,
   error_message: 'the examples need the POSIX host').allowed()
 if with_examples

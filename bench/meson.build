@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: MIT
+# The benchmark: see docs/performance.md. bench/extract-kvm has put Linux's files in linux/, in the
+# build folder.
+
+# For each series of Linux: the file that names its version, and what the shim can run of the port.
+series = {
+  '6.12': {
+    'version': '../build/linux/source.version',
+    'port': files(
+      '../hosts/kvm/accounting.c', '../hosts/kvm/age.c', '../hosts/kvm/caches.c',
+      '../hosts/kvm/call.c', '../hosts/kvm/dirty.c', '../hosts/kvm/fault.c', '../hosts/kvm/fill.c',
+      '../hosts/kvm/format.c', '../hosts/kvm/memory.c', '../hosts/kvm/merge.c',
+      '../hosts/kvm/modinfo.c', '../hosts/kvm/module.c', '../hosts/kvm/roots.c',
+      '../hosts/kvm/scan.c', '../hosts/kvm/split.c', '../hosts/kvm/unmap.c', '../hosts/kvm/walk.c',
+    ),
+  },
+}[get_option('linux')]
+linux = meson.project_build_root() / 'linux'
+
+harness = files('../cli/host/cpu.c',
+  'check.c', 'compare.c', 'fail.c', 'guest.c', 'hardware.c', 'machine.c', 'options.c', 'pass.c',
+  'results.c', 'rounds.c', 'size.c', 'rows/age.c', 'rows/clear_dirty.c', 'rows/fault.c',
+  'rows/fault_2_threads.c', 'rows/fault_random.c', 'rows/harvest.c', 'rows/lookup.c', 'rows/mask.c',
+  'rows/merge.c', 'rows/protect.c', 'rows/rows.c', 'rows/split.c', 'rows/teardown.c',
+  'rows/unmap.c', 'studies/bookkeeping.c', 'studies/scaling.c', 'studies/slots.c',
+  'studies/studies.c', 'studies/vast_guest.c',
+)
+machine = files('shim/lock.c', 'shim/memory.c', 'shim/string.c', 'shim/task.c')
+around_kvm = files('shim/kernel.c', 'shim/kvm.c', 'sides/kvm.c', 'sides/kvm_vm.c')
+
+# What every side, and the shim under it, is compiled with: the kernel's code generation.
+measured = ['-O2', '-mgeneral-regs-only', '-fno-pie', '-fno-strict-aliasing', '-fno-strict-overflow',
+  '-fno-delete-null-pointer-checks', '-fno-stack-protector']
+unmeasured = ['-fno-pie', '-Wconversion', '-DMEASURED_FLAGS="@0@"'.format(' '.join(measured)),
+  '-DLINUX_VERSION="@0@"'.format(import('fs').read(series['version']).strip())]
+
+# Our files, Linux's, and their flags. Kernel code leaves a callback's unused parameters unmarked,
+# and here nothing reads a module parameter through sysfs.
+kvms = {
+  'module': [around_kvm + series['port'], ['spte.c'],
+    ['-DIS_STOCK=false', '-Wno-unused-parameter', '-Wno-unneeded-internal-declaration']],
+  'stock': [around_kvm, ['spte.c', 'tdp_iter.c', 'tdp_mmu.c'], ['-DIS_STOCK=true']],
+}
+
+variants = {
+  'timed': [],
+  'sanitized': ['-fsanitize=address,undefined', '-fno-sanitize-recover=all',
+    '-fno-omit-frame-pointer'],
+}
+foreach variant, flags : variants
+  base = declare_dependency(include_directories: [slat_include, slat_posix_include],
+    compile_args: flags + ['-g', '-D_GNU_SOURCE', '-Werror=implicit-function-declaration'],
+    link_args: flags + ['-no-pie'])
+  ours = { 'dependencies': base, 'c_args': measured + ['-Wconversion'],
+    'include_directories': slat_private_include }
+  engine = static_library(variant + '-engine', slat_sources, kwargs: ours)
+  posix = static_library(variant + '-posix', slat_posix_sources, kwargs: ours)
+
+  sides = {
+    'library': [static_library(variant + '-library', 'sides/library.c', 'sides/library_host.c',
+      kwargs: ours), engine],
+    'vm': [static_library(variant + '-vm', 'sides/vm.c', kwargs: ours), posix, engine],
+  }
+  foreach side, kvm : kvms
+    args = measured + kvm[2] + ['-isystem', linux / side, '-DSIDE=@0@_side'.format(side)]
+    from_linux = []
+    foreach name : kvm[1]
+      from_linux += linux / side / name
+    endforeach
+    includes = side == 'module' ? slat_private_include : []
+    sides += { side: [
+      static_library(variant + '-' + side, kvm[0], dependencies: base,
+        include_directories: includes, c_args: args + ['-Wconversion']),
+      static_library(variant + '-linux-' + side, from_linux, dependencies: base,
+        include_directories: includes, c_args: args,
+        override_options: ['warning_level=0', 'werror=false']),
+      side == 'module' ? engine : []] }
+  endforeach
+
+  # A side becomes one object that exports only its struct, so that two KVMs fit in one program.
+  # When timed, it calls the kernel's string functions. The sanitizers need their own.
+  renames = variant == 'timed' ? ['--redefine-sym=memset=kernel_memset',
+    '--redefine-sym=memcpy=kernel_memcpy'] : []
+  sealed = []
+  foreach side : ['stock', 'library', 'module', 'vm']
+    name = variant + '-' + side
+    joined = custom_target(input: sides[side], output: name + '-open.o',
+      command: [find_program('ld'), '-r', '-o', '@OUTPUT@', '--whole-archive', '@INPUT@'])
+    sealed += custom_target(input: joined, output: name + '.o',
+      command: [find_program('objcopy'), '--keep-global-symbol=@0@_side'.format(side), renames,
+        '@INPUT@', '@OUTPUT@'])
+  endforeach
+
+  program = {
+    'c_args': unmeasured,
+    'link_whole': [static_library(variant + '-machine', machine, kwargs: ours), posix, engine,
+      static_library(variant + '-harness', harness, dependencies: base, c_args: unmeasured)],
+    'dependencies': [base, slat_posix_needs, dependency('jansson'), cc.find_library('m')],
+  }
+  executable(variant, 'main.c', sealed, kwargs: program)
+  if variant == 'timed'
+    executable('sabotage', 'tests/sabotage.c', sealed, kwargs: program)
+  endif
+endforeach
