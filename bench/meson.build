@@ -2,20 +2,24 @@
 # The benchmark: see docs/performance.md. bench/extract-kvm has put Linux's files in linux/, in the
 # build folder.
 
-# For each series of Linux: the file that names its version, and what the shim can run of the port.
+# For each series of Linux: the file that names its version.
 series = {
   '6.12': {
     'version': '../build/linux/source.version',
-    'port': files(
-      '../hosts/kvm/accounting.c', '../hosts/kvm/age.c', '../hosts/kvm/caches.c',
-      '../hosts/kvm/call.c', '../hosts/kvm/dirty.c', '../hosts/kvm/fault.c', '../hosts/kvm/fill.c',
-      '../hosts/kvm/format.c', '../hosts/kvm/memory.c', '../hosts/kvm/merge.c',
-      '../hosts/kvm/modinfo.c', '../hosts/kvm/module.c', '../hosts/kvm/roots.c',
-      '../hosts/kvm/scan.c', '../hosts/kvm/split.c', '../hosts/kvm/unmap.c', '../hosts/kvm/walk.c',
-    ),
   },
 }[get_option('linux')]
 linux = meson.project_build_root() / 'linux'
+
+# The rest of the port needs more of the kernel than the shim has, and is not timed.
+series_folder = '../hosts/kvm/x86/linux-' + get_option('linux')
+port = files('../hosts/kvm/common/call.c', '../hosts/kvm/common/huge_pages.c',
+  '../hosts/kvm/common/memory.c', '../hosts/kvm/common/scan.c', '../hosts/kvm/x86/fault.c',
+  '../hosts/kvm/x86/roots.c', '../hosts/kvm/x86/tables.c', '../hosts/kvm/x86/tdp_mmu.c',
+  series_folder / 'series.c')
+port_includes = []
+foreach folder : ['../hosts/kvm/common', '../hosts/kvm/x86', series_folder]
+  port_includes += ['-iquote' + meson.current_source_dir() / folder]
+endforeach
 
 harness = files('../cli/host/cpu.c',
   'check.c', 'compare.c', 'fail.c', 'guest.c', 'hardware.c', 'machine.c', 'options.c', 'pass.c',
@@ -37,7 +41,7 @@ unmeasured = ['-fno-pie', '-Wconversion', '-DMEASURED_FLAGS="@0@"'.format(' '.jo
 # Our files, Linux's, and their flags. Kernel code leaves a callback's unused parameters unmarked,
 # and here nothing reads a module parameter through sysfs.
 kvms = {
-  'module': [around_kvm + series['port'], ['spte.c'],
+  'module': [around_kvm + port, ['spte.c'], port_includes +
     ['-DIS_STOCK=false', '-Wno-unused-parameter', '-Wno-unneeded-internal-declaration']],
   'stock': [around_kvm, ['spte.c', 'tdp_iter.c', 'tdp_mmu.c'], ['-DIS_STOCK=true']],
 }

@@ -17,11 +17,16 @@ edit() {
 	printf '%s\n' "${text/"$2"/"$3"}" >"$stage/$1"
 }
 
+# series_of LINUX_VERSION: its folder in hosts/kvm/x86.
+series_of() {
+	echo "linux-$(cut -d . -f 1,2 <<<"$1")"
+}
+
 # apply_patches LINUX_VERSION
 apply_patches() {
 	local patch
 
-	for patch in "$top"/hosts/kvm/patches/*.patch; do
+	for patch in "$top"/hosts/kvm/x86/{,"$(series_of "$1")"/}patches/*.patch; do
 		apply_patch "$stage" "$patch" "$1"
 	done
 }
@@ -39,6 +44,6 @@ put_slat_in_kvm() {
 
 	mkdir "$stage/$kvm/slat"
 	(cd "$top" && cp -r --parents include src hosts/kvm "$stage/$kvm/slat")
-	printf '%s\n' "slat-linux-version := $1" 'include $(src)/slat/hosts/kvm/Kbuild' \
-		>>"$stage/$kvm/Makefile"
+	printf '%s\n' "slat-linux-version := $1" "slat-series := $(series_of "$1")" \
+		'include $(src)/slat/hosts/kvm/Kbuild' >>"$stage/$kvm/Makefile"
 }

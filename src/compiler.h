@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* What differs between compilers' targets, and hints, under names that no embedder's headers
- * define. */
+/* What differs between compilers' targets, under names that no embedder's headers define. */
 #ifndef SLAT_SRC_COMPILER_H
 #define SLAT_SRC_COMPILER_H
+
+#include <slat/port.h>
 
 #define SLAT_INLINE static inline __attribute__((__always_inline__))
 #define SLAT_NOINLINE __attribute__((__noinline__))
@@ -35,7 +36,58 @@ SLAT_INLINE void slat_walker_barrier(void)
 }
 #endif
 
+/* Checking builds, the tests' among them, assert the mode of each operation. */
+#if defined(SLAT_CHECKING) || defined(SLAT_PAUSE_POINTS)
+#define SLAT_CHECKS_MODES 1
+#else
+#define SLAT_CHECKS_MODES 0
+#endif
+
 /* A flag that is exchanged atomically. RISC-V cannot do that to a byte. */
 typedef unsigned int slat_flag;
+
+/*
+ * One compare-and-swap of two neighbouring entries, where the CPU has it. A locked instruction is
+ * nearly all that changing an entry costs, and the wide one costs less than two.
+ */
+
+struct slat_pair {
+	_Alignas(16) uint64_t low;
+	uint64_t high;
+};
+
+/* ThreadSanitizer cannot see into assembly. Every x86 CPU with nested paging has cmpxchg16b. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+
+#define SLAT_HAS_PAIR_SWAP true
+
+static inline bool slat_pair_swap(uint64_t *aligned, struct slat_pair expected,
+				  struct slat_pair pair)
+{
+	bool swapped;
+
+	__asm__ volatile("lock cmpxchg16b %1"
+			 : "=@ccz"(swapped), "+m"(*(struct slat_pair *)aligned), "+a"(expected.low),
+			   "+d"(expected.high)
+			 : "b"(pair.low), "c"(pair.high)
+			 : "memory");
+	return swapped;
+}
+
+#else
+
+#define SLAT_HAS_PAIR_SWAP false
+
+/* Never called. */
+static inline bool slat_pair_swap(uint64_t *aligned, struct slat_pair expected,
+				  struct slat_pair pair)
+{
+	(void)aligned;
+	(void)expected;
+	(void)pair;
+	return false;
+}
+
+#endif
 
 #endif

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Reading and filling in the structs that carry their own size. */
+/* Checking the API's structs, which carry their own size, and its results. */
 #ifndef SLAT_SRC_CONFIG_H
 #define SLAT_SRC_CONFIG_H
 
 #include <slat/host.h>
+#include <slat/types.h>
 
 /*
  * Fields that an older caller lacks become zero. A newer caller's struct is accepted as long as
@@ -16,5 +17,12 @@ enum slat_result slat_stats_copy(void *stats, const void *all, size_t all_size);
 
 /* Also checks that the callbacks for memory are there. */
 enum slat_result slat_host_copy(struct slat_host *copy, const struct slat_host *host);
+
+/* Where a layer passes arguments that it has checked to a call that needs no memory. */
+static inline void slat_cannot_fail(enum slat_result result)
+{
+	if (result != SLAT_OK)
+		__builtin_trap();
+}
 
 #endif

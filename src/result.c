@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
+/* The library's version, and its results in words. */
 #include <slat/types.h>
+#include <slat/version.h>
 
 const char *slat_result_text(enum slat_result result)
 {
@@ -110,4 +112,9 @@ const char *slat_result_text(enum slat_result result)
 		return "no invalidation of exactly this range is open";
 	}
 	return "unknown result";
+}
+
+unsigned int slat_version(void)
+{
+	return SLAT_VERSION_NUMBER;
 }

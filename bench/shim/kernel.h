@@ -221,6 +221,7 @@ static inline void cond_synchronize_rcu_full(struct rcu_gp_oldstate *state)
 #define poll_state_synchronize_rcu_full(state) ((state)->over)
 #define cond_synchronize_rcu_expedited_full cond_synchronize_rcu_full
 
+#define rcu_read_lock_held() (this_task.rcu_depth > 0)
 #define rcu_dereference READ_ONCE
 #define rcu_dereference_raw READ_ONCE
 #define rcu_assign_pointer(place, value) smp_store_release(&(place), value)
@@ -228,6 +229,7 @@ static inline void cond_synchronize_rcu_full(struct rcu_gp_oldstate *state)
 /* Memory */
 
 #define PAGE_MASK (~(PAGE_SIZE - 1))
+#define PMD_SIZE (512 * PAGE_SIZE)
 #define PAGE_OFFSET direct_map_offset
 #define __pa(pointer) ((uintptr_t)(pointer)-PAGE_OFFSET)
 #define __va(address) ((void *)((address) + PAGE_OFFSET))
@@ -251,6 +253,7 @@ void *kmalloc(size_t bytes, gfp_t flags);
 
 /* The host has one NUMA node. */
 extern unsigned int nr_online_nodes;
+#define nr_node_ids nr_online_nodes
 #define page_to_nid(page) 0
 #define alloc_page(flags) virt_to_page((void *)__get_free_page(flags))
 #define alloc_pages_node(node, flags, order) alloc_page(flags)

@@ -24,7 +24,7 @@ bool eager_page_split = true;
 int nx_huge_pages;
 static int max_huge_page_level = PG_LEVEL_1G;
 
-/* For hosts/kvm/services, which is left out. */
+/* For the files of the port that are left out. */
 bool slat_kvm_wants_scanning(void)
 {
 	return true;
@@ -60,6 +60,20 @@ u8 vendor_get_mt_mask(struct kvm_vcpu *vcpu, gfn_t gfn, bool is_mmio)
 	(void)vcpu;
 	(void)gfn;
 	return is_mmio ? 0 : WRITE_BACK << VMX_EPT_MT_EPTE_SHIFT | VMX_EPT_IPAT_BIT;
+}
+
+bool kvm_rmap_age_gfn_range(struct kvm *kvm, struct kvm_gfn_range *range, bool test_only)
+{
+	(void)kvm;
+	(void)range;
+	(void)test_only;
+	fail("aged shadow pages, of which there are none");
+}
+
+int kvm_mmu_load(struct kvm_vcpu *vcpu)
+{
+	(void)vcpu;
+	fail("loaded a root, though each vCPU has one");
 }
 
 /* Without nested guests, no page is shadowed or write-tracked. */

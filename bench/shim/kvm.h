@@ -153,6 +153,10 @@ int kvm_mmu_memory_cache_nr_free_objects(struct kvm_mmu_memory_cache *mc);
 void *kvm_mmu_memory_cache_alloc(struct kvm_mmu_memory_cache *mc);
 void kvm_mmu_free_memory_cache(struct kvm_mmu_memory_cache *mc);
 
+/* No row pre-faults. */
+#define kvm_check_request(request, vcpu) false
+#define kvm_vcpu_gfn_to_memslot(vcpu, gfn) __gfn_to_memslot(kvm_vcpu_memslots(vcpu), gfn)
+
 /* These only count. */
 void kvm_flush_remote_tlbs(struct kvm *kvm);
 void kvm_flush_remote_tlbs_range(struct kvm *kvm, gfn_t gfn, u64 pages);
@@ -174,7 +178,6 @@ bool kvm_is_cr4_bit_set(struct kvm_vcpu *vcpu, unsigned long bit);
 unsigned long kvm_read_cr3(struct kvm_vcpu *vcpu);
 unsigned long vendor_get_rflags(struct kvm_vcpu *vcpu);
 void vendor_load_mmu_pgd(struct kvm_vcpu *vcpu, hpa_t root, int level);
-struct kvm_memory_slot *kvm_vcpu_gfn_to_memslot(struct kvm_vcpu *vcpu, gfn_t gfn);
 void kvm_prepare_memory_fault_exit(struct kvm_vcpu *vcpu, gpa_t gpa, gpa_t bytes, bool write,
 				   bool fetch, bool is_private);
 

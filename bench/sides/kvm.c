@@ -6,11 +6,7 @@
 #include "sides/kvm_vm.h"
 
 #if !IS_STOCK
-#include <slat/tree.h>
-
-#include "../hosts/kvm/age.h"
-#include "../hosts/kvm/scan.h"
-#include "../hosts/kvm/caches.h"
+#include "call.h"
 #endif
 
 static int kvm_level(enum leaf_size size)
@@ -245,8 +241,8 @@ static void age_by_batch(struct vm *vm, u64 *bitmap)
 
 	for (; range.start < slot_of(vm)->npages; range.start = range.end) {
 		range.end = range.start + 64;
-		slat_kvm_age_batch(&vm->kvm, &range, 0,
-				   &(struct slat_aging){ .young = &bitmap[range.start / 64] });
+		slat_kvm_age(&vm->kvm, &range, 0, 0,
+			     &(struct slat_aging){ .young = &bitmap[range.start / 64] });
 	}
 #endif
 }

@@ -18,22 +18,31 @@ static void destroy_caches(struct kvm_vcpu *vcpu)
 	kvm_mmu_free_memory_cache(&vcpu->arch.mmu_page_header_cache);
 }
 
+static s64 linked_tables(struct kvm *kvm)
+{
+	return atomic64_read(&kvm->arch.tdp_mmu_pages);
+}
+
 #else
 
-#include "../hosts/kvm/caches.h"
-#include "../hosts/kvm/state.h"
+#include "call.h"
 
 static_assert(sizeof(struct slat_kvm_vm) + sizeof(atomic64_t) <= ROOM_FOR_PORT);
 
 static void create_caches(struct kvm_vcpu *vcpu)
 {
 	BUG_ON(slat_kvm_extend_vcpu(offsetof(struct kvm_vcpu, room)) > sizeof(*vcpu));
-	slat_kvm_init_cache(slat_kvm_cache(vcpu));
+	slat_cache_init(&slat_kvm_vcpu(vcpu)->cache, &slat_kvm_table_host, PAGE_SIZE);
 }
 
 static void destroy_caches(struct kvm_vcpu *vcpu)
 {
-	slat_cache_trim(slat_kvm_cache(vcpu), 0);
+	slat_cache_trim(&slat_kvm_vcpu(vcpu)->cache, 0);
+}
+
+static s64 linked_tables(struct kvm *kvm)
+{
+	return atomic64_read(&slat_kvm_vm(kvm)->tables_on_node[0]);
 }
 
 #endif
@@ -116,7 +125,7 @@ u64 vm_root(struct vm *vm)
 
 struct census vm_census(struct vm *vm)
 {
-	s64 below_root = atomic64_read(&vm->kvm.arch.tdp_mmu_pages);
+	s64 below_root = linked_tables(&vm->kvm);
 	struct census counts = { .tables = below_root + 1 };
 
 	if (this_task.accounted_tables != below_root)

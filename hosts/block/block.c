@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Making, inspecting and destroying a block, and the host that its VM gets. */
-#include "config.h"
-#include "format/entry.h"
+#include "seam.h"
 #include "modes.h"
 
 static void *alloc_handle(void *context, size_t bytes)

@@ -5,7 +5,7 @@
 
 #include <slat/host.h>
 
-#include "bits.h"
+#include "seam.h"
 
 #define SLAT_BLOCK_LINE 64U
 

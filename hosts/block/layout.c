@@ -2,7 +2,7 @@
 /* Measuring a block, and dividing it into tables, their headers, its state and the heap. */
 #include "layout.h"
 
-#include "config.h"
+#include "seam.h"
 
 /* Sets *@end to the offset after @count things of @bytes at @start. False if that overflows. */
 static bool place(size_t start, uint64_t count, size_t bytes, size_t *end)

@@ -6,7 +6,7 @@
 #include <slat/block.h>
 
 #include "heap.h"
-#include "spin.h"
+#include "seam.h"
 
 /* What the callbacks of host.h get as @caller. Entering a mode writes only this cache line. */
 struct slat_block_cpu {

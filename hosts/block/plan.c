@@ -2,23 +2,22 @@
 /* The most that a VM can hold of the pool and the heap. */
 #include "heap.h"
 #include "layout.h"
-#include "tree/backoff.h"
-#include "vm/log.h"
+#include "seam.h"
 
 static size_t heap_for_slot(const struct slat_format *format, struct slat_range slot)
 {
-	size_t words = slat_bitmap_words(slot.bytes / slat_span(format, 0));
+	const struct slat_vm_sizes sizes = slat_vm_sizes(slot.bytes / slat_span(format, 0));
 
-	return slat_heap_piece_bytes(sizeof(struct slat_slot)) +
-	       slat_heap_piece_bytes(slat_log_bytes(words));
+	return slat_heap_piece_bytes(sizes.slot) + slat_heap_piece_bytes(sizes.log);
 }
 
 enum slat_result slat_block_plan(struct slat_block_config *config, const struct slat_range *slots,
 				 size_t slot_count)
 {
+	const struct slat_vm_sizes sizes = slat_vm_sizes(0);
 	/* A CPU has its agent, and may hold one more slot, which slat_slot_add() will refuse. */
-	const size_t heap_for_cpu = slat_heap_piece_bytes(sizeof(struct slat_agent)) +
-				    slat_heap_piece_bytes(sizeof(struct slat_slot));
+	const size_t heap_for_cpu =
+		slat_heap_piece_bytes(sizes.agent) + slat_heap_piece_bytes(sizes.slot);
 	struct slat_block_config copy;
 	struct slat_block_layout layout;
 	enum slat_result result = slat_block_lay_out(config, &copy, &layout);
@@ -33,10 +32,9 @@ enum slat_result slat_block_plan(struct slat_block_config *config, const struct 
 	if (result != SLAT_OK)
 		return result;
 
-	heap = slat_heap_piece_bytes(sizeof(struct slat_vm)) +
-	       slat_heap_piece_bytes(sizeof(struct slat_tree));
+	heap = slat_heap_piece_bytes(sizes.vm) + slat_heap_piece_bytes(sizes.tree);
 	if (copy.tree_flags & SLAT_TREE_NX_HUGE_PAGES)
-		heap += slat_heap_piece_bytes(sizeof(struct slat_backoff));
+		heap += slat_heap_piece_bytes(sizes.nx_history);
 	for (size_t i = 0; i < slot_count; i++)
 		heap += heap_for_slot(copy.format, slots[i]);
 	if (copy.cpus > (~(size_t)0 - heap) / heap_for_cpu)

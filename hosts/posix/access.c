@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <string.h>
 
-#include "format/entry.h"
+#include "seam.h"
 #include "nodes.h"
 #include "vcpu.h"
 
@@ -39,7 +39,7 @@ SLAT_INLINE struct leaf descend(const struct slat_format *format, uint64_t *tabl
 /* Only the hardware dirty bit counts here, not one that slat has saved in a software bit. */
 static bool is_hardware_dirty(const struct slat_format *format, uint64_t leaf)
 {
-	return slat_flags_on(format, leaf, slat_hardware_dirty(format)) != 0;
+	return slat_test_flags(format, leaf, slat_hardware_dirty(format)) != 0;
 }
 
 /* A clean leaf is not cached as writable: the first write must come back to make it dirty. */
@@ -87,7 +87,7 @@ static enum walk_result walk(struct slat_vcpu *vcpu, uint64_t gpa, unsigned int 
 		logs = vcpu->pml && dirty && !is_hardware_dirty(format, leaf.pte);
 		if (logs && slat_pml_is_full(vcpu->pml))
 			return WALK_PML_FULL;
-		new_pte = slat_turn_on(format, leaf.pte, format->accessed | dirty);
+		new_pte = slat_set_flags(format, leaf.pte, format->accessed | dirty);
 	} while (new_pte != leaf.pte &&
 		 !__atomic_compare_exchange_n(leaf.ptep, &leaf.pte, new_pte, false,
 					      __ATOMIC_ACQ_REL, __ATOMIC_RELAXED));

@@ -2,8 +2,7 @@
 /* Making and destroying a slat_posix: its threads, its shrinker, and the host that its VM gets. */
 #include <stdlib.h>
 
-#include "bits.h"
-#include "config.h"
+#include "seam.h"
 #include "modes.h"
 #include "nodes.h"
 #include "swap_state.h"

@@ -5,7 +5,7 @@
 #include <numa.h>
 #include <sched.h>
 
-#include "pool/cache.h"
+#include "seam.h"
 
 static enum slat_topology probe(const struct slat_posix_config *config)
 {

@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "bits.h"
+#include "seam.h"
 
 /* About as long as a running thread stays in a section. After that, it is likely descheduled. */
 #define SPINS 64

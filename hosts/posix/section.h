@@ -13,7 +13,7 @@
 
 #include <slat/port.h>
 
-#include "compiler.h"
+#include "seam.h"
 
 struct slat_section {
 	/* A sequence count, which is odd while the section is open. Also a futex. */

@@ -7,7 +7,7 @@
 #include <slat/posix.h>
 #include <sys/types.h>
 
-#include "format/format.h"
+#include "seam.h"
 #include "memory.h"
 #include "section.h"
 #include "tables.h"

@@ -4,8 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "bits.h"
-#include "config.h"
+#include "seam.h"
 #include "state.h"
 #include "swap_state.h"
 

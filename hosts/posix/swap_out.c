@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
-#include "bits.h"
+#include "seam.h"
 #include "modes.h"
 #include "swap_state.h"
 

@@ -13,7 +13,7 @@
 
 #include <slat/swap.h>
 
-#include "result.h"
+#include "seam.h"
 
 /* Runs up to this size are written to the file from a copy, while they are still mapped. */
 #define SLAT_SWAP_COPY_BYTES ((size_t)2 << 20)

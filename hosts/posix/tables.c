@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "bits.h"
+#include "seam.h"
 #include "memory.h"
 
 #ifdef __has_feature

@@ -6,7 +6,7 @@
 #ifndef SLAT_POSIX_TLB_H
 #define SLAT_POSIX_TLB_H
 
-#include "format/geometry.h"
+#include "seam.h"
 #include "state.h"
 
 #define SLAT_TLB_SETS 128U

@@ -4,8 +4,7 @@
 
 #include <stdlib.h>
 
-#include "bits.h"
-#include "config.h"
+#include "seam.h"
 #include "modes.h"
 
 void slat_pml_drain(struct slat_pml *pml, struct slat_agent *agent)

@@ -220,6 +220,12 @@ struct slat_host {
 	 */
 	enum slat_result (*find_page)(void *caller, struct slat_hva address, unsigned int flags,
 				      struct slat_host_page *page);
+
+	/*
+	 * Optional, for trees and VMs alike. Stops the program unless the thread is in @mode or a
+	 * stronger one. An engine that is built with SLAT_CHECKING calls it in each operation.
+	 */
+	void (*assert_mode)(void *caller, enum slat_mode mode);
 };
 
 /* Any thread, any mode. Frees a batch whose grace period is over, and touches no guest page. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* arm64's stage 2, with addresses of up to 48 bits. Its manual counts levels down, from 3. */
 #include "format/entry.h"
-#include "format/kinds.h"
+#include "format/format.h"
 
 #define ARM64_VALID SLAT_BIT(0)
 #define ARM64_TABLE_OR_PAGE SLAT_BIT(1)
@@ -94,7 +94,7 @@ static void set_arm64_entries(struct slat_format *format, unsigned int flags)
 	if (format->hardware_sets_dirty) {
 		format->write = ARM64_DBM;
 		format->dirty = ARM64_WRITE | ARM64_SOFT_DIRTY;
-		format->parked_dirty = ARM64_SOFT_DIRTY;
+		format->sw_dirty = ARM64_SOFT_DIRTY;
 	} else {
 		format->write = ARM64_WRITE;
 		format->dirty = ARM64_SOFT_DIRTY;
@@ -102,7 +102,7 @@ static void set_arm64_entries(struct slat_format *format, unsigned int flags)
 
 	format->has_execute_only = true;
 	format->break_before_make = true;
-	format->caches_denials = true;
+	format->flush_on_relax = true;
 }
 
 enum slat_result slat_describe_arm64(const struct slat_format_config *config,

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* What a format says of its entries and its sizes. */
 #include "format/entry.h"
 
 bool slat_can_encode(const struct slat_format *format, unsigned int permissions,
@@ -18,16 +19,16 @@ uint64_t slat_new_leaf(const struct slat_format *format, unsigned int permission
 	uint64_t flags = format->accessed | slat_access_flags(format, permissions);
 
 	if (permissions & SLAT_WRITE)
-		flags |= format->may_write | slat_writable_flags(format);
+		flags |= slat_writable_flags(format);
 	if (permissions & SLAT_EXECUTE)
 		flags |= format->may_execute;
-	return slat_turn_on(format, leaf | format->inverted, flags);
+	return slat_set_flags(format, leaf | format->inverted, flags);
 }
 
 struct slat_leaf_state slat_format_decode(const struct slat_format *format, uint64_t leaf)
 {
 	struct slat_leaf_state state = {
-		.granted = slat_allowed_by(format, slat_made_young(format, leaf)) & SLAT_READ,
+		.granted = slat_allowed_by(format, slat_mkyoung(format, leaf)) & SLAT_READ,
 		.allowed = slat_allowed_by(format, leaf),
 		.accessed = slat_is_young(format, leaf),
 		.dirty = slat_is_dirty(format, leaf),
@@ -41,4 +42,48 @@ struct slat_leaf_state slat_format_decode(const struct slat_format *format, uint
 		if ((leaf & format->type_mask) == format->type_bits[type])
 			state.type = (enum slat_memory_type)type;
 	return state;
+}
+
+unsigned int slat_format_levels(const struct slat_format *format)
+{
+	return format->levels;
+}
+
+unsigned int slat_format_max_leaf_level(const struct slat_format *format)
+{
+	return format->max_leaf_level;
+}
+
+uint64_t slat_format_span(const struct slat_format *format, unsigned int level)
+{
+	return level <= format->levels ? slat_span(format, level) : 0;
+}
+
+/* No less than what an entry's address field can tell apart. */
+static size_t bytes_at(const struct slat_format *format, unsigned int level)
+{
+	return slat_max(slat_entries_in(format, level) * sizeof(uint64_t),
+			slat_address_unit(format));
+}
+
+size_t slat_format_table_bytes(const struct slat_format *format)
+{
+	size_t bytes = 0;
+
+	for (unsigned int level = 0; level + 1 < format->levels; level++)
+		bytes = slat_max(bytes, bytes_at(format, level));
+	return bytes;
+}
+
+size_t slat_format_root_bytes(const struct slat_format *format)
+{
+	return bytes_at(format, format->levels - 1);
+}
+
+bool slat_format_is_plain(const struct slat_format *format)
+{
+	for (unsigned int level = 0; level <= format->levels; level++)
+		if (format->shift[level] != SLAT_PLAIN_SHIFT(level))
+			return false;
+	return format->levels >= 4 && !format->address_shift && !format->swapped;
 }

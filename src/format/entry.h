@@ -4,7 +4,7 @@
 #define SLAT_SRC_FORMAT_ENTRY_H
 
 #include "compiler.h"
-#include "format/geometry.h"
+#include "format/format.h"
 
 /* Kinds */
 
@@ -94,19 +94,20 @@ static inline uint64_t slat_hpa_limit(const struct slat_format *format)
 
 /* Flags, whatever their polarity */
 
-static inline uint64_t slat_flags_on(const struct slat_format *format, uint64_t leaf,
-				     uint64_t flags)
+static inline uint64_t slat_test_flags(const struct slat_format *format, uint64_t leaf,
+				       uint64_t flags)
 {
 	return (leaf ^ format->inverted) & flags;
 }
 
-static inline uint64_t slat_turn_on(const struct slat_format *format, uint64_t leaf, uint64_t flags)
+static inline uint64_t slat_set_flags(const struct slat_format *format, uint64_t leaf,
+				      uint64_t flags)
 {
 	return (leaf & ~flags) | (flags & ~format->inverted);
 }
 
-static inline uint64_t slat_turn_off(const struct slat_format *format, uint64_t leaf,
-				     uint64_t flags)
+static inline uint64_t slat_clear_flags(const struct slat_format *format, uint64_t leaf,
+					uint64_t flags)
 {
 	return (leaf & ~flags) | (flags & format->inverted);
 }
@@ -122,7 +123,7 @@ static inline bool slat_allows(const struct slat_format *format, uint64_t leaf, 
 {
 	uint64_t needed = slat_access_flags(format, access) | format->accessed_by_fault;
 
-	return slat_flags_on(format, leaf, needed) == needed;
+	return slat_test_flags(format, leaf, needed) == needed;
 }
 
 static inline unsigned int slat_allowed_by(const struct slat_format *format, uint64_t leaf)
@@ -137,48 +138,48 @@ static inline unsigned int slat_allowed_by(const struct slat_format *format, uin
 
 static inline bool slat_may_write(const struct slat_format *format, uint64_t leaf)
 {
-	return slat_flags_on(format, leaf, format->may_write) != 0;
+	return slat_test_flags(format, leaf, format->may_write) != 0;
 }
 
 static inline bool slat_may_execute(const struct slat_format *format, uint64_t leaf)
 {
-	return slat_flags_on(format, leaf, format->may_execute) == format->may_execute;
+	return slat_test_flags(format, leaf, format->may_execute) == format->may_execute;
 }
 
 static inline bool slat_is_dirty(const struct slat_format *format, uint64_t leaf)
 {
-	return slat_flags_on(format, leaf, format->dirty) != 0;
+	return slat_test_flags(format, leaf, format->dirty) != 0;
 }
 
 /* The one bit that a write leaves set. */
 static inline uint64_t slat_hardware_dirty(const struct slat_format *format)
 {
-	return format->dirty & ~format->parked_dirty;
+	return format->dirty & ~format->sw_dirty;
 }
 
 /* @leaf, from which write may just have been taken, with no other bit that allows writing. */
-static inline uint64_t slat_parked(const struct slat_format *format, uint64_t leaf)
+static inline uint64_t slat_save_dirty_in_sw_bit(const struct slat_format *format, uint64_t leaf)
 {
-	if (!format->parked_dirty || (leaf & format->write) || !slat_is_dirty(format, leaf))
+	if (!format->sw_dirty || (leaf & format->write) || !slat_is_dirty(format, leaf))
 		return leaf;
-	return (leaf & ~format->dirty) | format->parked_dirty;
+	return (leaf & ~format->dirty) | format->sw_dirty;
 }
 
 /* Any of these makes a removed leaf dirty in the host's eyes. */
 static inline uint64_t slat_reported_flags(const struct slat_format *format)
 {
-	return format->dirty | format->ever_dirty;
+	return format->dirty | (format->writable_is_dirty ? format->may_write : 0);
 }
 
 static inline bool slat_is_reported_dirty(const struct slat_format *format, uint64_t leaf)
 {
-	return slat_flags_on(format, leaf, slat_reported_flags(format)) != 0;
+	return slat_test_flags(format, leaf, slat_reported_flags(format)) != 0;
 }
 
 /* What makes a leaf writable. If hardware will not note the write, the leaf is dirty from now. */
 static inline uint64_t slat_writable_flags(const struct slat_format *format)
 {
-	return format->write | format->fast_write |
+	return format->write | format->may_write |
 	       (format->hardware_sets_dirty ? 0 : format->dirty);
 }
 
@@ -189,13 +190,11 @@ static inline uint64_t slat_cleaning_flags(const struct slat_format *format)
 }
 
 /* A young @leaf without its write-protection, unless writing was never granted or was revoked. */
-static inline uint64_t slat_unprotected(const struct slat_format *format, uint64_t leaf)
+static inline uint64_t slat_mkwrite_if_granted(const struct slat_format *format, uint64_t leaf)
 {
-	const uint64_t grants = format->may_write | format->fast_write;
-
-	if (slat_flags_on(format, leaf, grants) != grants)
+	if (slat_test_flags(format, leaf, format->may_write) != format->may_write)
 		return leaf;
-	return slat_turn_on(format, leaf, slat_writable_flags(format));
+	return slat_set_flags(format, leaf, slat_writable_flags(format));
 }
 
 /* Age. Without an accessed bit, an old leaf is hidden from hardware until a fault reveals it. */
@@ -212,46 +211,46 @@ static inline uint64_t slat_youth_flags(const struct slat_format *format)
 
 static inline bool slat_is_young(const struct slat_format *format, uint64_t leaf)
 {
-	return slat_flags_on(format, leaf, slat_youth_flags(format)) != 0;
+	return slat_test_flags(format, leaf, slat_youth_flags(format)) != 0;
 }
 
 /* @leaf must be young. Write access is not saved: only a write fault brings it back. */
-static inline uint64_t slat_made_old(const struct slat_format *format, uint64_t leaf)
+static inline uint64_t slat_mkold(const struct slat_format *format, uint64_t leaf)
 {
 	if (!format->accessed)
-		leaf |= slat_flags_on(format, leaf, format->read | format->execute)
-			<< format->hidden_shift;
-	return slat_turn_off(format, leaf, slat_youth_flags(format));
+		leaf |= slat_test_flags(format, leaf, format->read | format->execute)
+			<< format->acc_track_shift;
+	return slat_clear_flags(format, leaf, slat_youth_flags(format));
 }
 
-static inline uint64_t slat_made_young(const struct slat_format *format, uint64_t leaf)
+static inline uint64_t slat_mkyoung(const struct slat_format *format, uint64_t leaf)
 {
 	uint64_t saved;
 
 	if (format->accessed)
-		return slat_turn_on(format, leaf, format->accessed);
-	saved = leaf & ((format->read | format->execute) << format->hidden_shift);
-	return slat_turn_on(format, leaf & ~saved, saved >> format->hidden_shift);
+		return slat_set_flags(format, leaf, format->accessed);
+	saved = leaf & ((format->read | format->execute) << format->acc_track_shift);
+	return slat_set_flags(format, leaf & ~saved, saved >> format->acc_track_shift);
 }
 
-/* @changed, which was derived from slat_made_young(@leaf), with the age that @leaf has. */
-static inline uint64_t slat_as_old_as(const struct slat_format *format, uint64_t changed,
-				      uint64_t leaf)
+/* @changed, which was derived from slat_mkyoung(@leaf), with the age that @leaf has. */
+static inline uint64_t slat_copy_age(const struct slat_format *format, uint64_t changed,
+				     uint64_t leaf)
 {
-	return slat_is_young(format, leaf) ? changed : slat_made_old(format, changed);
+	return slat_is_young(format, leaf) ? changed : slat_mkold(format, changed);
 }
 
 /* Sizes */
 
 /* A young @leaf as it must look at @level: the NX rule withholds execute from huge leaves only. */
-static inline uint64_t slat_sized(const struct slat_format *format, uint64_t leaf,
-				  unsigned int level, bool nx_huge_pages)
+static inline uint64_t slat_leaf_for_level(const struct slat_format *format, uint64_t leaf,
+					   unsigned int level, bool nx_huge_pages)
 {
 	leaf &= ~(format->small_bits | format->huge_bits);
 	leaf |= level ? format->huge_bits : format->small_bits;
 	if (slat_may_execute(format, leaf) && !(level && nx_huge_pages))
-		return slat_turn_on(format, leaf, format->execute);
-	return slat_turn_off(format, leaf, format->execute);
+		return slat_set_flags(format, leaf, format->execute);
+	return slat_clear_flags(format, leaf, format->execute);
 }
 
 bool slat_can_encode(const struct slat_format *format, unsigned int permissions,

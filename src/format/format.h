@@ -8,6 +8,8 @@
 
 #include <slat/format.h>
 
+#include "bits.h"
+
 #define SLAT_MEMORY_TYPES 3U
 
 struct slat_format {
@@ -55,46 +57,48 @@ struct slat_format {
 	uint64_t read;
 	uint64_t write;
 	uint64_t execute;
-	/* 0 if aging has to hide the leaf from hardware; see hidden_shift. */
+	/* 0 if aging has to hide the leaf from hardware; see acc_track_shift. */
 	uint64_t accessed;
 	/*
-	 * Hardware's bit, or one that software sets along with write. It may be write itself if
-	 * there is an accessed bit or ever_dirty: lockless aging must have nothing to report. It
-	 * includes parked_dirty, and either bit makes a leaf dirty.
+	 * Hardware's bit, or one that software sets along with write. It includes sw_dirty, and
+	 * either bit makes a leaf dirty. It may be write itself if there is an accessed bit or
+	 * writable_is_dirty: lockless aging must have nothing to report.
 	 */
 	uint64_t dirty;
-	/* Software bits: what the embedder granted. Without may_execute, every leaf may. */
+	/*
+	 * Software bits: what the embedder granted. Without may_execute, every leaf may. KVM has
+	 * two in may_write, host-writable and MMU-writable. Either one means that the page may be
+	 * written, but only with both may a leaf become writable without the host.
+	 */
 	uint64_t may_write;
 	uint64_t may_execute;
-	/* A software bit that lets the embedder's own lockless code set write. */
-	uint64_t fast_write;
-	/*
-	 * A software bit that makes a leaf count as dirty when it is removed, for a host that only
-	 * needs to hear of it by then. Cleaning such a leaf reports nothing.
-	 */
-	uint64_t ever_dirty;
 	/* A hidden leaf has read, write and execute off, and keeps read and execute this far up. */
-	unsigned int hidden_shift;
+	unsigned int acc_track_shift;
 
 	/* Rules */
 
 	bool hardware_sets_dirty;
+	/*
+	 * Any leaf that may be written counts as dirty when it is zapped, for a host that only
+	 * needs to hear of it by then. Cleaning such a leaf reports nothing.
+	 */
+	bool writable_is_dirty;
 	bool has_execute_only;
 	/* A leaf and a table replace each other only through an invalid entry and a flush. */
 	bool break_before_make;
 	/* A CPU that has cached a leaf goes on faulting after the leaf gains a permission. */
-	bool caches_denials;
+	bool flush_on_relax;
 	/* Likewise after an invalid entry, at any level, becomes valid. */
-	bool caches_absence;
+	bool tlb_caches_invalid;
 	/* The accessed bit, if hardware faults instead of setting it. */
 	uint64_t accessed_by_fault;
-	/* Those of accessed and dirty that a CPU is free either to set or to fault for. */
-	uint64_t set_or_faulted_for;
+	/* A CPU is free either to set the accessed and dirty bits, or to fault for them. */
+	bool may_fault_for_ad;
 	/*
 	 * Where hardware's dirty bit allows writing by itself, write-protection must clear that
 	 * too. This software bit then keeps the leaf dirty.
 	 */
-	uint64_t parked_dirty;
+	uint64_t sw_dirty;
 	/* Until the flush, hardware may set these in an entry that has stopped being a leaf. */
 	uint64_t late_bits;
 	/* For a table entry of each level: how it gives the size of the table below. */
@@ -106,5 +110,92 @@ struct slat_format {
 	unsigned int vmid_bits;
 	unsigned int first_vmid;
 };
+
+/* The sizes that follow from a format's shifts. */
+
+/* The geometry that most hardware has: 4 KiB pages, and 512 entries in each of 4 or 5 levels. */
+#define SLAT_PLAIN_BITS 9U
+#define SLAT_PLAIN_SHIFT(level) (12U + SLAT_PLAIN_BITS * (level))
+#define SLAT_PLAIN_GEOMETRY(count)                                                                 \
+	.levels = (count), .max_leaf_level = 2, .shift = { 12, 21, 30, 39, 48, 57 }
+
+static inline size_t slat_plain_index(uint64_t gpa, unsigned int level)
+{
+	return (gpa >> SLAT_PLAIN_SHIFT(level)) & (SLAT_BIT(SLAT_PLAIN_BITS) - 1);
+}
+
+static inline uint64_t slat_span(const struct slat_format *format, unsigned int level)
+{
+	return SLAT_BIT(format->shift[level]);
+}
+
+/* The first address that the tree cannot translate. */
+static inline uint64_t slat_gpa_limit(const struct slat_format *format)
+{
+	return slat_span(format, format->levels);
+}
+
+static inline uint64_t slat_offset_in(const struct slat_format *format, uint64_t address,
+				      unsigned int level)
+{
+	return address & (slat_span(format, level) - 1);
+}
+
+static inline uint64_t slat_round_down(const struct slat_format *format, uint64_t address,
+				       unsigned int level)
+{
+	return address - slat_offset_in(format, address, level);
+}
+
+static inline unsigned int slat_entries_in(const struct slat_format *format, unsigned int level)
+{
+	return 1U << (format->shift[level + 1] - format->shift[level]);
+}
+
+static inline unsigned int slat_index(const struct slat_format *format, uint64_t gpa,
+				      unsigned int level)
+{
+	return (unsigned int)(gpa >> format->shift[level]) & (slat_entries_in(format, level) - 1);
+}
+
+bool slat_format_is_plain(const struct slat_format *format);
+
+/*
+ * What each architecture's file supplies. A describe function gets a format that is all zeros, and
+ * a config whose page_bytes is not. A registers function gets a root and a VMID that fit.
+ */
+
+#define SLAT_4K 0x1000U
+#define SLAT_16K 0x4000U
+#define SLAT_64K 0x10000U
+
+enum slat_result slat_describe_x86(const struct slat_format_config *config,
+				   struct slat_format *format);
+enum slat_result slat_describe_arm64(const struct slat_format_config *config,
+				     struct slat_format *format);
+enum slat_result slat_describe_radix(const struct slat_format_config *config,
+				     struct slat_format *format);
+enum slat_result slat_describe_riscv(const struct slat_format_config *config,
+				     struct slat_format *format);
+
+struct slat_registers slat_x86_registers(const struct slat_format *format, uint64_t root);
+struct slat_registers slat_arm64_registers(const struct slat_format *format, uint64_t root,
+					   uint64_t vmid);
+struct slat_registers slat_radix_registers(uint64_t root);
+struct slat_registers slat_riscv_registers(const struct slat_format *format, uint64_t root,
+					   uint64_t vmid);
+
+static inline unsigned int slat_or_default(unsigned int value, unsigned int fallback)
+{
+	return value ? value : fallback;
+}
+
+/*
+ * Sets the widths of host addresses and VMIDs, which are the most that @config may ask for and also
+ * its defaults. The address field starts at @first_address_bit, as that bit of an address.
+ */
+enum slat_result slat_set_widths(const struct slat_format_config *config,
+				 struct slat_format *format, unsigned int first_address_bit,
+				 unsigned int host_bits, unsigned int vmid_bits);
 
 #endif

@@ -2,7 +2,7 @@
 /* The public calls that each architecture answers in its own way. */
 #include "config.h"
 #include "format/entry.h"
-#include "format/kinds.h"
+#include "format/format.h"
 
 #define MIN_HOST_BITS 32U
 

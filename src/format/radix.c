@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* POWER9's partition-scoped radix tree. Bits count from the least significant here. */
 #include "format/entry.h"
-#include "format/kinds.h"
+#include "format/format.h"
 
 #define SWAPPED (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
 #define IN_MEMORY(bits) (SWAPPED ? slat_reverse_bytes(bits) : (uint64_t)(bits))
@@ -68,7 +68,7 @@ static void set_radix_entries(struct slat_format *format, unsigned int flags)
 	format->hardware_sets_dirty = !(flags & SLAT_FORMAT_NO_AD);
 	if (format->hardware_sets_dirty) {
 		format->late_bits = RADIX_REFERENCED | RADIX_CHANGED;
-		format->set_or_faulted_for = RADIX_REFERENCED | RADIX_CHANGED;
+		format->may_fault_for_ad = true;
 	} else {
 		format->accessed_by_fault = RADIX_REFERENCED;
 	}

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* RISC-V's G-stage: Sv39x4, Sv48x4 and Sv57x4. */
-#include "format/kinds.h"
+#include "format/format.h"
 
 #define RISCV_VALID SLAT_BIT(0)
 #define RISCV_READ SLAT_BIT(1)
@@ -59,13 +59,13 @@ static void set_riscv_entries(struct slat_format *format, unsigned int flags)
 
 	format->hardware_sets_dirty = !(flags & SLAT_FORMAT_NO_AD);
 	if (format->hardware_sets_dirty)
-		format->set_or_faulted_for = RISCV_ACCESSED | RISCV_DIRTY;
+		format->may_fault_for_ad = true;
 	else
 		format->accessed_by_fault = RISCV_ACCESSED;
 
 	format->has_execute_only = true;
-	format->caches_denials = true;
-	format->caches_absence = true;
+	format->flush_on_relax = true;
+	format->tlb_caches_invalid = true;
 }
 
 enum slat_result slat_describe_riscv(const struct slat_format_config *config,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Intel's EPT and AMD's NPT. */
-#include "format/kinds.h"
+#include "format/format.h"
 
 #define X86_HUGE SLAT_BIT(7)
 
@@ -21,7 +21,7 @@
 #define EPT_MAY_WRITE SLAT_BIT(52)
 #define EPT_MAY_EXECUTE SLAT_BIT(53)
 #define EPT_SOFT_DIRTY SLAT_BIT(55)
-#define EPT_HIDDEN_SHIFT 54
+#define EPT_ACC_TRACK_SHIFT 54
 
 #define NPT_PRESENT SLAT_BIT(0)
 #define NPT_WRITE SLAT_BIT(1)
@@ -44,7 +44,7 @@ static void set_ept_entries(struct slat_format *format, bool has_ad)
 {
 	format->accessed = has_ad ? EPT_ACCESSED : 0;
 	format->dirty = has_ad ? EPT_DIRTY : EPT_SOFT_DIRTY;
-	format->hidden_shift = EPT_HIDDEN_SHIFT;
+	format->acc_track_shift = EPT_ACC_TRACK_SHIFT;
 	format->hardware_sets_dirty = has_ad;
 
 	format->present = EPT_SOFT_PRESENT;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "pool/cache.h"
+#include "pool/pool.h"
 
 #include "bits.h"
 #include "compiler.h"
@@ -27,7 +27,7 @@ enum slat_result slat_cache_create(const struct slat_host *host, size_t table_by
 	if (!made)
 		return SLAT_NO_MEMORY;
 	made->host = copy;
-	made->cache = (struct slat_cache){ .host = &made->host, .table_bytes = table_bytes };
+	slat_cache_init(&made->cache, &made->host, table_bytes);
 	*cache = &made->cache;
 	return SLAT_OK;
 }

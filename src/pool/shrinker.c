@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "pool/shrinker.h"
+#include "pool/pool.h"
 
 #include "config.h"
 

@@ -4,7 +4,7 @@
  * start if it is protected. So a scan's pages go before a working set's, until that falls idle.
  */
 #include "reclaim/reclaim.h"
-#include "result.h"
+#include "config.h"
 
 /* A generation ends once this share of memory has been picked. */
 #define GENERATIONS_IN_MEMORY 8U

@@ -4,12 +4,12 @@
  * that was emptied stays empty and a dirty bit that hardware has just set stays set. In a table
  * that has been unlinked it changes nothing that matters, and it never touches a guest page.
  */
-#include "tree/age.h"
+#include "tree/ops.h"
 
 #include "tree/arguments.h"
 #include "tree/flush.h"
 #include "tree/group.h"
-#include "tree/recent.h"
+#include "tree/pte.h"
 #include "tree/walk.h"
 
 #define PLAIN_PAGE SLAT_BIT(SLAT_PLAIN_SHIFT(0))
@@ -20,76 +20,77 @@ static uint64_t bit_of(const struct slat_format *format, const struct slat_aging
 	return part->first_bit + ((gpa - part->range.start.value) >> format->shift[0]);
 }
 
-/* Without an accessed bit: hides the leaves in @doomed, and returns which of all were young. */
-static SLAT_NOINLINE uint64_t hide_group(struct slat_worker *worker, const struct slat_place *first,
-					 unsigned int count, uint64_t doomed)
+/* Without an accessed bit: hides the leaves in @to_age, and returns which of all were young. */
+static SLAT_NOINLINE uint64_t mark_group_for_access_track(struct slat_worker *worker,
+							  const struct slat_pte_ref *first,
+							  unsigned int count, uint64_t to_age)
 {
 	const struct slat_format *format = &worker->tree->format;
-	struct slat_place place = *first;
+	struct slat_pte_ref pte = *first;
 	uint64_t young = 0;
 
-	for (unsigned int i = 0; i < count; i++, place.slot++, place.gpa += slat_span(format, 0)) {
+	for (unsigned int i = 0; i < count; i++, pte.ptep++, pte.gpa += slat_span(format, 0)) {
 		do {
-			place.entry = slat_read(place.slot);
-			if (!slat_is_present(format, place.entry) ||
-			    !slat_is_young(format, place.entry))
+			pte.entry = slat_read_pte(pte.ptep);
+			if (!slat_is_present(format, pte.entry) ||
+			    !slat_is_young(format, pte.entry))
 				break;
 			young |= SLAT_BIT(i);
-		} while ((doomed & SLAT_BIT(i)) &&
-			 !slat_try_change(worker, &place, slat_made_old(format, place.entry)));
+		} while ((to_age & SLAT_BIT(i)) &&
+			 !slat_try_set_pte(worker, &pte, slat_mkold(format, pte.entry)));
 	}
 	return young;
 }
 
 /* Reads first, so that only young leaves cost a locked instruction. */
-SLAT_INLINE uint64_t age_group(struct slat_worker *worker, const struct slat_place *first,
-			       unsigned int count, uint64_t doomed)
+SLAT_INLINE uint64_t age_group(struct slat_worker *worker, const struct slat_pte_ref *first,
+			       unsigned int count, uint64_t to_age)
 {
 	const struct slat_format *format = &worker->tree->format;
 	uint64_t young;
 
 	if (!format->accessed)
-		return hide_group(worker, first, count, doomed);
+		return mark_group_for_access_track(worker, first, count, to_age);
 
 	if (count == SLAT_GROUP)
-		slat_prefetch_ahead(worker->tree, first->slot, first->gpa);
-	young = slat_scan_group(format, first->slot, count, format->accessed);
+		slat_prefetch_ahead(worker->tree, first->ptep, first->gpa);
+	young = slat_scan_group(format, first->ptep, count, format->accessed);
 
-	for (uint64_t spared = young & ~doomed; spared; spared &= spared - 1) {
-		uint64_t entry = slat_peek(first->slot + slat_first_bit(spared));
+	for (uint64_t spared = young & ~to_age; spared; spared &= spared - 1) {
+		uint64_t entry = slat_peek_pte(first->ptep + slat_first_bit(spared));
 
 		if (!slat_is_present(format, entry) || !slat_is_young(format, entry))
 			young ^= spared & -spared;
 	}
-	return (young & ~doomed) | slat_turn_off_in_group(worker, first->slot, first->gpa,
-							  young & doomed, format->accessed,
-							  format->accessed);
+	return (young & ~to_age) | slat_clear_flags_in_group(worker, first->ptep, first->gpa,
+							     young & to_age, format->accessed,
+							     format->accessed);
 }
 
 /* Each group ends with a word of the bitmaps. */
 static void age_base_pages(struct slat_worker *worker, const struct slat_aging_part *part,
-			   struct slat_aging *aging, struct slat_place place, unsigned int count)
+			   struct slat_aging *aging, struct slat_pte_ref pte, unsigned int count)
 {
 	const struct slat_format *format = &worker->tree->format;
-	uint64_t bit = bit_of(format, part, place.gpa);
+	uint64_t bit = bit_of(format, part, pte.gpa);
 
 	for (const uint64_t end = bit + count; bit < end; bit = slat_next_word(bit)) {
 		unsigned int size = (unsigned int)(slat_min(slat_next_word(bit), end) - bit);
-		uint64_t next = place.gpa + size * slat_span(format, 0);
-		uint64_t doomed = part->flags & SLAT_AGE_TEST_ONLY ? 0 : ~(uint64_t)0;
+		uint64_t next = pte.gpa + size * slat_span(format, 0);
+		uint64_t to_age = part->flags & SLAT_AGE_TEST_ONLY ? 0 : ~(uint64_t)0;
 		uint64_t young;
 
 		if (aging->only)
-			doomed &= aging->only[bit / 64] >> bit % 64;
-		young = age_group(worker, &place, size, doomed);
+			to_age &= aging->only[bit / 64] >> bit % 64;
+		young = age_group(worker, &pte, size, to_age);
 
 		aging->any_young |= young != 0;
 		if (aging->young)
 			aging->young[bit / 64] |= young << bit % 64;
-		if ((part->flags & SLAT_AGE_FLUSH) && (young & doomed))
-			slat_gather(worker, place.gpa, next, 0);
-		place.slot += size;
-		place.gpa = next;
+		if ((part->flags & SLAT_AGE_FLUSH) && (young & to_age))
+			slat_gather_flush(worker, pte.gpa, next, 0);
+		pte.ptep += size;
+		pte.gpa = next;
 	}
 }
 
@@ -99,27 +100,27 @@ static bool try_age_huge_leaf(const struct slat_walk *walk, const struct slat_ag
 {
 	struct slat_worker *worker = walk->worker;
 	const struct slat_format *format = &worker->tree->format;
-	const struct slat_place *place = &walk->place;
+	const struct slat_pte_ref *pte = &walk->pte;
 	const uint64_t end = bit_of(format, part, slat_min(slat_step_end(walk), walk->end));
-	bool doomed = !aging->only;
+	bool to_age = !aging->only;
 
-	if (!slat_is_young(format, place->entry))
+	if (!slat_is_young(format, pte->entry))
 		return true;
 
 	aging->any_young = true;
-	for (uint64_t bit = bit_of(format, part, place->gpa);
-	     (aging->young || !doomed) && bit < end; bit = slat_next_word(bit)) {
+	for (uint64_t bit = bit_of(format, part, pte->gpa); (aging->young || !to_age) && bit < end;
+	     bit = slat_next_word(bit)) {
 		if (aging->young)
 			aging->young[bit / 64] |= slat_word_part(bit, end);
-		doomed = doomed || (aging->only[bit / 64] & slat_word_part(bit, end));
+		to_age = to_age || (aging->only[bit / 64] & slat_word_part(bit, end));
 	}
 
-	if (!doomed || (part->flags & SLAT_AGE_TEST_ONLY))
+	if (!to_age || (part->flags & SLAT_AGE_TEST_ONLY))
 		return true;
-	if (!slat_try_change(worker, place, slat_made_old(format, place->entry)))
+	if (!slat_try_set_pte(worker, pte, slat_mkold(format, pte->entry)))
 		return false;
 	if (part->flags & SLAT_AGE_FLUSH)
-		slat_gather_entry(worker, place->gpa, place->level, place->entry);
+		slat_gather_pte_flush(worker, pte->gpa, pte->level, pte->entry);
 	return true;
 }
 
@@ -130,19 +131,19 @@ static bool try_age_huge_leaf(const struct slat_walk *walk, const struct slat_ag
 static bool is_idle_or_enter(struct slat_walk *walk, const struct slat_aging *aging)
 {
 	struct slat_worker *worker = walk->worker;
-	const struct slat_place *place = &walk->place;
+	const struct slat_pte_ref *pte = &walk->pte;
 	const uint64_t accessed = worker->tree->format.table_accessed;
 
-	if (!(place->entry & accessed))
+	if (!(pte->entry & accessed))
 		return true;
 
 	if (slat_step_is_inside(walk) && !aging->only && !(walk->flags & SLAT_AGE_TEST_ONLY)) {
-		if (!slat_try_change(worker, place, place->entry & ~accessed))
+		if (!slat_try_set_pte(worker, pte, pte->entry & ~accessed))
 			return false;
 		if (walk->flags & SLAT_AGE_FLUSH)
-			slat_gather_entry(worker, place->gpa, place->level, place->entry);
+			slat_gather_pte_flush(worker, pte->gpa, pte->level, pte->entry);
 	}
-	walk->floor = place->level - 1;
+	walk->min_level = pte->level - 1;
 	return false;
 }
 
@@ -151,13 +152,13 @@ static bool age_step(struct slat_walk *walk, const struct slat_aging_part *part,
 		     struct slat_aging *aging)
 {
 	const struct slat_format *format = &walk->worker->tree->format;
-	const struct slat_place *place = &walk->place;
+	const struct slat_pte_ref *pte = &walk->pte;
 
-	if (!place->level)
-		age_base_pages(walk->worker, part, aging, *place, walk->count);
-	else if (slat_is_table(format, place->entry, place->level))
+	if (!pte->level)
+		age_base_pages(walk->worker, part, aging, *pte, walk->count);
+	else if (slat_is_table(format, pte->entry, pte->level))
 		return is_idle_or_enter(walk, aging);
-	else if (slat_is_present(format, place->entry))
+	else if (slat_is_present(format, pte->entry))
 		return try_age_huge_leaf(walk, part, aging);
 	return true;
 }
@@ -180,7 +181,7 @@ static SLAT_NOINLINE void age_by_walking(struct slat_worker *worker,
 		slat_walk_advance(&walk);
 		/* Stop at each table that the walk has not entered yet. */
 		if (skips)
-			walk.floor = walk.place.level;
+			walk.min_level = walk.pte.level;
 	}
 	slat_walk_end(&walk);
 }
@@ -193,12 +194,13 @@ void slat_age_part(struct slat_worker *worker, const struct slat_aging_part *par
 	const uint64_t gpa = part->range.start.value;
 	const uint64_t pages = part->range.bytes >> tree->format.shift[0];
 
+	slat_assert_mode(worker, SLAT_LOCKLESS);
 	if (pages <= SLAT_YIELD_ENTRIES && !(part->flags & SLAT_AGE_SKIP_IDLE) &&
 	    (gpa ^ (gpa + part->range.bytes - 1)) <= tree->offset_mask[1]) {
-		const struct slat_place place = slat_descend(tree, gpa, 0);
+		const struct slat_pte_ref pte = slat_find_pte(tree, gpa, 0);
 
-		if (!place.level) {
-			age_base_pages(worker, part, aging, place, (unsigned int)pages);
+		if (!pte.level) {
+			age_base_pages(worker, part, aging, pte, (unsigned int)pages);
 			if (!(part->flags & SLAT_DEFER_FLUSH))
 				slat_flush(worker);
 			return;
@@ -225,8 +227,8 @@ SLAT_INLINE enum slat_result age_page_in(uint64_t *entries, struct slat_worker *
 					 uint64_t gpa, struct slat_aging *aging)
 {
 	if (slat_likely(entries &&
-			slat_try_age_leaf(&worker->tree->format, &entries[slat_plain_index(gpa, 0)],
-					  &aging->any_young)))
+			slat_try_age_pte(worker->tree, &entries[slat_plain_index(gpa, 0)],
+					 &aging->any_young)))
 		return SLAT_OK;
 	return age_any(worker, SLAT_RANGE(gpa, PLAIN_PAGE), SLAT_NO_YIELD, aging);
 }
@@ -247,9 +249,10 @@ enum slat_result slat_age(struct slat_worker *worker, struct slat_range range, u
 	const uint64_t gpa = range.start.value;
 	uint64_t *entries;
 
+	slat_assert_mode(worker, SLAT_LOCKLESS);
 	if (slat_unlikely(range.bytes != PLAIN_PAGE || gpa % PLAIN_PAGE || flags > SLAT_NO_YIELD ||
 			  ((uintptr_t)aging->only | (uintptr_t)aging->young |
-			   (uintptr_t)worker->watcher | worker->flush.end) ||
+			   (uintptr_t)worker->trace_pte | worker->flush.end) ||
 			  gpa >= worker->tree->plain_gpa_limit))
 		return age_any(worker, range, flags, aging);
 

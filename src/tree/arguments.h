@@ -3,7 +3,7 @@
 #ifndef SLAT_SRC_TREE_ARGUMENTS_H
 #define SLAT_SRC_TREE_ARGUMENTS_H
 
-#include "tree/tree.h"
+#include "tree/state.h"
 
 #define SLAT_RANGE_FLAGS (SLAT_NO_YIELD | SLAT_DEFER_FLUSH)
 

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "tree/detach.h"
 
-#include "tree/descend.h"
-#include "tree/expire.h"
+#include "tree/pte.h"
 #include "tree/flush.h"
-#include "tree/maintain.h"
-#include "tree/marks.h"
+#include "tree/report.h"
+#include "tree/nx_list.h"
 
 static void append_batch(struct slat_batch *batch, struct slat_batch more)
 {
@@ -21,54 +20,54 @@ static void add_to_batch(struct slat_worker *worker, uint64_t table_entry, unsig
 {
 	struct slat_table *table = slat_table_below(worker->tree, table_entry);
 
-	slat_note_new_shape(worker->tree);
-	slat_unmark(worker->tree, table);
+	slat_bump_generation(worker->tree);
+	slat_nx_list_remove(worker->tree, table);
 	table->disposal = (uint8_t)disposal;
 	table->counted_leaves = 0;
 	table->next = NULL;
 	append_batch(&worker->detached, (struct slat_batch){ table, table, 1 });
 }
 
-bool slat_try_detach(struct slat_worker *worker, const struct slat_place *place)
+bool slat_try_detach(struct slat_worker *worker, const struct slat_pte_ref *pte)
 {
-	if (!slat_try_change(worker, place, worker->tree->format.empty))
+	if (!slat_try_set_pte(worker, pte, worker->tree->format.empty))
 		return false;
-	slat_gather_entry(worker, place->gpa, place->level, place->entry);
-	add_to_batch(worker, place->entry, 0);
+	slat_gather_pte_flush(worker, pte->gpa, pte->level, pte->entry);
+	add_to_batch(worker, pte->entry, 0);
 	return true;
 }
 
-bool slat_try_drop(struct slat_worker *worker, const struct slat_place *place)
+bool slat_try_drop(struct slat_worker *worker, const struct slat_pte_ref *pte)
 {
-	if (!slat_try_break_and_make(worker, place, worker->tree->format.empty))
+	if (!slat_try_break_before_make(worker, pte, worker->tree->format.empty))
 		return false;
-	add_to_batch(worker, place->entry, SLAT_DISPOSE_RACING);
+	add_to_batch(worker, pte->entry, SLAT_FAULTS_MAY_RACE);
 	return true;
 }
 
-bool slat_try_collapse(struct slat_worker *worker, const struct slat_place *place, uint64_t leaf,
+bool slat_try_collapse(struct slat_worker *worker, const struct slat_pte_ref *pte, uint64_t leaf,
 		       bool full)
 {
 	/* No shared operation removes a base page, but one may split a huge leaf. */
-	unsigned int disposal = full && place->level == 1 ? SLAT_DISPOSE_FULL : SLAT_DISPOSE_RACING;
+	unsigned int disposal = full && pte->level == 1 ? SLAT_TABLE_IS_FULL : SLAT_FAULTS_MAY_RACE;
 
-	if (!slat_try_resize(worker, place, leaf))
+	if (!slat_try_change_page_size(worker, pte, leaf))
 		return false;
 	if (slat_is_dirty(&worker->tree->format, leaf))
-		disposal |= SLAT_DISPOSE_QUIETLY;
-	slat_count_leaves(worker, place->level, 1);
-	add_to_batch(worker, place->entry, disposal | SLAT_DISPOSE_MERGED);
+		disposal |= SLAT_SKIP_AD_REPORT;
+	slat_count_leaves(worker, pte->level, 1);
+	add_to_batch(worker, pte->entry, disposal | SLAT_SKIP_CACHE_CLEAN);
 	return true;
 }
 
 static void dispose_of_group(struct slat_worker *worker, struct slat_table *table,
 			     const struct slat_group *group, struct slat_group_state state)
 {
-	if (table->disposal & SLAT_DISPOSE_QUIETLY)
+	if (table->disposal & SLAT_SKIP_AD_REPORT)
 		state.accessed = state.dirty = 0;
 	if (slat_unlikely(worker->tree->host.maintain_caches) &&
-	    !(table->disposal & SLAT_DISPOSE_MERGED))
-		slat_clean_removed(worker, group);
+	    !(table->disposal & SLAT_SKIP_CACHE_CLEAN))
+		slat_clean_caches_of_removed(worker, group);
 	slat_report_removed(worker, group, state);
 	table->counted_leaves = (uint16_t)(table->counted_leaves + state.leaves);
 }
@@ -89,17 +88,18 @@ static struct slat_group group_at(const struct slat_format *format, const struct
  * that nobody would see. That is one atomic operation for each 512 pages or more.
  */
 static uint64_t final_value(const struct slat_tree *tree, const struct slat_table *table,
-			    uint64_t *slot)
+			    uint64_t *ptep)
 {
 	const struct slat_format *format = &tree->format;
 	uint64_t entry;
 
-	if ((table->disposal & SLAT_DISPOSE_RACING) && table->level)
-		return slat_take(tree, slot, format->frozen);
-	entry = table->level ? slat_read(slot) : slat_peek(slot);
-	if ((table->disposal & SLAT_DISPOSE_DRAINED) && slat_is_leaf(format, entry, table->level) &&
-	    slat_may_write(format, entry) && !slat_is_dirty(format, entry))
-		return slat_take(tree, slot, format->empty);
+	if ((table->disposal & SLAT_FAULTS_MAY_RACE) && table->level)
+		return slat_xchg_pte(tree, ptep, format->frozen);
+	entry = table->level ? slat_read_pte(ptep) : slat_peek_pte(ptep);
+	if ((table->disposal & SLAT_READ_BEFORE_FLUSH) &&
+	    slat_is_leaf(format, entry, table->level) && slat_may_write(format, entry) &&
+	    !slat_is_dirty(format, entry))
+		return slat_xchg_pte(tree, ptep, format->empty);
 	return entry;
 }
 
@@ -115,8 +115,8 @@ static SLAT_NOINLINE void dispose_entry_by_entry(struct slat_worker *worker,
 		uint64_t entry = final_value(worker->tree, table, &table->entries[first + i]);
 
 		if (slat_is_present(format, entry))
-			slat_tell_watcher(worker, group.gpa + i * slat_span(format, group.level),
-					  group.level, entry, format->empty);
+			slat_trace_pte(worker, group.gpa + i * slat_span(format, group.level),
+				       group.level, entry, format->empty);
 		if (slat_is_table(format, entry, table->level)) {
 			add_to_batch(worker, entry, table->disposal);
 			entry = format->empty;
@@ -139,7 +139,7 @@ static bool try_dispose_in_bulk(struct slat_worker *worker, struct slat_table *t
 		__builtin_prefetch(&upcoming[first + i], 0, 2);
 
 	state = slat_read_group(format, &group);
-	if (state.can_become_dirty && (table->disposal & SLAT_DISPOSE_DRAINED))
+	if (state.can_become_dirty && (table->disposal & SLAT_READ_BEFORE_FLUSH))
 		return false;
 	dispose_of_group(worker, table, &group, state);
 	return true;
@@ -148,9 +148,9 @@ static bool try_dispose_in_bulk(struct slat_worker *worker, struct slat_table *t
 static void dispose_of_entries(struct slat_worker *worker, struct slat_table *table,
 			       const uint64_t *upcoming)
 {
-	const unsigned int unread = SLAT_DISPOSE_FULL | SLAT_DISPOSE_QUIETLY;
+	const unsigned int unread = SLAT_TABLE_IS_FULL | SLAT_SKIP_AD_REPORT;
 	const unsigned int count = slat_entries_in(&worker->tree->format, table->level);
-	const bool in_bulk = !table->level && !worker->watcher;
+	const bool in_bulk = !table->level && !worker->trace_pte;
 
 	if (in_bulk && (table->disposal & unread) == unread) {
 		slat_count_leaves(worker, 0, -(int64_t)count);
@@ -164,10 +164,10 @@ static void dispose_of_entries(struct slat_worker *worker, struct slat_table *ta
 /* Another thread may have cleaned the huge leaf while CPUs could still write through the table. */
 static bool has_dirty_stand_in(const struct slat_tree *tree, const struct slat_table *table)
 {
-	struct slat_place place = slat_descend(tree, table->gpa, table->level + 1U);
+	struct slat_pte_ref pte = slat_find_pte(tree, table->gpa, table->level + 1U);
 
-	return slat_is_leaf(&tree->format, place.entry, place.level) &&
-	       slat_is_dirty(&tree->format, place.entry);
+	return slat_is_leaf(&tree->format, pte.entry, pte.level) &&
+	       slat_is_dirty(&tree->format, pte.entry);
 }
 
 /* Returns the batch, whose tables now hold references to the tree. */
@@ -183,8 +183,8 @@ static struct slat_batch read_detached(struct slat_worker *worker, unsigned int 
 		if (tree->observer)
 			tree->observer->unlinked(worker->caller, table);
 		table->disposal |= (uint8_t)disposal;
-		if ((table->disposal & SLAT_DISPOSE_QUIETLY) && !has_dirty_stand_in(tree, table))
-			table->disposal &= (uint8_t)~SLAT_DISPOSE_QUIETLY;
+		if ((table->disposal & SLAT_SKIP_AD_REPORT) && !has_dirty_stand_in(tree, table))
+			table->disposal &= (uint8_t)~SLAT_SKIP_AD_REPORT;
 		dispose_of_entries(worker, table, table->next ? table->next->entries : upcoming);
 	}
 
@@ -205,7 +205,7 @@ void slat_dispose_detached(struct slat_worker *worker, const uint64_t *upcoming)
 
 void slat_drain_detached(struct slat_worker *worker, const uint64_t *upcoming)
 {
-	const struct slat_batch batch = read_detached(worker, SLAT_DISPOSE_DRAINED, upcoming);
+	const struct slat_batch batch = read_detached(worker, SLAT_READ_BEFORE_FLUSH, upcoming);
 	struct slat_batch *drained = &worker->drained;
 
 	/* Batches stay small, so that a host can free a few tables without freeing all. */
@@ -215,14 +215,4 @@ void slat_drain_detached(struct slat_worker *worker, const uint64_t *upcoming)
 	}
 	batch.first->previous = drained->first;
 	*drained = batch;
-}
-
-void slat_free_drained(struct slat_worker *worker)
-{
-	while (worker->drained.first) {
-		struct slat_table *batch = worker->drained.first;
-
-		worker->drained.first = batch->previous;
-		slat_free_later(worker->tree, batch);
-	}
 }

@@ -12,32 +12,19 @@
 #ifndef SLAT_SRC_TREE_DETACH_H
 #define SLAT_SRC_TREE_DETACH_H
 
-#include "tree/change.h"
+#include "tree/pte.h"
 
 /* One flush serves this many tables, and reading them is the longest that a yield is put off. */
 #define SLAT_BATCH_TABLES 32U
 
-/* What slat_table.disposal can hold. */
-
-/* Faults may still be inside, and add to it. */
-#define SLAT_DISPOSE_RACING 1U
-/* A dirty huge leaf stands for its leaves, so they need no report. */
-#define SLAT_DISPOSE_QUIETLY 2U
-/* Every entry is a base page. Faults cannot add to it, and it needs no counting. */
-#define SLAT_DISPOSE_FULL 4U
-/* A huge leaf maps its pages now, so their cache lines can stay. */
-#define SLAT_DISPOSE_MERGED 8U
-/* It is read before its flush. */
-#define SLAT_DISPOSE_DRAINED 16U
-
-/* Exclusive, or shared in a retired tree. Empties the table entry at @place. */
-bool slat_try_detach(struct slat_worker *worker, const struct slat_place *place);
+/* Exclusive, or shared in a retired tree. Empties the table entry at @pte. */
+bool slat_try_detach(struct slat_worker *worker, const struct slat_pte_ref *pte);
 
 /* Shared. Likewise, but no fault maps anything in the table's place until it is flushed. */
-bool slat_try_drop(struct slat_worker *worker, const struct slat_place *place);
+bool slat_try_drop(struct slat_worker *worker, const struct slat_pte_ref *pte);
 
 /* Shared. Puts the huge @leaf in the table's place. @full if the table holds only leaves. */
-bool slat_try_collapse(struct slat_worker *worker, const struct slat_place *place, uint64_t leaf,
+bool slat_try_collapse(struct slat_worker *worker, const struct slat_pte_ref *pte, uint64_t leaf,
 		       bool full);
 
 static inline bool slat_batch_is_full(const struct slat_worker *worker)
@@ -62,11 +49,5 @@ static inline bool slat_can_drain(const struct slat_tree *tree)
 
 /* Exclusive, and only if slat_can_drain(). Reports the batch, and leaves it to the next flush. */
 void slat_drain_detached(struct slat_worker *worker, const uint64_t *upcoming);
-
-/*
- * Queues the drained tables to be freed. Their flush is done, or will be before the calling thread
- * leaves its read-side critical section.
- */
-void slat_free_drained(struct slat_worker *worker);
 
 #endif

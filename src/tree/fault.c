@@ -3,39 +3,40 @@
  * Faults run in parallel. Each step is one compare-and-swap, and a fault never touches an entry
  * again after it has installed it, so it does not matter who changes that entry next.
  */
-#include "tree/fault.h"
-
+#include "seam.h"
 #include "tree/arguments.h"
 #include "tree/detach.h"
-#include "tree/flush.h"
-#include "tree/maintain.h"
-#include "tree/marks.h"
-#include "tree/recent.h"
+#include "tree/link.h"
 #include "tree/report.h"
 
-/* SLAT_OK if the fault has work to do, given the entry at @place. */
+/* SLAT_OK if the fault has work to do, given the entry at @pte. */
 static enum slat_result judge_entry(const struct slat_format *format,
-				    const struct slat_request *request,
-				    const struct slat_place *place)
+				    const struct slat_pte_request *request,
+				    const struct slat_pte_ref *pte)
 {
-	if (slat_is_frozen(format, place->entry))
+	if (slat_is_frozen(format, pte->entry))
 		return SLAT_RETRY;
-	if (!slat_is_leaf(format, place->entry, place->level))
+	if (!slat_is_leaf(format, pte->entry, pte->level))
 		return SLAT_OK;
-	if (slat_translate(format, place) != request->hpa ||
-	    (place->entry & format->type_mask) != request->type_bits)
+	if (slat_translate(format, pte) != request->hpa ||
+	    (pte->entry & format->type_mask) != request->type_bits)
 		return SLAT_OCCUPIED;
-	return slat_allows(format, place->entry, request->access) ? SLAT_SPURIOUS : SLAT_OK;
+	return slat_allows(format, pte->entry, request->access) ? SLAT_SPURIOUS : SLAT_OK;
 }
 
-static unsigned int how_to_link(const struct slat_request *request, unsigned int level)
+static unsigned int how_to_link(const struct slat_pte_request *request, unsigned int level)
 {
-	return (level <= request->denied_level ? SLAT_LINK_FOR_FETCH : 0) |
-	       (request->by_dirty_bits ? SLAT_LINK_BY_DIRTY_BITS : 0);
+	return (level <= request->nx_level ? SLAT_LINK_FOR_FETCH : 0) |
+	       (request->flags & SLAT_FAULT_BY_DIRTY_BITS ? SLAT_LINK_BY_DIRTY_BITS : 0);
 }
 
-enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct slat_request *request,
-				    struct slat_place *place)
+/*
+ * Links and splits down to the PTE that the fault should replace. After SLAT_SPURIOUS, @pte is the
+ * leaf that allows the access.
+ */
+static enum slat_result walk_alloc_to_level(struct slat_worker *worker,
+					    const struct slat_pte_request *request,
+					    struct slat_pte_ref *pte)
 {
 	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
@@ -47,61 +48,193 @@ enum slat_result slat_clear_the_way(struct slat_worker *worker, const struct sla
 	for (;;) {
 		enum slat_result result;
 
-		*place = slat_descend(tree, request->gpa, level);
-		result = judge_entry(format, request, place);
+		*pte = slat_find_pte(tree, request->gpa, level);
+		result = judge_entry(format, request, pte);
 		if (result != SLAT_OK)
 			return result;
 
-		if (place->level > level) {
-			result = slat_try_link(worker, place, request->hpa,
-					       how_to_link(request, place->level));
-			if (!slat_link_can_go_on(result))
+		if (pte->level > level) {
+			result = slat_try_link(worker, pte, request->hpa,
+					       how_to_link(request, pte->level));
+			if (!slat_is_ok_or_retry(result))
 				return result;
-		} else if (!slat_is_table(format, place->entry, level)) {
+		} else if (!slat_is_table(format, pte->entry, level)) {
 			return SLAT_OK;
-		} else if (slat_mark_of(slat_table_below(tree, place->entry)) != SLAT_UNMARKED) {
+		} else if (slat_nx_state(slat_table_below(tree, pte->entry)) != SLAT_NX_NONE) {
 			/* A table that was made for a fetch keeps its block small. */
 			level--;
 		} else {
 			/* The table gives way, unless it has served this fault meanwhile. */
-			struct slat_place below = slat_descend(tree, request->gpa, 0);
+			struct slat_pte_ref below = slat_find_pte(tree, request->gpa, 0);
 
 			result = judge_entry(format, request, &below);
 			if (result != SLAT_OK)
-				*place = below;
+				*pte = below;
 			return result;
 		}
 	}
 }
 
-bool slat_try_install(struct slat_worker *worker, const struct slat_place *place, uint64_t entry)
+/* Installs a leaf or a non-present PTE, and flushes and reports what that displaces. */
+static bool try_install(struct slat_worker *worker, const struct slat_pte_ref *pte, uint64_t entry)
 {
 	const struct slat_format *format = &worker->tree->format;
-	uint64_t rights = slat_access_flags(format, SLAT_RWX) | format->fast_write |
+	uint64_t rights = slat_access_flags(format, SLAT_RWX) | format->may_write |
 			  slat_reported_flags(format);
 
-	if (slat_is_table(format, place->entry, place->level)) {
-		if (!slat_try_collapse(worker, place, entry, false))
+	if (slat_is_table(format, pte->entry, pte->level)) {
+		if (!slat_try_collapse(worker, pte, entry, false))
 			return false;
 		slat_dispose_detached(worker, NULL);
 		return true;
 	}
 
-	if (!slat_try_change(worker, place, entry))
+	if (!slat_try_set_pte(worker, pte, entry))
 		return false;
-	if (!slat_is_present(format, place->entry)) {
-		slat_count_leaves(worker, place->level, slat_is_present(format, entry));
+	if (!slat_is_present(format, pte->entry)) {
+		slat_count_leaves(worker, pte->level, slat_is_present(format, entry));
 		return true;
 	}
 
 	/* Only a host that makes its own leaves takes something away. */
-	if (slat_flags_on(format, place->entry, rights) & ~slat_flags_on(format, entry, rights)) {
-		slat_report_if_cleaned(worker, place, entry);
-		slat_gather_entry(worker, place->gpa, place->level, place->entry);
+	if (slat_test_flags(format, pte->entry, rights) & ~slat_test_flags(format, entry, rights)) {
+		slat_report_if_cleaned(worker, pte, entry);
+		slat_gather_pte_flush(worker, pte->gpa, pte->level, pte->entry);
 		slat_flush(worker);
 	}
 	return true;
 }
+
+/*
+ * A fault that had to map a small page inside a huge host page maps the rest of it too, as a split
+ * of the huge leaf would have. That takes about as long as one exit, and saves up to 511.
+ *
+ * Only empty entries are filled, each by a compare-and-swap, so this is as safe beside other
+ * threads as so many faults would be.
+ */
+
+/* @first is what entry 0 of the table that holds @pte should be. */
+static void fill_table(struct slat_worker *worker, struct slat_pte_ref pte, uint64_t first)
+{
+	const struct slat_format *format = &worker->tree->format;
+	const uint64_t span = slat_span(format, pte.level);
+	int64_t filled = 0;
+
+	pte.ptep -= slat_index(format, pte.gpa, pte.level);
+	pte.gpa = slat_round_down(format, pte.gpa, pte.level + 1);
+	slat_maintain_caches_for_new(worker, first, slat_span(format, pte.level + 1));
+
+	for (unsigned int left = slat_entries_in(format, pte.level); left; left--) {
+		pte.entry = slat_peek_pte(pte.ptep);
+		if (slat_is_empty(format, pte.entry))
+			filled += slat_try_set_pte(worker, &pte, first);
+		pte.ptep++;
+		pte.gpa += span;
+		first = slat_advanced(format, first, span);
+	}
+	slat_count_leaves(worker, pte.level, filled);
+}
+
+/* If the range is logged, the rest is clean, and write-protected unless dirty bits log it. */
+static void fill_around(struct slat_worker *worker, const struct slat_pte_ref *leaf,
+			unsigned int host_level, unsigned int flags)
+{
+	const struct slat_tree *tree = worker->tree;
+	const struct slat_format *format = &tree->format;
+	uint64_t model = slat_mkyoung(format, leaf->entry) & ~format->address_mask;
+	uint64_t hpa = slat_translate(format, leaf);
+
+	if (flags & SLAT_FAULT_LOGGED)
+		model = slat_clear_flags(format, model, format->write | format->dirty);
+
+	for (unsigned int level = leaf->level;
+	     level < host_level && !slat_offset_in(format, leaf->gpa ^ hpa, level + 1); level++) {
+		struct slat_pte_ref pte = slat_find_pte(tree, leaf->gpa, level);
+		uint64_t sibling = slat_leaf_for_level(format, model, level, tree->nx_huge_pages);
+
+		if ((flags & SLAT_FAULT_BY_DIRTY_BITS) && !level)
+			sibling = slat_mkwrite_if_granted(format, sibling);
+		/* Unless the table has been merged away meanwhile. */
+		if (pte.level == level)
+			fill_table(worker, pte,
+				   slat_copy_age(format, sibling, leaf->entry) |
+					   slat_address_bits(format, slat_round_down(format, hpa,
+										     level + 1)));
+	}
+}
+
+/*
+ * A fault has replaced the entry at @pte, which its CPU may have cached. An old leaf counts too:
+ * aging need not flush, so the CPU may hold it as it was before.
+ */
+static void end_fault(struct slat_worker *worker, const struct slat_pte_ref *pte,
+		      bool linked_tables)
+{
+	const struct slat_format *format = &worker->tree->format;
+
+	slat_walker_barrier();
+	if (slat_likely(!format->flush_on_relax))
+		return;
+	if (format->tlb_caches_invalid)
+		slat_flush_locally(worker, pte->gpa, linked_tables);
+	else if (slat_is_leaf(format, pte->entry, pte->level))
+		slat_flush_locally(worker, pte->gpa, false);
+}
+
+/*
+ * The CPU would fault for good if it waits for a bit to be set, or holds an older entry. After a
+ * lost race it faults once more.
+ */
+static enum slat_result end_allowed_fault(struct slat_worker *worker,
+					  const struct slat_pte_ref *pte, unsigned int access)
+{
+	const struct slat_format *format = &worker->tree->format;
+	const uint64_t needed = format->accessed | (access & SLAT_WRITE ? format->dirty : 0);
+	const uint64_t leaf = pte->entry | (format->may_fault_for_ad ? needed : 0);
+	const bool changed = leaf != pte->entry && slat_try_set_pte(worker, pte, leaf);
+
+	if (format->flush_on_relax)
+		slat_flush_locally(worker, pte->gpa, format->tlb_caches_invalid);
+	return changed ? SLAT_OK : SLAT_SPURIOUS;
+}
+
+enum slat_result slat_fault_with_pte(struct slat_worker *worker, struct slat_pte_request *request)
+{
+	const struct slat_format *format = &worker->tree->format;
+	const int64_t tables_before = worker->counts.tables;
+	struct slat_pte_ref *old = &request->old;
+	struct slat_pte_ref made;
+	enum slat_result result;
+
+	slat_assert_mode(worker, SLAT_SHARED);
+	request->lost_race = false;
+	result = walk_alloc_to_level(worker, request, old);
+	request->linked_tables |= worker->counts.tables != tables_before;
+	if (result == SLAT_SPURIOUS) {
+		result = end_allowed_fault(worker, old, request->access);
+		/* The split alone can serve a fetch, or a write that a dirty bit logs. */
+		return request->linked_tables ? SLAT_OK : result;
+	}
+	if (result != SLAT_OK)
+		return result;
+
+	made = *old;
+	made.entry = request->make_pte(request, old);
+	if (made.entry == old->entry)
+		return SLAT_OK;
+	if (slat_is_present(format, made.entry))
+		slat_maintain_caches_for(worker, old, made.entry);
+	request->lost_race = !try_install(worker, old, made.entry);
+	if (request->lost_race)
+		return SLAT_RETRY;
+
+	if (made.level < request->fill_level && !slat_is_present(format, old->entry))
+		fill_around(worker, &made, request->fill_level, request->flags);
+	end_fault(worker, old, request->linked_tables);
+	return SLAT_OK;
+}
+
+/* The library's own faults */
 
 static enum slat_result check_fault(const struct slat_tree *tree, const struct slat_fault *fault)
 {
@@ -133,23 +266,6 @@ static unsigned int host_level_of(const struct slat_tree *tree, const struct sla
 	return level;
 }
 
-static struct slat_request request_for(const struct slat_tree *tree, const struct slat_fault *fault,
-				       unsigned int host_level)
-{
-	unsigned int level = fault->flags & SLAT_FAULT_LOGGED ? 0 : host_level;
-	bool nx_forbids = tree->nx_huge_pages && (fault->access & SLAT_EXECUTE);
-
-	return (struct slat_request){
-		.gpa = slat_round_down(&tree->format, fault->gpa.value, 0),
-		.hpa = fault->hpa.value,
-		.access = fault->access,
-		.level = nx_forbids ? 0 : level,
-		.denied_level = nx_forbids ? level : 0,
-		.type_bits = tree->format.type_bits[fault->type],
-		.by_dirty_bits = (fault->flags & SLAT_FAULT_BY_DIRTY_BITS) != 0,
-	};
-}
-
 /* The base page that the fault asks for, less its address. */
 SLAT_INLINE uint64_t base_leaf_for(const struct slat_tree *tree, const struct slat_fault *fault)
 {
@@ -157,55 +273,66 @@ SLAT_INLINE uint64_t base_leaf_for(const struct slat_tree *tree, const struct sl
 	uint64_t leaf = tree->new_leaf[fault->type][fault->permissions];
 
 	if (fault->access & SLAT_WRITE)
-		return slat_turn_on(format, leaf, format->dirty);
+		return slat_set_flags(format, leaf, format->dirty);
 	if (fault->flags == SLAT_FAULT_LOGGED)
-		return slat_turn_off(format, leaf, format->write | format->dirty);
+		return slat_clear_flags(format, leaf, format->write | format->dirty);
 	return leaf;
+}
+
+struct library_fault {
+	struct slat_pte_request request;
+	const struct slat_tree *tree;
+	const struct slat_fault *fault;
+};
+
+static uint64_t make_leaf(struct slat_pte_request *request, const struct slat_pte_ref *old)
+{
+	const struct library_fault *whole = (const struct library_fault *)request;
+	const struct slat_tree *tree = whole->tree;
+	const struct slat_format *format = &tree->format;
+	const uint64_t kept = slat_access_flags(format, SLAT_RWX) | format->dirty |
+			      format->may_write | format->may_execute;
+	uint64_t leaf =
+		base_leaf_for(tree, whole->fault) |
+		slat_address_bits(format, slat_round_down(format, request->hpa, old->level));
+
+	/* The old leaf may stem from a later host look-up than this fault's, so it loses nothing.
+	 */
+	if (slat_is_leaf(format, old->entry, old->level))
+		leaf = slat_set_flags(
+			format, leaf,
+			slat_test_flags(format, slat_mkyoung(format, old->entry), kept));
+	return slat_leaf_for_level(format, leaf, old->level, tree->nx_huge_pages);
 }
 
 static enum slat_result handle_valid_fault(struct slat_worker *worker,
 					   const struct slat_fault *fault)
 {
 	const struct slat_tree *tree = worker->tree;
-	const struct slat_format *format = &tree->format;
 	const unsigned int host_level = host_level_of(tree, fault);
-	const struct slat_request request = request_for(tree, fault, host_level);
-	const uint64_t kept = slat_access_flags(format, SLAT_RWX) | format->dirty |
-			      format->may_write | format->may_execute;
-	const int64_t tables_before = worker->counts.tables;
-	struct slat_place place;
-	uint64_t leaf;
+	const unsigned int level = fault->flags & SLAT_FAULT_LOGGED ? 0 : host_level;
+	const bool nx_forbids = tree->nx_huge_pages && (fault->access & SLAT_EXECUTE);
+	struct library_fault whole = {
+		.request = {
+			.gpa = slat_round_down(&tree->format, fault->gpa.value, 0),
+			.hpa = fault->hpa.value,
+			.access = fault->access,
+			.level = nx_forbids ? 0 : level,
+			.nx_level = nx_forbids ? level : 0,
+			.fill_level = host_level,
+			.flags = fault->flags,
+			.type_bits = tree->format.type_bits[fault->type],
+			.make_pte = make_leaf,
+		},
+		.tree = tree,
+		.fault = fault,
+	};
+	enum slat_result result;
 
-	do {
-		enum slat_result result = slat_clear_the_way(worker, &request, &place);
-
-		if (result == SLAT_SPURIOUS) {
-			result = slat_end_allowed_fault(worker, &place, request.access);
-			/* The split alone can serve a fetch, or a write that a dirty bit logs. */
-			return worker->counts.tables != tables_before ? SLAT_OK : result;
-		}
-		if (result != SLAT_OK)
-			return result;
-
-		leaf = base_leaf_for(tree, fault) |
-		       slat_address_bits(format, slat_round_down(format, request.hpa, place.level));
-		if (slat_is_leaf(format, place.entry, place.level)) {
-			/* The old leaf may stem from a later host look-up than this fault's. */
-			uint64_t old = slat_made_young(format, place.entry);
-
-			leaf = slat_turn_on(format, leaf, slat_flags_on(format, old, kept));
-		}
-		leaf = slat_sized(format, leaf, place.level, tree->nx_huge_pages);
-		slat_maintain_for(worker, &place, leaf);
-	} while (!slat_try_install(worker, &place, leaf));
-
-	if (place.level < host_level && !slat_is_present(format, place.entry)) {
-		struct slat_place installed = { place.slot, leaf, place.gpa, place.level };
-
-		slat_fill_around(worker, &installed, host_level, fault->flags);
-	}
-	slat_end_fault(worker, &place, worker->counts.tables != tables_before);
-	return SLAT_OK;
+	do
+		result = slat_fault_with_pte(worker, &whole.request);
+	while (whole.request.lost_race);
+	return result;
 }
 
 static SLAT_NOINLINE enum slat_result handle_any_fault(struct slat_worker *worker,
@@ -231,9 +358,9 @@ enum slat_result slat_fault(struct slat_worker *worker, const struct slat_fault 
 {
 	const struct slat_tree *tree = worker->tree;
 	const uint64_t gpa = fault->gpa.value;
-	uint64_t empty = tree->format.empty;
 	uint64_t *entries;
 
+	slat_assert_mode(worker, SLAT_SHARED);
 	if (slat_unlikely(!is_plain_and_valid(tree, fault)))
 		return handle_any_fault(worker, fault);
 
@@ -241,10 +368,46 @@ enum slat_result slat_fault(struct slat_worker *worker, const struct slat_fault 
 	if (slat_unlikely(!entries))
 		entries = slat_find_and_remember_table(worker, gpa);
 	if (slat_unlikely(!entries ||
-			  !slat_try_swap(&entries[slat_plain_index(gpa, 0)], &empty,
-					 base_leaf_for(tree, fault) | fault->hpa.value)))
+			  !slat_try_fill_empty_pte(&entries[slat_plain_index(gpa, 0)],
+						   tree->format.empty,
+						   base_leaf_for(tree, fault) | fault->hpa.value)))
 		return handle_any_fault(worker, fault);
 	slat_count_leaves(worker, 0, 1);
-	slat_walker_barrier();
+	return SLAT_OK;
+}
+
+/*
+ * The lockless fault. It only turns on what the leaf itself says was granted, by a
+ * compare-and-swap of that very leaf, so it cannot bring back a page that was unmapped. In a table
+ * that has been unlinked it changes nothing that hardware can use after the flush.
+ */
+enum slat_result slat_fast_fault(struct slat_worker *worker, struct slat_gpa gpa,
+				 unsigned int access, unsigned int max_write_level)
+{
+	const struct slat_tree *tree = worker->tree;
+	const struct slat_format *format = &tree->format;
+	enum slat_result result = slat_check_access(tree, gpa, access, max_write_level);
+	struct slat_pte_ref pte;
+	uint64_t leaf;
+
+	slat_assert_mode(worker, SLAT_LOCKLESS);
+	if (result != SLAT_OK)
+		return result;
+
+	do {
+		pte = slat_find_pte(tree, gpa.value, 0);
+		if (!slat_is_present(format, pte.entry))
+			return slat_is_frozen(format, pte.entry) ? SLAT_RETRY : SLAT_NOT_MAPPED;
+		if (slat_allows(format, pte.entry, access))
+			return end_allowed_fault(worker, &pte, access);
+
+		leaf = slat_mkyoung(format, pte.entry);
+		if ((access & SLAT_WRITE) && slat_may_write(format, leaf) &&
+		    pte.level <= max_write_level)
+			leaf = slat_set_flags(format, leaf, format->write | format->dirty);
+		if (!slat_allows(format, leaf, access))
+			return SLAT_DENIED;
+	} while (!slat_try_cmpxchg_pte(pte.ptep, &pte.entry, leaf));
+	end_fault(worker, &pte, false);
 	return SLAT_OK;
 }

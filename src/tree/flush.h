@@ -11,7 +11,7 @@
 #ifndef SLAT_SRC_TREE_FLUSH_H
 #define SLAT_SRC_TREE_FLUSH_H
 
-#include "tree/change.h"
+#include "tree/state.h"
 
 /* The leaf_level of a pending flush that only makes CPUs forget that entries were invalid. */
 #define SLAT_NO_STALE_LEAF (SLAT_ANY_LEVEL - 1)
@@ -22,8 +22,8 @@ static inline bool slat_flush_is_pending(const struct slat_worker *worker)
 }
 
 /* Translations of [@start, @end) are stale. @leaf_level may be SLAT_ANY_LEVEL. */
-static inline void slat_gather(struct slat_worker *worker, uint64_t start, uint64_t end,
-			       unsigned int leaf_level)
+static inline void slat_gather_flush(struct slat_worker *worker, uint64_t start, uint64_t end,
+				     unsigned int leaf_level)
 {
 	struct slat_pending_flush *flush = &worker->flush;
 
@@ -42,11 +42,11 @@ static inline void slat_gather(struct slat_worker *worker, uint64_t start, uint6
  * leaf at any level above it, even where another call linked the table long ago, and a fence by
  * address orders only leaves. So this counts as a change of tables.
  */
-static inline void slat_gather_grant(struct slat_worker *worker, uint64_t start, uint64_t end)
+static inline void slat_gather_grant_flush(struct slat_worker *worker, uint64_t start, uint64_t end)
 {
-	if (slat_likely(!worker->tree->format.caches_absence))
+	if (slat_likely(!worker->tree->format.tlb_caches_invalid))
 		return;
-	slat_gather(worker, start, end, SLAT_NO_STALE_LEAF);
+	slat_gather_flush(worker, start, end, SLAT_NO_STALE_LEAF);
 	worker->flush.tables = true;
 }
 
@@ -57,41 +57,37 @@ static inline void slat_flush_if_stale(struct slat_worker *worker)
 		slat_flush(worker);
 }
 
-/*
- * Forgets the pending flush, and returns whether the caller must now see to it. Nothing of a
- * retired tree is cached, and nothing will be.
- */
-static inline bool slat_hand_over_flush(struct slat_worker *worker)
+/* Nothing of a retired tree is cached, and nothing will be. */
+static inline bool slat_needs_flush(const struct slat_worker *worker)
 {
-	bool needed = slat_flush_is_pending(worker) && !slat_is_retired(worker->tree);
-
-	worker->flush.end = 0;
-	return needed;
+	return slat_flush_is_pending(worker) && !slat_is_retired(worker->tree);
 }
 
 /* All that was cached through @entry, which stood at @level and covered @gpa, is stale. */
-void slat_gather_entry(struct slat_worker *worker, uint64_t gpa, unsigned int level,
-		       uint64_t entry);
+void slat_gather_pte_flush(struct slat_worker *worker, uint64_t gpa, unsigned int level,
+			   uint64_t entry);
 
 /* Flushes the page at @gpa from the calling CPU, at once. */
 void slat_flush_locally(struct slat_worker *worker, uint64_t gpa, bool tables);
 
-/*
- * A fault has replaced the entry at @place, which its CPU may have cached. An old leaf counts too:
- * aging need not flush, so the CPU may hold it as it was before.
- */
-static inline void slat_end_fault(struct slat_worker *worker, const struct slat_place *place,
-				  bool linked_tables)
-{
-	const struct slat_format *format = &worker->tree->format;
+/* The end of a table's life: the grace period, and the free. */
 
-	slat_walker_barrier();
-	if (slat_likely(!format->caches_denials))
-		return;
-	if (format->caches_absence)
-		slat_flush_locally(worker, place->gpa, linked_tables);
-	else if (slat_is_leaf(format, place->entry, place->level))
-		slat_flush_locally(worker, place->gpa, false);
+/* Frees a list of flushed tables after a grace period. Each holds a reference to @tree. */
+void slat_free_later(struct slat_tree *tree, struct slat_table *batch);
+
+/* Any mode. The tables that have been unlinked, and not freed yet. */
+static inline uint64_t slat_expiring_tables(const struct slat_tree *tree)
+{
+	return __atomic_load_n(&tree->references, __ATOMIC_ACQUIRE) - 1;
 }
+
+/*
+ * Queues the drained tables to be freed. Their flush is done, or will be before the calling thread
+ * leaves its read-side critical section.
+ */
+void slat_free_drained(struct slat_worker *worker);
+
+/* Frees the handle, once the tables are gone. */
+void slat_tree_free(struct slat_tree *tree);
 
 #endif

@@ -3,14 +3,14 @@
 #ifndef SLAT_SRC_TREE_GROUP_H
 #define SLAT_SRC_TREE_GROUP_H
 
-#include "tree/descend.h"
+#include "tree/pte.h"
 #include "tree/report.h"
 
 /*
  * Bit i is set if entry i has @flag on. No branch, as a guest is not predictable; and no test for
  * presence, which would triple the instructions. That is left to whoever uses the few bits.
  */
-SLAT_INLINE uint64_t slat_scan_group(const struct slat_format *format, const uint64_t *slots,
+SLAT_INLINE uint64_t slat_scan_group(const struct slat_format *format, const uint64_t *ptes,
 				     unsigned int count, uint64_t flag)
 {
 	const unsigned int position = slat_first_bit(flag);
@@ -23,43 +23,36 @@ SLAT_INLINE uint64_t slat_scan_group(const struct slat_format *format, const uin
 
 #pragma GCC unroll 8
 			for (unsigned int i = 1; i <= SLAT_LINE_ENTRIES; i++)
-				line = 2 * line + (slat_peek(slots + first - i) & flag);
+				line = 2 * line + (slat_peek_pte(ptes + first - i) & flag);
 			found = found << SLAT_LINE_ENTRIES | line >> position;
 		}
 	} else {
 		for (unsigned int i = count; i--;)
-			found = 2 * found + ((slat_peek(&slots[i]) & flag) != 0);
+			found = 2 * found + ((slat_peek_pte(&ptes[i]) & flag) != 0);
 	}
 	return format->inverted & flag ? found ^ slat_low_bits(count) : found;
 }
 
 /*
- * Takes the pairs of neighbours in @mask that both have all of @flags on, which is most of a range
- * that is being written. Returns the entries that it changed.
- */
-uint64_t slat_turn_off_in_pairs(const struct slat_format *format, uint64_t *slots, uint64_t mask,
-				uint64_t flags);
-
-/*
  * No load overtakes a locked instruction, so each miss would be waited out in full. Ranges and
  * successive masks both go upwards: fetch the entries that lie four groups ahead.
  */
-SLAT_INLINE void slat_prefetch_ahead(const struct slat_tree *tree, const uint64_t *slots,
+SLAT_INLINE void slat_prefetch_ahead(const struct slat_tree *tree, const uint64_t *ptes,
 				     uint64_t gpa)
 {
 	const struct slat_format *format = &tree->format;
 	const unsigned int index = slat_index(format, gpa, 0);
 	const unsigned int distance = 4 * SLAT_GROUP - index % SLAT_GROUP;
-	const uint64_t *ahead = slots + distance;
+	const uint64_t *ahead = ptes + distance;
 
 	if (index + distance >= slat_entries_in(format, 0)) {
 		/* Stops one level up, or this would be the very miss that it is meant to hide. */
-		struct slat_place place =
-			slat_descend(tree, gpa + distance * slat_span(format, 0), 1);
+		struct slat_pte_ref pte =
+			slat_find_pte(tree, gpa + distance * slat_span(format, 0), 1);
 
-		if (!slat_is_table(format, place.entry, place.level))
+		if (!slat_is_table(format, pte.entry, pte.level))
 			return;
-		ahead = &slat_entries_below(tree, place.entry)[slat_index(format, place.gpa, 0)];
+		ahead = &slat_entries_below(tree, pte.entry)[slat_index(format, pte.gpa, 0)];
 	}
 #pragma GCC unroll 8
 	for (unsigned int i = 0; i < SLAT_GROUP; i += SLAT_LINE_ENTRIES)
@@ -67,12 +60,12 @@ SLAT_INLINE void slat_prefetch_ahead(const struct slat_tree *tree, const uint64_
 }
 
 /*
- * For the leaf in entry i from @slots on, for each bit i of @mask. These are all in one last-level
+ * For the leaf in entry i from @ptes on, for each bit i of @mask. These are all in one last-level
  * table. Returns those that had a flag of @watched on, which is part of @flags.
  */
-SLAT_INLINE uint64_t slat_turn_off_in_group(struct slat_worker *worker, uint64_t *slots,
-					    uint64_t gpa, uint64_t mask, uint64_t flags,
-					    uint64_t watched)
+SLAT_INLINE uint64_t slat_clear_flags_in_group(struct slat_worker *worker, uint64_t *ptes,
+					       uint64_t gpa, uint64_t mask, uint64_t flags,
+					       uint64_t watched)
 {
 	const struct slat_format *format = &worker->tree->format;
 	const uint64_t present = format->present;
@@ -80,8 +73,8 @@ SLAT_INLINE uint64_t slat_turn_off_in_group(struct slat_worker *worker, uint64_t
 	uint64_t had_it = 0;
 
 	/* Three in a row hold a pair, however they are aligned. A sparse mask skips the attempt. */
-	if (SLAT_HAS_PAIR_SWAP && (mask & mask >> 1 & mask >> 2) && !worker->watcher) {
-		uint64_t changed = slat_turn_off_in_pairs(format, slots, mask, flags);
+	if (SLAT_HAS_PAIR_SWAP && (mask & mask >> 1 & mask >> 2) && !worker->trace_pte) {
+		uint64_t changed = slat_clear_flags_in_pairs(format, ptes, mask, flags);
 
 		mask ^= changed;
 		had_it = watched ? changed : 0;
@@ -89,18 +82,18 @@ SLAT_INLINE uint64_t slat_turn_off_in_group(struct slat_worker *worker, uint64_t
 
 	for (; mask; mask &= mask - 1) {
 		unsigned int i = slat_first_bit(mask);
-		uint64_t entry = slat_read(&slots[i]);
+		uint64_t entry = slat_read_pte(&ptes[i]);
 
 		while ((entry & present) && (entry & flags) != off) {
 			uint64_t leaf = (entry & ~flags) | off;
 
-			if (slat_unlikely(!slat_try_swap(&slots[i], &entry, leaf)))
+			if (slat_unlikely(!slat_try_cmpxchg_pte(&ptes[i], &entry, leaf)))
 				continue;
 			if ((entry ^ leaf) & watched)
 				had_it |= mask & -mask;
-			if (slat_unlikely(worker->watcher))
-				slat_tell_watcher(worker, gpa + i * slat_span(format, 0), 0, entry,
-						  leaf);
+			if (slat_unlikely(worker->trace_pte))
+				slat_trace_pte(worker, gpa + i * slat_span(format, 0), 0, entry,
+					       leaf);
 			break;
 		}
 	}
@@ -108,11 +101,11 @@ SLAT_INLINE uint64_t slat_turn_off_in_group(struct slat_worker *worker, uint64_t
 }
 
 /* Shared. Under the lock a base page keeps its address, so the report can read the live entries. */
-static inline void slat_report_cleaned(struct slat_worker *worker, const uint64_t *slots,
+static inline void slat_report_cleaned(struct slat_worker *worker, const uint64_t *ptes,
 				       uint64_t gpa, uint64_t cleaned)
 {
 	if (cleaned)
-		slat_report(worker, &(struct slat_group){ slots, SLAT_GROUP, 0, gpa }, 0, cleaned);
+		slat_report(worker, &(struct slat_group){ ptes, SLAT_GROUP, 0, gpa }, 0, cleaned);
 }
 
 #endif

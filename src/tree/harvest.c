@@ -7,7 +7,7 @@
  * that page has been reported. A clean leaf cannot be cached as dirty, once whoever cleaned it has
  * flushed. Whoever unmaps a leaf reports it, and a split hands its bit down.
  */
-#include "tree/harvest.h"
+#include "tree/ops.h"
 
 #include "tree/arguments.h"
 #include "tree/flush.h"
@@ -15,7 +15,7 @@
 #include "tree/walk.h"
 
 /* One operation an entry. It may err towards true. */
-SLAT_INLINE bool may_hold_dirty_leaf(const struct slat_format *format, const uint64_t *slots,
+SLAT_INLINE bool may_hold_dirty_leaf(const struct slat_format *format, const uint64_t *ptes,
 				     unsigned int count)
 {
 	uint64_t in_any = 0;
@@ -24,22 +24,22 @@ SLAT_INLINE bool may_hold_dirty_leaf(const struct slat_format *format, const uin
 		return true;
 #pragma GCC unroll 64
 	for (unsigned int i = 0; i < SLAT_GROUP; i++)
-		in_any |= slat_peek(&slots[i]);
+		in_any |= slat_peek_pte(&ptes[i]);
 	return (in_any & format->dirty) != 0;
 }
 
 /* Returns the leaves among @candidates that were dirty. */
-static SLAT_NOINLINE uint64_t take_bits(struct slat_worker *worker, uint64_t *slots, uint64_t gpa,
+static SLAT_NOINLINE uint64_t take_bits(struct slat_worker *worker, uint64_t *ptes, uint64_t gpa,
 					uint64_t candidates)
 {
 	const struct slat_format *format = &worker->tree->format;
-	uint64_t taken = slat_turn_off_in_group(worker, slots, gpa, candidates, format->dirty,
-						format->dirty);
+	uint64_t taken = slat_clear_flags_in_group(worker, ptes, gpa, candidates, format->dirty,
+						   format->dirty);
 
 	if (taken) {
-		slat_gather(worker, gpa + slat_first_bit(taken) * slat_span(format, 0),
-			    gpa + (slat_last_bit(taken) + 1) * slat_span(format, 0), 0);
-		slat_report_cleaned(worker, slots, gpa, taken);
+		slat_gather_flush(worker, gpa + slat_first_bit(taken) * slat_span(format, 0),
+				  gpa + (slat_last_bit(taken) + 1) * slat_span(format, 0), 0);
+		slat_report_cleaned(worker, ptes, gpa, taken);
 	}
 	return taken;
 }
@@ -52,30 +52,30 @@ static uint64_t harvest_base_pages(const struct slat_walk *walk, uint64_t taken)
 
 	for (unsigned int done = 0; done < walk->count; done += SLAT_GROUP) {
 		unsigned int count = slat_group_size(walk->count, done);
-		uint64_t gpa = walk->place.gpa + done * slat_span(format, 0);
-		uint64_t *slots = walk->place.slot + done;
+		uint64_t gpa = walk->pte.gpa + done * slat_span(format, 0);
+		uint64_t *ptes = walk->pte.ptep + done;
 
-		slat_prefetch_ahead(tree, slots, gpa);
+		slat_prefetch_ahead(tree, ptes, gpa);
 		if (!~taken)
-			taken = take_bits(walk->worker, slots, gpa, slat_low_bits(count));
-		else if (may_hold_dirty_leaf(format, slots, count))
-			taken = take_bits(walk->worker, slots, gpa,
-					  slat_scan_group(format, slots, count, format->dirty));
+			taken = take_bits(walk->worker, ptes, gpa, slat_low_bits(count));
+		else if (may_hold_dirty_leaf(format, ptes, count))
+			taken = take_bits(walk->worker, ptes, gpa,
+					  slat_scan_group(format, ptes, count, format->dirty));
 	}
 	return taken;
 }
 
 /* Returns false if the entry changed first. */
-static bool try_harvest_huge_leaf(struct slat_worker *worker, const struct slat_place *place)
+static bool try_harvest_huge_leaf(struct slat_worker *worker, const struct slat_pte_ref *pte)
 {
 	const struct slat_format *format = &worker->tree->format;
-	struct slat_group group = slat_group_of_one(place);
+	struct slat_group group = slat_group_of_one(pte);
 
-	if (!slat_is_present(format, place->entry) || !slat_is_dirty(format, place->entry))
+	if (!slat_is_present(format, pte->entry) || !slat_is_dirty(format, pte->entry))
 		return true;
-	if (!slat_try_change(worker, place, slat_turn_off(format, place->entry, format->dirty)))
+	if (!slat_try_set_pte(worker, pte, slat_clear_flags(format, pte->entry, format->dirty)))
 		return false;
-	slat_gather_entry(worker, place->gpa, place->level, place->entry);
+	slat_gather_pte_flush(worker, pte->gpa, pte->level, pte->entry);
 	slat_report(worker, &group, 0, 1);
 	return true;
 }
@@ -87,16 +87,17 @@ static uint64_t harvest(struct slat_worker *worker, struct slat_range range, uns
 	struct slat_walk walk;
 	uint64_t taken = 0;
 
+	slat_assert_mode(worker, SLAT_SHARED);
 	slat_walk_begin(&walk, worker, range, 0, flags);
 	while (slat_walk_next(&walk) && !(stops_at_yield && slat_walk_has_yielded_here(&walk))) {
-		if (!walk.place.level)
+		if (!walk.pte.level)
 			taken = harvest_base_pages(&walk, taken);
-		else if (!try_harvest_huge_leaf(worker, &walk.place))
+		else if (!try_harvest_huge_leaf(worker, &walk.pte))
 			continue;
 		slat_walk_advance(&walk);
 	}
 	slat_walk_end(&walk);
-	return walk.place.gpa - walk.start;
+	return walk.pte.gpa - walk.start;
 }
 
 enum slat_result slat_harvest(struct slat_worker *worker, struct slat_range range,

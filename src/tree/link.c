@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "tree/link.h"
 
-#include "pool/cache.h"
-#include "tree/marks.h"
+#include "seam.h"
 
 void slat_table_init(struct slat_tree *tree, struct slat_table *table, uint64_t gpa,
 		     unsigned int level)
@@ -11,7 +10,7 @@ void slat_table_init(struct slat_tree *tree, struct slat_table *table, uint64_t 
 	table->tree = tree;
 	table->gpa = gpa;
 	table->level = (uint8_t)level;
-	table->mark = SLAT_UNMARKED;
+	table->mark = SLAT_NX_NONE;
 	table->disposal = 0;
 	table->remote = false;
 }
@@ -50,12 +49,12 @@ static void fill_with_children(const struct slat_worker *worker, struct slat_tab
 {
 	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
-	uint64_t child = slat_sized(format, slat_made_young(format, huge_leaf), table->level,
-				    tree->nx_huge_pages);
+	uint64_t child = slat_leaf_for_level(format, slat_mkyoung(format, huge_leaf), table->level,
+					     tree->nx_huge_pages);
 
 	if ((how & SLAT_LINK_BY_DIRTY_BITS) && !table->level)
-		child = slat_unprotected(format, child);
-	fill(tree, table, slat_reorder(format->swapped, slat_as_old_as(format, child, huge_leaf)),
+		child = slat_mkwrite_if_granted(format, child);
+	fill(tree, table, slat_reorder(format->swapped, slat_copy_age(format, child, huge_leaf)),
 	     slat_address_step(format, slat_span(format, table->level)), worker->cache->upcoming);
 	if (slat_unlikely(format->swapped))
 		swap_entries(format, table);
@@ -66,23 +65,23 @@ static void fill_with_children(const struct slat_worker *worker, struct slat_tab
  * slat_table_clear() or in the flush of a split's break. On x86 and RISC-V, the release in the
  * compare-and-swap orders them.
  */
-static bool try_publish(struct slat_worker *worker, const struct slat_place *place,
+static bool try_publish(struct slat_worker *worker, const struct slat_pte_ref *pte,
 			struct slat_table *table)
 {
 	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
-	uint64_t entry = slat_table_entry(format, place->level, slat_table_hpa(tree, table));
+	uint64_t entry = slat_table_entry(format, pte->level, slat_table_hpa(tree, table));
 	bool linked;
 
 	if (tree->observer)
-		tree->observer->before_link(worker->caller, table, place->slot);
+		tree->observer->before_link(worker->caller, table, pte->ptep);
 	/* This fails if the leaf has become dirty since the children were built from it. */
-	if (slat_is_present(format, place->entry))
-		linked = slat_try_resize(worker, place, entry);
+	if (slat_is_present(format, pte->entry))
+		linked = slat_try_change_page_size(worker, pte, entry);
 	else
-		linked = slat_try_change(worker, place, entry);
+		linked = slat_try_set_pte(worker, pte, entry);
 	if (tree->observer)
-		tree->observer->after_link(worker->caller, table, place->entry, linked);
+		tree->observer->after_link(worker->caller, table, pte->entry, linked);
 	return linked;
 }
 
@@ -95,43 +94,43 @@ static int node_for(const struct slat_worker *worker, uint64_t gpa, uint64_t hpa
 	return slat_valid_node(host->node_of(worker->caller, SLAT_GPA(gpa), SLAT_HPA(hpa)));
 }
 
-enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_place *place,
+enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_pte_ref *pte,
 			       uint64_t hpa, unsigned int how)
 {
 	struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
-	bool splits = slat_is_present(format, place->entry);
-	unsigned int level = place->level - 1;
+	bool splits = slat_is_present(format, pte->entry);
+	unsigned int level = pte->level - 1;
 	struct slat_table *table;
 	int node;
 
 	if (slat_is_retired(tree))
 		return SLAT_RETIRED;
-	node = node_for(worker, place->gpa, hpa);
+	node = node_for(worker, pte->gpa, hpa);
 	table = worker->cache ? slat_cache_take(worker->cache, node) : NULL;
 	if (!table)
 		return SLAT_NO_TABLES;
 
-	slat_table_init(tree, table, slat_round_down(format, place->gpa, place->level), level);
+	slat_table_init(tree, table, slat_round_down(format, pte->gpa, pte->level), level);
 	table->remote = node != SLAT_NO_NODE && table->node != node;
 	if (how & SLAT_LINK_FOR_FETCH)
-		table->mark = SLAT_MARK_PENDING;
+		table->mark = SLAT_NX_PENDING;
 	if (splits)
-		fill_with_children(worker, table, place->entry, how);
+		fill_with_children(worker, table, pte->entry, how);
 	else
 		slat_table_clear(tree, table);
 
-	if (!try_publish(worker, place, table)) {
+	if (!try_publish(worker, pte, table)) {
 		slat_cache_put(worker->cache, table, node);
 		return SLAT_RETRY;
 	}
 
 	if (how & SLAT_LINK_FOR_FETCH)
-		slat_list_marked(tree, table);
+		slat_nx_list_add(tree, table);
 	slat_count(&worker->counts.tables, 1);
 	slat_count(&worker->counts.remote_tables, table->remote);
 	if (splits) {
-		slat_count_leaves(worker, place->level, -1);
+		slat_count_leaves(worker, pte->level, -1);
 		slat_count_leaves(worker, level, slat_entries_in(format, level));
 	}
 	return SLAT_OK;

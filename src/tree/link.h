@@ -3,10 +3,7 @@
 #ifndef SLAT_SRC_TREE_LINK_H
 #define SLAT_SRC_TREE_LINK_H
 
-#include "tree/descend.h"
-
-/* In place of a host address. */
-#define SLAT_NO_PAGE (~(uint64_t)0)
+#include "tree/pte.h"
 
 /* How to link a table. */
 #define SLAT_LINK_FOR_FETCH 1U
@@ -20,21 +17,21 @@ void slat_table_init(struct slat_tree *tree, struct slat_table *table, uint64_t 
 void slat_table_clear(const struct slat_tree *tree, struct slat_table *table);
 
 /*
- * Shared. Puts a table at @place: an empty one, or one that maps all that the huge leaf there did.
+ * Shared. Puts a table at @pte: an empty one, or one that maps all that the huge leaf there did.
  * It comes from the node of @hpa, which is what place->gpa is to map to. SLAT_OK, SLAT_RETRY if the
  * entry changed, SLAT_NO_TABLES or SLAT_RETIRED.
  */
-enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_place *place,
+enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_pte_ref *pte,
 			       uint64_t hpa, unsigned int how);
 
 static inline enum slat_result slat_try_split(struct slat_worker *worker,
-					      const struct slat_place *leaf, unsigned int how)
+					      const struct slat_pte_ref *leaf, unsigned int how)
 {
 	return slat_try_link(worker, leaf, slat_translate(&worker->tree->format, leaf), how);
 }
 
 /* Whether reading the entry again is the way on, after that result. */
-static inline bool slat_link_can_go_on(enum slat_result result)
+static inline bool slat_is_ok_or_retry(enum slat_result result)
 {
 	return result == SLAT_OK || result == SLAT_RETRY;
 }

@@ -6,11 +6,11 @@
  * survey of a table finds still holds when the table is replaced. Faults can add to it meanwhile;
  * detach.c accounts for that.
  */
-#include "tree/merge.h"
+#include "tree/ops.h"
 
 #include "tree/arguments.h"
 #include "tree/detach.h"
-#include "tree/maintain.h"
+#include "tree/report.h"
 #include "tree/walk.h"
 
 enum table_shape {
@@ -33,7 +33,7 @@ struct survey {
 /* The flags in which leaves may differ and still merge. */
 static uint64_t passing_flags(const struct slat_format *format)
 {
-	return format->accessed | format->dirty | format->write | format->fast_write;
+	return format->accessed | format->dirty | format->write;
 }
 
 /* The usual table, as a split left it, takes three operations an entry to recognise. */
@@ -44,7 +44,7 @@ SLAT_INLINE bool is_evenly_full(struct survey *survey, bool swapped)
 	const uint64_t *entries = survey->entries;
 	const uint64_t *upcoming = survey->upcoming;
 	const uint64_t step = slat_address_step(format, slat_span(format, survey->level));
-	uint64_t expected = slat_read(entries);
+	uint64_t expected = slat_read_pte(entries);
 	uint64_t differences = 0;
 
 	if (!slat_is_leaf(format, expected, survey->level))
@@ -57,7 +57,7 @@ SLAT_INLINE bool is_evenly_full(struct survey *survey, bool swapped)
 #pragma GCC unroll 8
 		for (size_t i = 0; i < SLAT_LINE_ENTRIES; i++, expected += step)
 			differences |=
-				slat_peek(&entries[line + i]) ^ slat_reorder(swapped, expected);
+				slat_peek_pte(&entries[line + i]) ^ slat_reorder(swapped, expected);
 	}
 	return !(differences & ~passing_flags(format));
 }
@@ -72,7 +72,7 @@ static enum table_shape survey_table(struct survey *survey)
 		return SHAPE_FULL;
 
 	for (unsigned int i = 0; i < count; i++) {
-		uint64_t entry = slat_peek(&survey->entries[i]);
+		uint64_t entry = slat_peek_pte(&survey->entries[i]);
 		uint64_t offset = i * slat_span(format, survey->level);
 		uint64_t hpa = slat_address_of(format, entry);
 
@@ -83,7 +83,10 @@ static enum table_shape survey_table(struct survey *survey)
 		if (hpa < offset)
 			return SHAPE_UNMERGEABLE;
 
-		entry = slat_with_address(format, slat_made_young(format, entry), hpa - offset);
+		entry = slat_with_address(format, slat_mkyoung(format, entry), hpa - offset);
+		/* A grant that write tracking revoked comes back with the merge. */
+		if (slat_may_write(format, entry))
+			entry = slat_set_flags(format, entry, format->may_write);
 		if (!leaves++)
 			survey->first = entry;
 		else if ((entry ^ survey->first) & ~passing_flags(format))
@@ -98,38 +101,38 @@ static enum table_shape survey_table(struct survey *survey)
 static uint64_t merged_leaf(const struct slat_tree *tree, uint64_t first, unsigned int level)
 {
 	const struct slat_format *format = &tree->format;
-	uint64_t writing = format->write | format->fast_write | format->dirty;
-	uint64_t leaf =
-		slat_sized(format, slat_made_young(format, first), level, tree->nx_huge_pages);
+	uint64_t writing = format->write | format->may_write | format->dirty;
+	uint64_t leaf = slat_leaf_for_level(format, slat_mkyoung(format, first), level,
+					    tree->nx_huge_pages);
 
 	if (slat_may_write(format, leaf))
-		return slat_turn_on(format, leaf, writing);
-	return slat_turn_off(format, leaf, writing);
+		return slat_set_flags(format, leaf, writing);
+	return slat_clear_flags(format, leaf, writing);
 }
 
-enum slat_table_fate slat_merge_table(struct slat_worker *worker, const struct slat_place *place,
+enum slat_table_fate slat_merge_table(struct slat_worker *worker, const struct slat_pte_ref *pte,
 				      enum slat_merge_verdict verdict, const uint64_t *upcoming)
 {
 	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
-	const uint64_t *entries = slat_entries_below(tree, place->entry);
-	struct survey survey = { format, entries, upcoming ? upcoming : entries, place->level - 1,
+	const uint64_t *entries = slat_entries_below(tree, pte->entry);
+	struct survey survey = { format, entries, upcoming ? upcoming : entries, pte->level - 1,
 				 0 };
 	enum table_shape shape =
 		verdict == SLAT_MERGE_DROP ? SHAPE_UNMERGEABLE : survey_table(&survey);
 	enum slat_table_fate fate = SLAT_TABLE_KEPT;
 
 	if (shape >= (verdict == SLAT_MERGE_IF_FULL ? SHAPE_FULL : SHAPE_WITH_HOLES) &&
-	    !slat_offset_in(format, slat_address_of(format, survey.first), place->level)) {
-		uint64_t leaf = merged_leaf(tree, survey.first, place->level);
+	    !slat_offset_in(format, slat_address_of(format, survey.first), pte->level)) {
+		uint64_t leaf = merged_leaf(tree, survey.first, pte->level);
 		bool done;
 
 		if (shape != SHAPE_FULL)
-			slat_maintain_for(worker, place, leaf);
-		done = slat_try_collapse(worker, place, leaf, shape == SHAPE_FULL);
+			slat_maintain_caches_for(worker, pte, leaf);
+		done = slat_try_collapse(worker, pte, leaf, shape == SHAPE_FULL);
 		fate = done ? SLAT_TABLE_MERGED : SLAT_TABLE_CHANGED;
 	} else if (verdict == SLAT_MERGE_DROP || verdict == SLAT_MERGE_FILL_OR_DROP) {
-		fate = slat_try_drop(worker, place) ? SLAT_TABLE_DROPPED : SLAT_TABLE_CHANGED;
+		fate = slat_try_drop(worker, pte) ? SLAT_TABLE_DROPPED : SLAT_TABLE_CHANGED;
 	}
 
 	if (slat_batch_is_full(worker))
@@ -144,40 +147,41 @@ static bool is_write_protected(const struct slat_format *format, uint64_t leaf)
 	       slat_allows(format, leaf, SLAT_READ);
 }
 
-static bool try_merge_step(struct slat_walk *walk, slat_merge_judge *judge)
+static bool try_merge_step(struct slat_walk *walk, slat_merge_judge *judge, void *context)
 {
 	struct slat_worker *worker = walk->worker;
 	const struct slat_format *format = &worker->tree->format;
-	const struct slat_place *place = &walk->place;
-	bool is_table = slat_is_table(format, place->entry, place->level);
+	const struct slat_pte_ref *pte = &walk->pte;
+	bool is_table = slat_is_table(format, pte->entry, pte->level);
 	enum slat_merge_verdict verdict = SLAT_MERGE_IF_FULL;
 
-	if (place->level != walk->floor || !slat_is_present(format, place->entry) ||
-	    !slat_step_is_inside(walk) || !(is_table || is_write_protected(format, place->entry)))
+	if (pte->level != walk->min_level || !slat_is_present(format, pte->entry) ||
+	    !slat_step_is_inside(walk) || !(is_table || is_write_protected(format, pte->entry)))
 		return true;
 
 	if (judge)
-		verdict = judge(worker->caller, SLAT_GPA(place->gpa), place->level);
+		verdict = judge(context, SLAT_GPA(pte->gpa), pte->level);
 	if (!slat_verdict_acts(verdict))
 		return true;
 	if (is_table) {
 		slat_walk_charge_table(walk);
-		return slat_merge_table(worker, place, verdict, slat_walk_next_table(walk)) !=
+		return slat_merge_table(worker, pte, verdict, slat_walk_next_table(walk)) !=
 		       SLAT_TABLE_CHANGED;
 	}
 	if (verdict == SLAT_MERGE_DROP)
 		return true;
-	return slat_try_change(worker, place,
-			       slat_turn_on(format, place->entry, slat_writable_flags(format)));
+	return slat_try_set_pte(worker, pte,
+				slat_set_flags(format, pte->entry, slat_writable_flags(format)));
 }
 
-enum slat_result slat_merge(struct slat_worker *worker, struct slat_range range,
-			    slat_merge_judge *judge, unsigned int flags)
+enum slat_result slat_merge_range(struct slat_worker *worker, struct slat_range range,
+				  slat_merge_judge *judge, void *context, unsigned int flags)
 {
 	const struct slat_tree *tree = worker->tree;
 	enum slat_result result = slat_check_range(tree, range, flags, 0);
 	struct slat_walk walk;
 
+	slat_assert_mode(worker, SLAT_SHARED);
 	if (result != SLAT_OK)
 		return result;
 
@@ -186,9 +190,15 @@ enum slat_result slat_merge(struct slat_worker *worker, struct slat_range range,
 		slat_walk_again(&walk, walk.end, level);
 		/* The tree can be retired during a yield. */
 		while (slat_walk_next(&walk) && !slat_is_retired(tree))
-			if (try_merge_step(&walk, judge))
+			if (try_merge_step(&walk, judge, context))
 				slat_walk_advance(&walk);
 	}
 	slat_walk_end(&walk);
 	return slat_is_retired(tree) ? SLAT_RETIRED : SLAT_OK;
+}
+
+enum slat_result slat_merge(struct slat_worker *worker, struct slat_range range,
+			    slat_merge_judge *judge, unsigned int flags)
+{
+	return slat_merge_range(worker, range, judge, worker->caller, flags);
 }

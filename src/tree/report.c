@@ -14,14 +14,14 @@ static struct slat_group_state read_mixed_group(const struct slat_format *format
 
 	/* Without branches, as a guest's pattern of writes is not predictable. */
 	for (unsigned int i = group->count; i--;) {
-		uint64_t entry = slat_peek(&group->entries[i]);
+		uint64_t entry = slat_peek_pte(&group->entries[i]);
 		uint64_t is_leaf = (entry & present) != 0;
 		uint64_t flags = (entry ^ inverted) & -is_leaf;
 
 		state.leaves += (unsigned int)is_leaf;
 		state.accessed = 2 * state.accessed + ((flags & youth) != 0);
 		state.dirty = 2 * state.dirty + ((flags & dirty) != 0);
-		state.can_become_dirty |= (flags & (may_write | dirty_now)) == may_write;
+		state.can_become_dirty |= ((flags & may_write) != 0) & !(flags & dirty_now);
 	}
 	return state;
 }
@@ -37,7 +37,7 @@ struct slat_group_state slat_read_group(const struct slat_format *format,
 	/* Neighbours are mostly in one state, and two operations an entry find that out. */
 #pragma GCC unroll 8
 	for (unsigned int i = 0, count = group->count; i < count; i++) {
-		uint64_t entry = slat_peek(&entries[i]);
+		uint64_t entry = slat_peek_pte(&entries[i]);
 
 		in_any |= entry;
 		in_all &= entry;
@@ -79,13 +79,50 @@ void slat_report(struct slat_worker *worker, const struct slat_group *group, uin
 	tree->host.report(worker->caller, &report);
 }
 
-void slat_report_if_cleaned(struct slat_worker *worker, const struct slat_place *place,
+void slat_report_if_cleaned(struct slat_worker *worker, const struct slat_pte_ref *pte,
 			    uint64_t changed)
 {
 	const struct slat_format *format = &worker->tree->format;
-	struct slat_group group = slat_group_of_one(place);
+	struct slat_group group = slat_group_of_one(pte);
 
-	if (slat_is_reported_dirty(format, place->entry) &&
-	    !slat_is_reported_dirty(format, changed))
+	if (slat_is_reported_dirty(format, pte->entry) && !slat_is_reported_dirty(format, changed))
 		slat_report(worker, &group, 0, 1);
+}
+
+static bool is_cacheable(const struct slat_format *format, uint64_t leaf)
+{
+	return (leaf & format->type_mask) == format->type_bits[SLAT_MEMORY_NORMAL];
+}
+
+static unsigned int needs_of(const struct slat_format *format, uint64_t leaf)
+{
+	return (is_cacheable(format, leaf) ? SLAT_CLEAN_DATA : 0) |
+	       (slat_may_execute(format, leaf) ? SLAT_INVALIDATE_CODE : 0);
+}
+
+void slat_call_maintain_caches(struct slat_worker *worker, uint64_t leaf, uint64_t bytes,
+			       const uint64_t *old_leaf)
+{
+	const struct slat_tree *tree = worker->tree;
+	const struct slat_format *format = &tree->format;
+	unsigned int work = needs_of(format, leaf) & ~(old_leaf ? needs_of(format, *old_leaf) : 0);
+
+	if (work)
+		tree->host.maintain_caches(worker->caller, SLAT_HPA(slat_address_of(format, leaf)),
+					   bytes, work);
+}
+
+void slat_clean_caches_of_removed(struct slat_worker *worker, const struct slat_group *group)
+{
+	const struct slat_tree *tree = worker->tree;
+	const struct slat_format *format = &tree->format;
+
+	for (unsigned int i = 0; tree->host.maintain_caches && i < group->count; i++) {
+		const uint64_t leaf = slat_peek_pte(&group->entries[i]);
+
+		if (slat_is_present(format, leaf) && is_cacheable(format, leaf))
+			tree->host.maintain_caches(
+				worker->caller, SLAT_HPA(slat_address_of(format, leaf)),
+				slat_span(format, group->level), SLAT_CLEAN_DATA);
+	}
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Telling the host of accessed and dirty state that leaves the tree. */
+/* What the host hears as leaves come and go: their A/D state, and that caches need cleaning. */
 #ifndef SLAT_SRC_TREE_REPORT_H
 #define SLAT_SRC_TREE_REPORT_H
 
-#include "tree/change.h"
+#include "tree/pte.h"
 
 /* Up to SLAT_GROUP neighbouring entries, none of them a table. */
 struct slat_group {
@@ -37,13 +37,48 @@ static inline void slat_report_removed(struct slat_worker *worker, const struct 
 	slat_count_leaves(worker, group->level, -(int64_t)state.leaves);
 }
 
-/* Reports the leaf that was at @place, if it was dirty and @changed is not. */
-void slat_report_if_cleaned(struct slat_worker *worker, const struct slat_place *place,
+/* Reports the leaf that was at @pte, if it was dirty and @changed is not. */
+void slat_report_if_cleaned(struct slat_worker *worker, const struct slat_pte_ref *pte,
 			    uint64_t changed);
 
-static inline struct slat_group slat_group_of_one(const struct slat_place *place)
+static inline struct slat_group slat_group_of_one(const struct slat_pte_ref *pte)
 {
-	return (struct slat_group){ &place->entry, 1, place->level, place->gpa };
+	return (struct slat_group){ &pte->entry, 1, pte->level, pte->gpa };
 }
+
+/*
+ * Cache maintenance: before a leaf lets the guest at pages in a new way, and after it is gone. It
+ * follows what is granted, not what is allowed, so a split and a fast fault never need any.
+ */
+
+void slat_call_maintain_caches(struct slat_worker *worker, uint64_t leaf, uint64_t bytes,
+			       const uint64_t *old_leaf);
+
+/* Leaves like @leaf are about to map @bytes, from its address on, where there may be holes. */
+static inline void slat_maintain_caches_for_new(struct slat_worker *worker, uint64_t leaf,
+						uint64_t bytes)
+{
+	if (slat_unlikely(worker->tree->host.maintain_caches))
+		slat_call_maintain_caches(worker, leaf, bytes, NULL);
+}
+
+/* @leaf is about to replace whatever is at @pte. */
+static inline void slat_maintain_caches_for(struct slat_worker *worker,
+					    const struct slat_pte_ref *pte, uint64_t leaf)
+{
+	const struct slat_format *format = &worker->tree->format;
+
+	if (slat_unlikely(worker->tree->host.maintain_caches))
+		slat_call_maintain_caches(worker, leaf, slat_span(format, pte->level),
+					  slat_is_leaf(format, pte->entry, pte->level) ? &pte->entry
+										       : NULL);
+}
+
+/*
+ * The leaves of @group are unmapped and flushed. A guest with its caches off wrote straight to
+ * memory, and the host may hold older lines of the same pages. Age and dirty bits do not tell:
+ * they may have been cleared since.
+ */
+void slat_clean_caches_of_removed(struct slat_worker *worker, const struct slat_group *group);
 
 #endif

@@ -12,6 +12,7 @@ enum slat_result slat_split(struct slat_worker *worker, struct slat_range *range
 	const unsigned int how = flags & SLAT_SPLIT_BY_DIRTY_BITS ? SLAT_LINK_BY_DIRTY_BITS : 0;
 	struct slat_walk walk;
 
+	slat_assert_mode(worker, SLAT_SHARED);
 	if (result == SLAT_OK)
 		result = slat_check_level(tree, level);
 	if (result != SLAT_OK)
@@ -21,20 +22,19 @@ enum slat_result slat_split(struct slat_worker *worker, struct slat_range *range
 
 	slat_walk_begin(&walk, worker, *range,
 			(unsigned int)slat_min(level + 1, slat_top_level(tree)), flags);
-	while (slat_link_can_go_on(result) && slat_walk_next(&walk)) {
-		const struct slat_place *place = &walk.place;
+	while (slat_is_ok_or_retry(result) && slat_walk_next(&walk)) {
+		const struct slat_pte_ref *pte = &walk.pte;
 
-		if (place->level <= level ||
-		    !slat_is_leaf(&tree->format, place->entry, place->level)) {
+		if (pte->level <= level || !slat_is_leaf(&tree->format, pte->entry, pte->level)) {
 			slat_walk_advance(&walk);
 			continue;
 		}
 
-		result = slat_try_split(worker, place, how);
+		result = slat_try_split(worker, pte, how);
 		if (result != SLAT_OK)
 			continue;
 		slat_walk_charge_table(&walk);
-		if (place->level == walk.floor)
+		if (pte->level == walk.min_level)
 			slat_walk_advance(&walk);
 	}
 	slat_walk_end(&walk);

@@ -1,11 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Making and destroying trees. */
-#include "tree/tree.h"
-
-#include "config.h"
-#include "pool/cache.h"
-#include "tree/backoff.h"
-#include "tree/expire.h"
+/* Making and destroying trees and their workers, and adding up what those counted. */
+#include "seam.h"
 #include "tree/link.h"
 
 static enum slat_result check_config(const struct slat_tree_config *config,
@@ -38,11 +33,10 @@ static void init_tree(struct slat_tree *tree, const struct slat_tree_config *con
 	const struct slat_format *format = config->format;
 	const bool execute_only = allows_execute_only(config);
 
-	__builtin_memset(tree, 0, sizeof(*tree));
 	tree->format = *format;
 	tree->host = *host;
 	tree->plain_gpa_limit = slat_format_is_plain(format) ? slat_gpa_limit(format) : 0;
-	if (!host->maintain_caches && !format->caches_absence)
+	if (!host->maintain_caches && !format->tlb_caches_invalid)
 		tree->plain_fault_limit = tree->plain_gpa_limit;
 	tree->bad_hpa_bits = ~slat_address_of(format, format->address_mask);
 	for (unsigned int level = 0; level <= format->levels; level++)
@@ -61,23 +55,14 @@ static void init_tree(struct slat_tree *tree, const struct slat_tree_config *con
 					format, permissions, (enum slat_memory_type)type);
 }
 
-static bool try_add_backoff(struct slat_tree *tree)
+static bool try_add_nx_history(struct slat_tree *tree)
 {
-	struct slat_backoff *backoff = tree->host.alloc(tree->host.context, sizeof(*backoff));
+	void *history = tree->host.alloc(tree->host.context, SLAT_NX_HISTORY_BYTES);
 
-	if (backoff)
-		__builtin_memset(backoff, 0, sizeof(*backoff));
-	tree->marks.backoff = backoff;
-	return backoff != NULL;
-}
-
-void slat_tree_free(struct slat_tree *tree)
-{
-	const struct slat_host *host = &tree->host;
-
-	if (tree->marks.backoff)
-		host->free(host->context, tree->marks.backoff, sizeof(struct slat_backoff));
-	host->free(host->context, tree, sizeof(*tree));
+	if (history)
+		__builtin_memset(history, 0, SLAT_NX_HISTORY_BYTES);
+	tree->nx_list.history = history;
+	return history != NULL;
 }
 
 static enum slat_result add_root(struct slat_tree *tree)
@@ -102,7 +87,9 @@ static enum slat_result add_root(struct slat_tree *tree)
 	return SLAT_OK;
 }
 
-enum slat_result slat_tree_create(const struct slat_tree_config *config, struct slat_tree **tree)
+enum slat_result slat_tree_create_observed(const struct slat_tree_config *config,
+					   const struct slat_observer *observer, size_t extra_bytes,
+					   struct slat_tree **tree)
 {
 	struct slat_tree_config copy;
 	struct slat_host host;
@@ -116,12 +103,17 @@ enum slat_result slat_tree_create(const struct slat_tree_config *config, struct 
 	if (result != SLAT_OK)
 		return result;
 
-	made = host.alloc(host.context, sizeof(*made));
+	/* Whole cache lines, which is what gets an allocation aligned in Linux. */
+	extra_bytes = (extra_bytes + 63) / 64 * 64;
+	made = host.alloc(host.context, sizeof(*made) + extra_bytes);
 	if (!made)
 		return SLAT_NO_MEMORY;
+	__builtin_memset(made, 0, sizeof(*made) + extra_bytes);
 	init_tree(made, &copy, &host);
+	made->observer = observer;
+	made->extra_bytes = extra_bytes;
 
-	result = !made->nx_huge_pages || try_add_backoff(made) ? add_root(made) : SLAT_NO_MEMORY;
+	result = !made->nx_huge_pages || try_add_nx_history(made) ? add_root(made) : SLAT_NO_MEMORY;
 	if (result != SLAT_OK) {
 		slat_tree_free(made);
 		return result;
@@ -130,12 +122,27 @@ enum slat_result slat_tree_create(const struct slat_tree_config *config, struct 
 	return SLAT_OK;
 }
 
+enum slat_result slat_tree_create(const struct slat_tree_config *config, struct slat_tree **tree)
+{
+	return slat_tree_create_observed(config, NULL, 0, tree);
+}
+
+static bool has_workers(struct slat_tree *tree)
+{
+	bool any;
+
+	slat_spin_lock(&tree->workers_lock, &tree->host);
+	any = tree->workers != NULL;
+	slat_spin_unlock(&tree->workers_lock);
+	return any;
+}
+
 static bool has_entries(const struct slat_tree *tree)
 {
 	unsigned int count = slat_entries_in(&tree->format, slat_top_level(tree));
 
 	for (unsigned int i = 0; i < count; i++)
-		if (slat_is_present(&tree->format, slat_peek(&tree->root_entries[i])))
+		if (slat_is_present(&tree->format, slat_peek_pte(&tree->root_entries[i])))
 			return true;
 	return false;
 }
@@ -144,7 +151,7 @@ enum slat_result slat_tree_destroy(struct slat_tree *tree)
 {
 	if (!tree)
 		return SLAT_OK;
-	if (slat_tree_has_workers(tree) || has_entries(tree))
+	if (has_workers(tree) || has_entries(tree))
 		return SLAT_IN_USE;
 
 	/* The embedder's reference goes with the root. */
@@ -155,4 +162,88 @@ enum slat_result slat_tree_destroy(struct slat_tree *tree)
 struct slat_hpa slat_tree_root(const struct slat_tree *tree)
 {
 	return SLAT_HPA(slat_table_hpa(tree, tree->root));
+}
+
+/* Whole cache lines, so that no two workers write the same one. */
+#define WORKER_BYTES ((sizeof(struct slat_worker) + 63) / 64 * 64)
+
+static void add_counter(int64_t *sum, const int64_t *part)
+{
+	__atomic_fetch_add(sum, __atomic_load_n(part, __ATOMIC_RELAXED), __ATOMIC_RELAXED);
+}
+
+static void add_counts(struct slat_tree_counts *sum, const struct slat_tree_counts *part)
+{
+	for (unsigned int level = 0; level < SLAT_MAX_LEVELS; level++)
+		add_counter(&sum->leaves[level], &part->leaves[level]);
+	add_counter(&sum->tables, &part->tables);
+	add_counter(&sum->remote_tables, &part->remote_tables);
+}
+
+void slat_worker_join(struct slat_worker *worker, struct slat_tree *tree, struct slat_cache *cache,
+		      void *caller)
+{
+	*worker = (struct slat_worker){ .tree = tree, .cache = cache, .caller = caller };
+
+	slat_spin_lock(&tree->workers_lock, &tree->host);
+	worker->next = tree->workers;
+	tree->workers = worker;
+	slat_spin_unlock(&tree->workers_lock);
+}
+
+void slat_worker_leave(struct slat_worker *worker)
+{
+	struct slat_tree *tree = worker->tree;
+	struct slat_worker **link;
+
+	slat_spin_lock(&tree->workers_lock, &tree->host);
+	for (link = &tree->workers; *link != worker; link = &(*link)->next)
+		;
+	*link = worker->next;
+	add_counts(&tree->counts, &worker->counts);
+	slat_spin_unlock(&tree->workers_lock);
+}
+
+enum slat_result slat_worker_create(struct slat_tree *tree, const struct slat_worker_config *config,
+				    struct slat_worker **worker)
+{
+	struct slat_worker_config copy;
+	struct slat_worker *made;
+	enum slat_result result = slat_config_copy(&copy, sizeof(copy), config);
+
+	if (result != SLAT_OK)
+		return result;
+	if (copy.cache && copy.cache->table_bytes != tree->table_bytes)
+		return SLAT_BAD_TABLE_SIZE;
+
+	made = tree->host.alloc(tree->host.context, WORKER_BYTES);
+	if (!made)
+		return SLAT_NO_MEMORY;
+	slat_worker_join(made, tree, copy.cache, copy.caller);
+	*worker = made;
+	return SLAT_OK;
+}
+
+void slat_worker_destroy(struct slat_worker *worker)
+{
+	struct slat_host host;
+
+	if (!worker)
+		return;
+	/* Copied, because the tree can be destroyed as soon as its last worker has left. */
+	host = worker->tree->host;
+	slat_worker_leave(worker);
+	host.free(host.context, worker, WORKER_BYTES);
+}
+
+struct slat_tree_counts slat_tree_count(struct slat_tree *tree)
+{
+	struct slat_tree_counts sum = { .marked_tables = (int64_t)slat_tree_nx_tables(tree) };
+
+	slat_spin_lock(&tree->workers_lock, &tree->host);
+	add_counts(&sum, &tree->counts);
+	for (const struct slat_worker *worker = tree->workers; worker; worker = worker->next)
+		add_counts(&sum, &worker->counts);
+	slat_spin_unlock(&tree->workers_lock);
+	return sum;
 }

@@ -4,13 +4,12 @@
  * can, and a table goes with the last entry in it. Later passes detach the upper tables that are
  * left inside the range, level by level, so that no step has a subtree to dispose of.
  */
-#include "tree/unmap.h"
-
 #include "tree/arguments.h"
 #include "tree/detach.h"
 #include "tree/flush.h"
 #include "tree/link.h"
-#include "tree/maintain.h"
+#include "tree/report.h"
+#include "tree/ops.h"
 #include "tree/walk.h"
 
 static bool has_clean_leaf(const struct slat_format *format, const struct slat_group *group)
@@ -26,7 +25,7 @@ static bool has_clean_leaf(const struct slat_format *format, const struct slat_g
  * Reports the entries that were @removed from @first on, and sees to their flush. That cannot wait
  * if hardware may yet mark one dirty in its emptied slot, or if their cache lines must be cleaned.
  */
-static void report_and_gather(struct slat_worker *worker, const struct slat_place *first,
+static void report_and_gather(struct slat_worker *worker, const struct slat_pte_ref *first,
 			      uint64_t *removed, unsigned int count)
 {
 	const struct slat_tree *tree = worker->tree;
@@ -37,21 +36,22 @@ static void report_and_gather(struct slat_worker *worker, const struct slat_plac
 
 	if (!state.leaves)
 		return;
-	slat_gather(worker, start, start + count * slat_span(format, first->level), first->level);
+	slat_gather_flush(worker, start, start + count * slat_span(format, first->level),
+			  first->level);
 
 	if (slat_unlikely(tree->host.maintain_caches ||
 			  (format->late_bits && has_clean_leaf(format, &group)))) {
 		slat_flush(worker);
 		for (unsigned int i = 0; i < count; i++)
-			removed[i] |= slat_peek(&first->slot[i]) & format->late_bits;
+			removed[i] |= slat_peek_pte(&first->ptep[i]) & format->late_bits;
 		state = slat_read_group(format, &group);
-		slat_clean_removed(worker, &group);
+		slat_clean_caches_of_removed(worker, &group);
 	}
 	slat_report_removed(worker, &group, state);
 }
 
-SLAT_NOINLINE void slat_remove_base_pages(struct slat_worker *worker,
-					  const struct slat_place *first, unsigned int count)
+SLAT_NOINLINE void slat_zap_base_pages(struct slat_worker *worker, const struct slat_pte_ref *first,
+				       unsigned int count)
 {
 	const struct slat_tree *tree = worker->tree;
 	const uint64_t empty = tree->format.empty;
@@ -59,56 +59,56 @@ SLAT_NOINLINE void slat_remove_base_pages(struct slat_worker *worker,
 	uint64_t removed[SLAT_GROUP];
 
 	for (unsigned int done = 0; done < count; done += SLAT_GROUP) {
-		const struct slat_place group = { .slot = first->slot + done,
-						  .gpa = first->gpa + done * page };
+		const struct slat_pte_ref group = { .ptep = first->ptep + done,
+						    .gpa = first->gpa + done * page };
 		const unsigned int size = slat_group_size(count, done);
 
 		for (unsigned int i = 0; i < size; i++) {
-			uint64_t *slot = group.slot + i;
+			uint64_t *ptep = group.ptep + i;
 
 			removed[i] = empty;
-			if (slat_peek(slot) == empty)
+			if (slat_peek_pte(ptep) == empty)
 				continue;
-			removed[i] = slat_take(tree, slot, empty);
-			slat_tell_watcher(worker, group.gpa + i * page, 0, removed[i], empty);
+			removed[i] = slat_xchg_pte(tree, ptep, empty);
+			slat_trace_pte(worker, group.gpa + i * page, 0, removed[i], empty);
 		}
 		report_and_gather(worker, &group, removed, size);
 	}
 }
 
 /* A huge leaf, or a marker. */
-static bool try_remove_entry(struct slat_worker *worker, const struct slat_place *place)
+static bool try_remove_entry(struct slat_worker *worker, const struct slat_pte_ref *pte)
 {
-	uint64_t removed = place->entry;
+	uint64_t removed = pte->entry;
 
-	if (!slat_try_change(worker, place, worker->tree->format.empty))
+	if (!slat_try_set_pte(worker, pte, worker->tree->format.empty))
 		return false;
-	report_and_gather(worker, place, &removed, 1);
+	report_and_gather(worker, pte, &removed, 1);
 	return true;
 }
 
-static bool has_present_entry(const struct slat_format *format, const uint64_t *slots,
+static bool has_present_entry(const struct slat_format *format, const uint64_t *ptes,
 			      unsigned int count)
 {
 	for (unsigned int i = 0; i < count; i++)
-		if (slat_is_present(format, slat_peek(&slots[i])))
+		if (slat_is_present(format, slat_peek_pte(&ptes[i])))
 			return true;
 	return false;
 }
 
 /* Whether the table has nothing but the @count entries from @first on. */
-static bool is_otherwise_empty(const struct slat_format *format, const struct slat_place *first,
+static bool is_otherwise_empty(const struct slat_format *format, const struct slat_pte_ref *first,
 			       unsigned int count)
 {
 	const unsigned int index = slat_index(format, first->gpa, first->level);
-	const uint64_t *table = first->slot - index;
+	const uint64_t *table = first->ptep - index;
 
 	/* Memory is mostly unmapped upwards, so the next entry is the likeliest to be in use. */
 	for (unsigned int i = index + count; i < slat_entries_in(format, first->level); i++)
-		if (!slat_is_empty(format, slat_peek(&table[i])))
+		if (!slat_is_empty(format, slat_peek_pte(&table[i])))
 			return false;
 	for (unsigned int i = index; i--;)
-		if (!slat_is_empty(format, slat_peek(&table[i])))
+		if (!slat_is_empty(format, slat_peek_pte(&table[i])))
 			return false;
 	return true;
 }
@@ -118,32 +118,31 @@ static bool is_otherwise_empty(const struct slat_format *format, const struct sl
  * they are the last in theirs. Nothing is added to a table in exclusive mode, so the answer holds.
  * A teardown runs in shared mode, and takes every table in the end anyway.
  */
-static struct slat_place highest_entry_to_remove(const struct slat_walk *walk)
+static struct slat_pte_ref highest_entry_to_remove(const struct slat_walk *walk)
 {
 	const struct slat_tree *tree = walk->worker->tree;
-	struct slat_place place = walk->place;
+	struct slat_pte_ref pte = walk->pte;
 
 	if (slat_is_retired(tree) ||
 	    (walk->flags & (SLAT_UNMAP_TO_REPLACE | SLAT_UNMAP_KEEP_TABLES)))
-		return place;
+		return pte;
 	for (unsigned int count = walk->count;
-	     place.level < slat_top_level(tree) && is_otherwise_empty(&tree->format, &place, count);
+	     pte.level < slat_top_level(tree) && is_otherwise_empty(&tree->format, &pte, count);
 	     count = 1) {
-		place.level++;
-		place.slot =
-			&walk->path[place.level][slat_index(&tree->format, place.gpa, place.level)];
-		place.entry = slat_read(place.slot);
+		pte.level++;
+		pte.ptep = &walk->path[pte.level][slat_index(&tree->format, pte.gpa, pte.level)];
+		pte.entry = slat_read_pte(pte.ptep);
 	}
-	return place;
+	return pte;
 }
 
-/* Detaches the table that @place points at, which is the step's entry or one above it. */
-static bool try_detach(struct slat_walk *walk, const struct slat_place *place)
+/* Detaches the table that @pte points at, which is the step's entry or one above it. */
+static bool try_detach(struct slat_walk *walk, const struct slat_pte_ref *pte)
 {
 	struct slat_worker *worker = walk->worker;
-	const uint64_t *upcoming = walk->place.level ? slat_walk_next_table(walk) : NULL;
+	const uint64_t *upcoming = walk->pte.level ? slat_walk_next_table(walk) : NULL;
 
-	if (!slat_try_detach(worker, place))
+	if (!slat_try_detach(worker, pte))
 		return false;
 	slat_walk_charge_table(walk);
 
@@ -167,13 +166,13 @@ static bool step_maps_something(const struct slat_walk *walk)
 {
 	const struct slat_tree *tree = walk->worker->tree;
 	const struct slat_format *format = &tree->format;
-	const struct slat_place *place = &walk->place;
+	const struct slat_pte_ref *pte = &walk->pte;
 
-	if (slat_is_table(format, place->entry, place->level))
+	if (slat_is_table(format, pte->entry, pte->level))
 		return !spares_empty_tables(walk) ||
-		       has_present_entry(format, slat_entries_below(tree, place->entry),
-					 slat_entries_in(format, place->level - 1));
-	return has_present_entry(format, place->slot, walk->count);
+		       has_present_entry(format, slat_entries_below(tree, pte->entry),
+					 slat_entries_in(format, pte->level - 1));
+	return has_present_entry(format, pte->ptep, walk->count);
 }
 
 /* Removes all of the step's entries, and advances. Does neither after a lost race. */
@@ -182,25 +181,24 @@ static void remove_step(struct slat_walk *walk)
 	struct slat_worker *worker = walk->worker;
 	const struct slat_format *format = &worker->tree->format;
 	const bool maps_something = step_maps_something(walk);
-	const struct slat_place place =
-		maps_something ? highest_entry_to_remove(walk) : walk->place;
-	const bool left_table = place.level > walk->place.level;
+	const struct slat_pte_ref pte = maps_something ? highest_entry_to_remove(walk) : walk->pte;
+	const bool left_table = pte.level > walk->pte.level;
 
-	if (!place.level) {
-		slat_remove_base_pages(worker, &place, walk->count);
-	} else if (!slat_is_table(format, place.entry, place.level)) {
-		if (!try_remove_entry(worker, &place))
+	if (!pte.level) {
+		slat_zap_base_pages(worker, &pte, walk->count);
+	} else if (!slat_is_table(format, pte.entry, pte.level)) {
+		if (!try_remove_entry(worker, &pte))
 			return;
 		if (worker->tree->host.maintain_caches)
 			slat_walk_charge_table(walk);
 	} else if (!maps_something) {
 		slat_walk_charge_table(walk);
-	} else if (!try_detach(walk, &place)) {
+	} else if (!try_detach(walk, &pte)) {
 		return;
 	}
 
 	slat_walk_advance(walk);
-	walk->floor = 1;
+	walk->min_level = 1;
 	if (left_table)
 		slat_walk_forget_path(walk);
 }
@@ -214,28 +212,28 @@ static enum slat_result remove_leaves(struct slat_walk *walk)
 {
 	struct slat_worker *worker = walk->worker;
 	const struct slat_format *format = &worker->tree->format;
-	const struct slat_place *place = &walk->place;
+	const struct slat_pte_ref *pte = &walk->pte;
 	enum slat_result result = SLAT_OK;
 
-	while (slat_link_can_go_on(result) && slat_walk_next(walk)) {
+	while (slat_is_ok_or_retry(result) && slat_walk_next(walk)) {
 		const bool crosses_edge =
-			slat_is_present(format, place->entry) && !slat_step_is_inside(walk);
+			slat_is_present(format, pte->entry) && !slat_step_is_inside(walk);
 
-		if (place->level && place->entry == format->empty) {
+		if (pte->level && pte->entry == format->empty) {
 			slat_walk_widen_over_holes(walk);
 			slat_walk_advance(walk);
-			walk->floor = 1;
+			walk->min_level = 1;
 		} else if ((crosses_edge || keeps_tables(walk)) &&
-			   slat_is_table(format, place->entry, place->level)) {
-			walk->floor = 0;
+			   slat_is_table(format, pte->entry, pte->level)) {
+			walk->min_level = 0;
 		} else if (crosses_edge && !(walk->flags & SLAT_UNMAP_WHOLE_LEAVES) &&
 			   !slat_is_retired(worker->tree)) {
-			result = slat_try_split(worker, place, 0);
+			result = slat_try_split(worker, pte, 0);
 		} else {
 			remove_step(walk);
 		}
 	}
-	return slat_link_can_go_on(result) ? SLAT_OK : result;
+	return slat_is_ok_or_retry(result) ? SLAT_OK : result;
 }
 
 static void remove_upper_tables(struct slat_walk *walk, uint64_t end)
@@ -249,9 +247,9 @@ static void remove_upper_tables(struct slat_walk *walk, uint64_t end)
 		slat_walk_again(walk, end, level);
 		while (slat_walk_next(walk)) {
 			slat_walk_widen_over_holes(walk);
-			if (!slat_is_table(format, walk->place.entry, walk->place.level) ||
+			if (!slat_is_table(format, walk->pte.entry, walk->pte.level) ||
 			    !slat_step_is_inside(walk) || spares_empty_tables(walk) ||
-			    try_detach(walk, &walk->place))
+			    try_detach(walk, &walk->pte))
 				slat_walk_advance(walk);
 		}
 	}
@@ -278,6 +276,7 @@ enum slat_result slat_unmap(struct slat_worker *worker, struct slat_range *range
 	enum slat_result result =
 		slat_check_range(worker->tree, *range, flags, SLAT_UNMAP_WHOLE_LEAVES);
 
+	slat_assert_mode(worker, SLAT_EXCLUSIVE);
 	return result == SLAT_OK ? slat_unmap_valid_range(worker, range, flags) : result;
 }
 
@@ -287,6 +286,37 @@ enum slat_result slat_invalidate(struct slat_worker *worker, struct slat_range r
 	enum slat_result result =
 		slat_check_range(worker->tree, range, flags, SLAT_UNMAP_KEEP_TABLES);
 
+	slat_assert_mode(worker, SLAT_EXCLUSIVE);
 	flags |= SLAT_UNMAP_WHOLE_LEAVES | SLAT_UNMAP_TO_INVALIDATE | SLAT_DEFER_FLUSH;
 	return result == SLAT_OK ? slat_unmap_valid_range(worker, &range, flags) : result;
+}
+
+/* Retiring a tree, and emptying it beside other threads. */
+
+void slat_retire(struct slat_worker *worker)
+{
+	struct slat_tree *tree = worker->tree;
+
+	slat_assert_mode(worker, SLAT_EXCLUSIVE);
+	slat_gather_flush(worker, 0, slat_gpa_limit(&tree->format), SLAT_ANY_LEVEL);
+	worker->flush.tables = true;
+	slat_flush(worker);
+	slat_retire_without_flush(tree);
+}
+
+/*
+ * Unmapping is safe in shared mode here. Nothing is added to a retired tree, so no fault can be
+ * inside a detached table; and the range has no edges, so every step is one compare-and-swap that
+ * only one of several threads can win.
+ */
+enum slat_result slat_teardown(struct slat_worker *worker, unsigned int flags)
+{
+	struct slat_range everything = SLAT_RANGE(0, slat_gpa_limit(&worker->tree->format));
+
+	slat_assert_mode(worker, SLAT_SHARED);
+	if (flags & ~SLAT_RANGE_FLAGS)
+		return SLAT_BAD_FLAGS;
+	if (!slat_is_retired(worker->tree))
+		return SLAT_NOT_RETIRED;
+	return slat_unmap_valid_range(worker, &everything, flags);
 }

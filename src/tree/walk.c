@@ -1,44 +1,44 @@
 /* SPDX-License-Identifier: MIT */
 #include "tree/walk.h"
 
+#include "seam.h"
 #include "tree/detach.h"
 
-void slat_walk_again(struct slat_walk *walk, uint64_t end, unsigned int floor)
+void slat_walk_again(struct slat_walk *walk, uint64_t end, unsigned int min_level)
 {
-	walk->place.gpa = walk->start;
+	walk->pte.gpa = walk->start;
 	walk->end = end;
 	walk->yielded_at = end;
-	walk->floor = floor;
+	walk->min_level = min_level;
 	slat_walk_forget_path(walk);
 }
 
 void slat_walk_begin(struct slat_walk *walk, struct slat_worker *worker, struct slat_range range,
-		     unsigned int floor, unsigned int flags)
+		     unsigned int min_level, unsigned int flags)
 {
 	walk->worker = worker;
 	walk->start = range.start.value;
 	walk->flags = flags;
 	walk->entries_since_offer = 0;
 	walk->path[slat_top_level(worker->tree)] = worker->tree->root_entries;
-	slat_walk_again(walk, range.start.value + range.bytes, floor);
+	slat_walk_again(walk, range.start.value + range.bytes, min_level);
 }
 
 static void find_step(struct slat_walk *walk)
 {
 	const struct slat_tree *tree = walk->worker->tree;
 	const struct slat_format *format = &tree->format;
-	struct slat_place *place = &walk->place;
+	struct slat_pte_ref *pte = &walk->pte;
 	unsigned int index;
 
 	for (;;) {
-		index = slat_index(format, place->gpa, place->level);
-		place->slot = &walk->path[place->level][index];
-		place->entry = slat_read(place->slot);
+		index = slat_index(format, pte->gpa, pte->level);
+		pte->ptep = &walk->path[pte->level][index];
+		pte->entry = slat_read_pte(pte->ptep);
 
-		if (place->level > walk->floor &&
-		    slat_is_table(format, place->entry, place->level)) {
-			walk->path[--place->level] = slat_entries_below(tree, place->entry);
-		} else if (slat_unlikely(slat_is_frozen(format, place->entry))) {
+		if (pte->level > walk->min_level && slat_is_table(format, pte->entry, pte->level)) {
+			walk->path[--pte->level] = slat_entries_below(tree, pte->entry);
+		} else if (slat_unlikely(slat_is_frozen(format, pte->entry))) {
 			/* From the root, because a table that was unlinked stays frozen. */
 			slat_relax(tree);
 			slat_walk_forget_path(walk);
@@ -48,8 +48,8 @@ static void find_step(struct slat_walk *walk)
 	}
 
 	walk->count = 1;
-	if (!place->level) {
-		uint64_t in_range = (walk->end - place->gpa) >> format->shift[0];
+	if (!pte->level) {
+		uint64_t in_range = (walk->end - pte->gpa) >> format->shift[0];
 		uint64_t in_table = slat_entries_in(format, 0) - index;
 
 		walk->count =
@@ -77,14 +77,14 @@ static bool offer_to_yield(struct slat_walk *walk)
 	if ((walk->flags & SLAT_NO_YIELD) || slat_walk_has_yielded_here(walk) ||
 	    !slat_offer_to_yield(walk->worker))
 		return false;
-	walk->yielded_at = walk->place.gpa;
+	walk->yielded_at = walk->pte.gpa;
 	slat_walk_forget_path(walk);
 	return true;
 }
 
 bool slat_walk_next(struct slat_walk *walk)
 {
-	if (walk->place.gpa >= walk->end)
+	if (walk->pte.gpa >= walk->end)
 		return false;
 
 	find_step(walk);
@@ -97,32 +97,31 @@ bool slat_walk_next(struct slat_walk *walk)
 void slat_walk_advance(struct slat_walk *walk)
 {
 	const struct slat_tree *tree = walk->worker->tree;
-	struct slat_place *place = &walk->place;
+	struct slat_pte_ref *pte = &walk->pte;
 
-	place->gpa = slat_min(slat_step_end(walk), walk->end);
-	while (place->level < slat_top_level(tree) &&
-	       !slat_offset_in(&tree->format, place->gpa, place->level + 1))
-		place->level++;
+	pte->gpa = slat_min(slat_step_end(walk), walk->end);
+	while (pte->level < slat_top_level(tree) &&
+	       !slat_offset_in(&tree->format, pte->gpa, pte->level + 1))
+		pte->level++;
 }
 
 /* A root can have tens of thousands of entries, and most are empty. */
 void slat_walk_widen_over_holes(struct slat_walk *walk)
 {
 	const struct slat_format *format = &walk->worker->tree->format;
-	const struct slat_place *place = &walk->place;
-	const uint64_t in_range =
-		(walk->end - slat_step_start(walk)) >> format->shift[place->level];
-	const uint64_t in_table = slat_entries_in(format, place->level) -
-				  slat_index(format, place->gpa, place->level);
+	const struct slat_pte_ref *pte = &walk->pte;
+	const uint64_t in_range = (walk->end - slat_step_start(walk)) >> format->shift[pte->level];
+	const uint64_t in_table =
+		slat_entries_in(format, pte->level) - slat_index(format, pte->gpa, pte->level);
 	const uint64_t until_offer =
 		SLAT_YIELD_ENTRIES - slat_min(walk->entries_since_offer, SLAT_YIELD_ENTRIES);
 	const uint64_t limit = slat_min(slat_min(in_range, in_table), 1 + until_offer);
 	const uint64_t empty = format->empty;
 	unsigned int count = 1;
 
-	if (place->entry != empty)
+	if (pte->entry != empty)
 		return;
-	while (count < limit && slat_peek(place->slot + count) == empty)
+	while (count < limit && slat_peek_pte(pte->ptep + count) == empty)
 		count++;
 	walk->count = count;
 	walk->entries_since_offer += count - 1;
@@ -131,15 +130,15 @@ void slat_walk_widen_over_holes(struct slat_walk *walk)
 const uint64_t *slat_walk_next_table(const struct slat_walk *walk)
 {
 	const struct slat_tree *tree = walk->worker->tree;
-	const struct slat_place *place = &walk->place;
+	const struct slat_pte_ref *pte = &walk->pte;
 	uint64_t next = slat_step_end(walk);
 	uint64_t entry;
 
-	if (next >= walk->end || !slat_offset_in(&tree->format, next, place->level + 1))
+	if (next >= walk->end || !slat_offset_in(&tree->format, next, pte->level + 1))
 		return NULL;
-	entry = slat_peek(place->slot + 1);
-	return slat_is_table(&tree->format, entry, place->level) ? slat_entries_below(tree, entry)
-								 : NULL;
+	entry = slat_peek_pte(pte->ptep + 1);
+	return slat_is_table(&tree->format, entry, pte->level) ? slat_entries_below(tree, entry)
+							       : NULL;
 }
 
 void slat_end_operation(struct slat_worker *worker, unsigned int flags)

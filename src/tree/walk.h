@@ -15,17 +15,17 @@
 #ifndef SLAT_SRC_TREE_WALK_H
 #define SLAT_SRC_TREE_WALK_H
 
-#include "tree/change.h"
+#include "tree/pte.h"
 
 /* The most entries between two offers to yield. */
 #define SLAT_YIELD_ENTRIES 512U
 
 struct slat_walk {
 	/* The step's first entry. Its gpa is the first address of the range that is left. */
-	struct slat_place place;
+	struct slat_pte_ref pte;
 	unsigned int count;
 	/* May change between steps, up to the level that place.gpa is aligned to. */
-	unsigned int floor;
+	unsigned int min_level;
 
 	struct slat_worker *worker;
 	uint64_t start;
@@ -39,10 +39,10 @@ struct slat_walk {
 };
 
 void slat_walk_begin(struct slat_walk *walk, struct slat_worker *worker, struct slat_range range,
-		     unsigned int floor, unsigned int flags);
+		     unsigned int min_level, unsigned int flags);
 
 /* Starts another pass, over the range's start up to @end. */
-void slat_walk_again(struct slat_walk *walk, uint64_t end, unsigned int floor);
+void slat_walk_again(struct slat_walk *walk, uint64_t end, unsigned int min_level);
 
 /*
  * Finds the next step; false at the end. May yield first, but only once at an address, so the walk
@@ -58,9 +58,6 @@ void slat_walk_advance(struct slat_walk *walk);
  */
 void slat_walk_widen_over_holes(struct slat_walk *walk);
 
-/* Flushes and yields, if the host asks for that. Returns whether it did. */
-bool slat_offer_to_yield(struct slat_worker *worker);
-
 /* Disposes of detached tables, and flushes unless @flags defer that. */
 void slat_end_operation(struct slat_worker *worker, unsigned int flags);
 
@@ -75,13 +72,13 @@ const uint64_t *slat_walk_next_table(const struct slat_walk *walk);
 /* The lock was dropped, or the path is stale: the next step starts from the root. */
 static inline void slat_walk_forget_path(struct slat_walk *walk)
 {
-	walk->place.level = slat_top_level(walk->worker->tree);
+	walk->pte.level = slat_top_level(walk->worker->tree);
 }
 
 /* Whether the mode was left since the walk last advanced. */
 static inline bool slat_walk_has_yielded_here(const struct slat_walk *walk)
 {
-	return walk->yielded_at == walk->place.gpa;
+	return walk->yielded_at == walk->pte.gpa;
 }
 
 /* The step handled a whole table. */
@@ -93,13 +90,13 @@ static inline void slat_walk_charge_table(struct slat_walk *walk)
 /* The bounds of the step's entries. A single entry may reach outside the range. */
 static inline uint64_t slat_step_start(const struct slat_walk *walk)
 {
-	return slat_round_down(&walk->worker->tree->format, walk->place.gpa, walk->place.level);
+	return slat_round_down(&walk->worker->tree->format, walk->pte.gpa, walk->pte.level);
 }
 
 static inline uint64_t slat_step_end(const struct slat_walk *walk)
 {
 	return slat_step_start(walk) +
-	       walk->count * slat_span(&walk->worker->tree->format, walk->place.level);
+	       walk->count * slat_span(&walk->worker->tree->format, walk->pte.level);
 }
 
 static inline bool slat_step_is_inside(const struct slat_walk *walk)
@@ -108,13 +105,13 @@ static inline bool slat_step_is_inside(const struct slat_walk *walk)
 }
 
 /* Entry @index of the step, read now. */
-static inline struct slat_place slat_step_place(const struct slat_walk *walk, unsigned int index)
+static inline struct slat_pte_ref slat_step_pte(const struct slat_walk *walk, unsigned int index)
 {
-	const struct slat_place *first = &walk->place;
+	const struct slat_pte_ref *first = &walk->pte;
 
-	return (struct slat_place){
-		.slot = first->slot + index,
-		.entry = index ? slat_read(first->slot + index) : first->entry,
+	return (struct slat_pte_ref){
+		.ptep = first->ptep + index,
+		.entry = index ? slat_read_pte(first->ptep + index) : first->entry,
 		.gpa = first->gpa + index * slat_span(&walk->worker->tree->format, first->level),
 		.level = first->level,
 	};
@@ -123,7 +120,7 @@ static inline struct slat_place slat_step_place(const struct slat_walk *walk, un
 /* What is left of the range. */
 static inline struct slat_range slat_walk_rest(const struct slat_walk *walk)
 {
-	return SLAT_RANGE(walk->place.gpa, walk->end - walk->place.gpa);
+	return SLAT_RANGE(walk->pte.gpa, walk->end - walk->pte.gpa);
 }
 
 #endif

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Aging by guest or by host address, without the lock. */
-#include "tree/age.h"
+#include "tree/ops.h"
 #include "vm/aliases.h"
 
 struct alias_part {

@@ -1,36 +1,37 @@
 /* SPDX-License-Identifier: MIT */
 /* Making and destroying agents, and keeping them in tables. */
 #include "config.h"
-#include "tree/expire.h"
+#include "tree/flush.h"
 #include "vm/vm.h"
 
-void slat_limit_expiring_tables(struct slat_agent *agent)
+static void limit_expiring(void *caller)
 {
+	struct slat_agent *agent = caller;
+
 	if (slat_expiring_tables(agent->vm->tree) > SLAT_MAX_EXPIRING_TABLES)
 		slat_wait_for_grace_period(agent);
 }
 
-bool slat_agent_try_refill(struct slat_agent *agent)
+/* A fixed pool may be empty only because tables are waiting to be freed. */
+static bool wait_for_tables(void *caller, bool first_wait)
 {
-	const struct slat_tree *tree = agent->vm->tree;
-	uint64_t shape = 0;
+	struct slat_agent *agent = caller;
+	const uint64_t earlier = agent->waited_at;
 
-	slat_limit_expiring_tables(agent);
-	slat_cache_hold(&agent->cache, true);
-	/* A fixed pool may be empty only because tables are waiting to be freed. */
-	for (bool waited = false; !slat_cache_try_refill(&agent->cache, SLAT_AGENT_TABLES);
-	     waited = true) {
-		uint64_t earlier = shape;
-
-		/* Whoever unlinked a table has noted and queued it once the lock is free. */
-		slat_enter(agent, SLAT_EXCLUSIVE);
-		shape = slat_shape_version(tree);
-		slat_leave(agent);
-		if (waited && shape == earlier)
-			return false;
-		slat_wait_for_grace_period(agent);
-	}
+	/* Whoever unlinked a table has counted and queued it once the lock is free. */
+	slat_enter(agent, SLAT_EXCLUSIVE);
+	agent->waited_at = slat_tree_generation(agent->vm->tree);
+	slat_leave(agent);
+	if (!first_wait && agent->waited_at == earlier)
+		return false;
+	slat_wait_for_grace_period(agent);
 	return true;
+}
+
+struct slat_supply slat_agent_supply(struct slat_agent *agent, bool waits)
+{
+	return (struct slat_supply){ &agent->cache, SLAT_AGENT_TABLES, agent, limit_expiring,
+				     waits ? wait_for_tables : NULL };
 }
 
 void slat_agent_init(struct slat_agent *agent, struct slat_vm *vm, void *caller)
@@ -38,8 +39,7 @@ void slat_agent_init(struct slat_agent *agent, struct slat_vm *vm, void *caller)
 	__builtin_memset(agent, 0, sizeof(*agent));
 	agent->vm = vm;
 	agent->caller = caller;
-	agent->cache.host = &vm->host;
-	agent->cache.table_bytes = vm->tree->table_bytes;
+	slat_cache_init(&agent->cache, &vm->host, vm->tree->table_bytes);
 	slat_group_add(&vm->caches, &agent->cache);
 	slat_worker_join(&agent->worker, vm->tree, &agent->cache, agent);
 

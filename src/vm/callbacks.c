@@ -72,6 +72,16 @@ static int node_of(void *caller, struct slat_gpa gpa, struct slat_hpa hpa)
 	return page.node;
 }
 
+static void assert_mode(void *caller, enum slat_mode mode)
+{
+	const struct slat_agent *agent = caller;
+
+	if (agent->vm->host.assert_mode)
+		agent->vm->host.assert_mode(agent->caller, mode);
+	if (!agent->in_mode || agent->mode < mode)
+		__builtin_trap();
+}
+
 void slat_route_through_agents(struct slat_host *host)
 {
 	host->flush = flush;
@@ -83,4 +93,5 @@ void slat_route_through_agents(struct slat_host *host)
 	host->should_yield = should_yield;
 	host->yield = give_way;
 	host->node_of = node_of;
+	host->assert_mode = assert_mode;
 }

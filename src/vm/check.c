@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /* Checking every leaf against its slot. */
-#include "tree/check.h"
+#include "tree/ops.h"
 #include "vm/log.h"
 
 static const char *check_against_log(const struct slat_format *format, const struct slat_slot *slot,
-				     const struct slat_place *place)
+				     const struct slat_pte_ref *place)
 {
 	const struct slat_log *log = slot->log;
 	uint64_t page = (place->gpa - slot->gpa) >> format->shift[0];
 
 	if (!log || !log->started ||
-	    !slat_allows(format, slat_made_young(format, place->entry), SLAT_WRITE))
+	    !slat_allows(format, slat_mkyoung(format, place->entry), SLAT_WRITE))
 		return NULL;
 	if (place->level)
 		return "a huge leaf is writable in a logged slot";
@@ -20,7 +20,7 @@ static const char *check_against_log(const struct slat_format *format, const str
 	return NULL;
 }
 
-static const char *check_against_slot(void *context, const struct slat_place *place)
+static const char *check_against_slot(void *context, const struct slat_pte_ref *place)
 {
 	const struct slat_vm *vm = context;
 	const struct slat_format *format = slat_vm_format(vm);

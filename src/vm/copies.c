@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "vm/copies.h"
 
-#include "tree/descend.h"
+#include "tree/pte.h"
 #include "vm/aliases.h"
 #include "vm/backing.h"
 
@@ -87,7 +87,7 @@ static enum slat_result check_alias(const struct slat_tree *tree, struct slat_ra
 {
 	const struct slat_format *format = &tree->format;
 	const uint64_t end = range.start.value + range.bytes;
-	struct slat_place place = slat_descend(tree, range.start.value, 0);
+	struct slat_pte_ref place = slat_find_pte(tree, range.start.value, 0);
 
 	for (;;) {
 		uint64_t next = (place.gpa | tree->offset_mask[place.level]) + 1;
@@ -101,10 +101,10 @@ static enum slat_result check_alias(const struct slat_tree *tree, struct slat_ra
 			return SLAT_OK;
 
 		if (place.level || !slat_index(format, next, 0)) {
-			place = slat_descend(tree, next, 0);
+			place = slat_find_pte(tree, next, 0);
 		} else {
 			place.gpa = next;
-			place.entry = slat_read(++place.slot);
+			place.entry = slat_read_pte(++place.ptep);
 		}
 	}
 }
@@ -153,7 +153,7 @@ enum slat_result slat_check_fault_for_originals(struct slat_vm *vm, const struct
 	 * each would read every leaf of the host page.
 	 */
 	if (level && (fault->flags & SLAT_FAULT_LOGGED) &&
-	    slat_is_present(slat_vm_format(vm), slat_descend(vm->tree, fault->gpa.value, 0).entry))
+	    slat_is_present(slat_vm_format(vm), slat_find_pte(vm->tree, fault->gpa.value, 0).entry))
 		level = 0;
 	return slat_check_for_originals(vm, hva, page, level);
 }

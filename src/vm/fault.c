@@ -13,6 +13,9 @@
 #define MAX_LOOK_UPS 8U
 
 struct attempt {
+	struct slat_agent *agent;
+	/* Of the latest try under the lock. */
+	enum slat_result result;
 	/* Rounded down to the base page. */
 	uint64_t gpa;
 	unsigned int access;
@@ -111,8 +114,7 @@ static struct slat_fault model_for(const struct slat_slot *slot)
 	return (struct slat_fault){
 		.permissions = slat_slot_permissions(slot->flags),
 		.type = slat_slot_type(slot->flags),
-		.flags = (slot->log ? SLAT_FAULT_LOGGED : 0) |
-			 (slat_logs_by_dirty_bits(slot->log) ? SLAT_FAULT_BY_DIRTY_BITS : 0),
+		.flags = slot->log ? slat_log_fault_flags(slat_log_way(slot->log)) : 0,
 	};
 }
 
@@ -218,18 +220,25 @@ static enum slat_result fault_shared(struct slat_agent *agent, struct attempt *a
 	return result;
 }
 
-/* Only the look-up tells the node, so a cache that was topped up before it can still miss. */
+static bool try_fault_shared(void *context)
+{
+	struct attempt *attempt = context;
+
+	slat_enter(attempt->agent, SLAT_SHARED);
+	attempt->result = fault_shared(attempt->agent, attempt);
+	slat_leave(attempt->agent);
+	return attempt->result != SLAT_NO_TABLES;
+}
+
 static enum slat_result fault_with_tables(struct slat_agent *agent, struct attempt *attempt)
 {
-	enum slat_result result;
+	struct slat_supply supply;
 
-	do {
-		slat_enter(agent, SLAT_SHARED);
-		result = fault_shared(agent, attempt);
-		slat_leave(agent);
-	} while (slat_unlikely(result == SLAT_NO_TABLES) && slat_agent_try_refill(agent));
-	slat_cache_hold(&agent->cache, false);
-	return result == SLAT_NO_TABLES ? SLAT_NO_MEMORY : result;
+	if (slat_likely(try_fault_shared(attempt)))
+		return attempt->result;
+	supply = slat_agent_supply(agent, true);
+	return slat_retry_with_tables(&supply, try_fault_shared, attempt) ? attempt->result
+									  : SLAT_NO_MEMORY;
 }
 
 /* Another page is in the way, and it can only be the original of the one that was looked up. */
@@ -279,6 +288,7 @@ enum slat_result slat_resolve_fault(struct slat_agent *agent, uint64_t gpa, unsi
 	struct attempt attempt;
 
 	attempt.gpa = slat_round_down(slat_vm_format(vm), gpa, 0);
+	attempt.agent = agent;
 	attempt.access = access;
 	attempt.may_be_sweeping = false;
 	for (unsigned int look_ups = 1;; look_ups++) {
@@ -292,9 +302,11 @@ enum slat_result slat_resolve_fault(struct slat_agent *agent, uint64_t gpa, unsi
 			return result;
 
 		/* First, so that a slow allocation does not put the look-up out of date. */
-		if (agent->cache.ran_out)
-			slat_limit_expiring_tables(agent);
-		slat_cache_top_up(&agent->cache, SLAT_AGENT_TABLES);
+		if (slat_needs_restock(&agent->cache)) {
+			const struct slat_supply supply = slat_agent_supply(agent, false);
+
+			slat_restock(&supply);
+		}
 		attempt.is_watching = false;
 		result = look_up_and_map(agent, &attempt);
 		if (slat_unlikely(attempt.is_watching))

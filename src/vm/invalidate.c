@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Host invalidation. Once its range is open, no fault or merge maps any of it. */
-#include "tree/unmap.h"
+#include "tree/ops.h"
 #include "vm/aliases.h"
 
 /* What was unmapped stays so if the walk starts over. */

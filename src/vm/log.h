@@ -8,7 +8,7 @@
 #ifndef SLAT_SRC_VM_LOG_H
 #define SLAT_SRC_VM_LOG_H
 
-#include "tree/bitmap.h"
+#include "policy/policy.h"
 #include "vm/vm.h"
 
 /* Published and withdrawn in exclusive mode, and freed after a grace period. */
@@ -25,6 +25,11 @@ struct slat_log {
 static inline bool slat_logs_by_dirty_bits(const struct slat_log *log)
 {
 	return log && (log->flags & (SLAT_LOG_DIRTY_BITS | SLAT_LOG_SCAN));
+}
+
+static inline enum slat_log_way slat_log_way(const struct slat_log *log)
+{
+	return slat_logs_by_dirty_bits(log) ? SLAT_LOG_WAY_DIRTY_BITS : SLAT_LOG_WAY_FAULTS;
 }
 
 /* @log may be NULL. */

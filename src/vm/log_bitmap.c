@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Fetching, clearing and putting back the words of a log. */
-#include "tree/harvest.h"
+#include "tree/ops.h"
 #include "tree/walk.h"
 #include "vm/log.h"
 
@@ -109,12 +109,7 @@ static void clear_word(struct slat_agent *agent, const struct slat_slot *slot, s
 
 	__atomic_fetch_and(&slot->log->bitmap[word], ~mask, __ATOMIC_SEQ_CST);
 	agent->cleaning = true;
-	if (slat_logs_by_dirty_bits(slot->log))
-		slat_cannot_fail(
-			slat_clear_dirty_mask(&agent->worker, start, mask, SLAT_DEFER_FLUSH));
-	else
-		slat_cannot_fail(
-			slat_write_protect_mask(&agent->worker, start, mask, SLAT_DEFER_FLUSH));
+	slat_cannot_fail(slat_rearm_pages(&agent->worker, start, mask, slat_log_way(slot->log)));
 	agent->cleaning = false;
 }
 

@@ -48,22 +48,22 @@ void slat_log_drain(struct slat_agent *agent, const struct slat_gpa *buffer, siz
 	slat_leave(agent);
 }
 
+static struct slat_bitmap find_bitmap(const void *context, uint64_t gpa)
+{
+	const struct slat_vm *vm = context;
+	const struct slat_extent *extent = slat_index_find(slat_vm_index(vm), gpa);
+	struct slat_log *log = extent ? slat_log_of(extent->slot) : NULL;
+	struct slat_bitmap bitmap = { .page_shift = slat_vm_format(vm)->shift[0] };
+
+	if (extent)
+		bitmap.range = SLAT_RANGE(extent->start, extent->end - extent->start);
+	/* Under write-protection a leaf stays dirty after its page is cleared. */
+	if (slat_logs_by_dirty_bits(log))
+		bitmap.words = log->bitmap;
+	return bitmap;
+}
+
 void slat_log_dirty_leaves(const struct slat_vm *vm, const struct slat_report *leaves)
 {
-	const struct slat_index *index = slat_vm_index(vm);
-
-	/* Once for each slot that the leaves lie in. */
-	for (uint64_t left = leaves->dirty; left;) {
-		const struct slat_extent *extent =
-			slat_index_find(index, slat_first_leaf(leaves, left));
-		struct slat_log *log = extent ? slat_log_of(extent->slot) : NULL;
-		struct slat_bitmap bitmap = { .page_shift = slat_vm_format(vm)->shift[0] };
-
-		if (extent)
-			bitmap.range = SLAT_RANGE(extent->start, extent->end - extent->start);
-		/* Under write-protection a leaf stays dirty after its page is cleared. */
-		if (slat_logs_by_dirty_bits(log))
-			bitmap.words = log->bitmap;
-		left = slat_set_leaves(&bitmap, leaves, left);
-	}
+	slat_log_leaves(leaves, leaves->dirty, find_bitmap, vm);
 }

@@ -22,20 +22,11 @@ static void publish_log(struct slat_agent *agent, struct slat_slot *slot, struct
 
 static void arm_leaves(struct slat_agent *agent, struct slat_range range, struct slat_log *log)
 {
-	struct slat_worker *worker = &agent->worker;
-	const bool by_dirty_bits = slat_logs_by_dirty_bits(log);
-
 	slat_enter(agent, SLAT_SHARED);
-	/* Dirty bits cannot tell which part of a huge leaf was written, so those are protected. */
-	slat_cannot_fail(slat_write_protect(worker, range, by_dirty_bits, SLAT_DEFER_FLUSH));
-	if (by_dirty_bits) {
-		/* Flushed first, or a cached huge leaf could make itself dirty again unlogged. */
-		slat_flush(worker);
-		agent->cleaning = true;
-		slat_cannot_fail(slat_clear_dirty(worker, range, SLAT_DEFER_FLUSH));
-		agent->cleaning = false;
-	}
-	slat_flush(worker);
+	agent->cleaning = true;
+	slat_cannot_fail(slat_arm_log(&agent->worker, range, slat_log_way(log)));
+	agent->cleaning = false;
+	slat_flush(&agent->worker);
 	__atomic_store_n(&log->started, true, __ATOMIC_RELAXED);
 	slat_leave(agent);
 }

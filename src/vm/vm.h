@@ -5,8 +5,7 @@
 
 #include <slat/vm.h>
 
-#include "pool/shrinker.h"
-#include "result.h"
+#include "seam.h"
 #include "tree/arguments.h"
 #include "tree/walk.h"
 #include "vm/invalidations.h"
@@ -82,12 +81,15 @@ struct slat_agent {
 	void *caller;
 	struct slat_recent_slot recent;
 	enum slat_mode mode;
+	bool in_mode;
 	/* Dirty state that leaves the tree now is being cleared on purpose, and is not logged. */
 	bool cleaning;
 	/* Of the page that its fault has looked up, or SLAT_NODE_NOT_ASKED. */
 	int node;
 	int64_t events[SLAT_EVENTS];
 	struct slat_cache cache;
+	/* The tree's generation when the agent last waited for tables. */
+	uint64_t waited_at;
 	struct slat_agent *next;
 };
 
@@ -117,10 +119,14 @@ static inline void slat_enter(struct slat_agent *agent, enum slat_mode mode)
 {
 	agent->vm->host.enter(agent->caller, mode);
 	agent->mode = mode;
+	if (SLAT_CHECKS_MODES)
+		agent->in_mode = true;
 }
 
 static inline void slat_leave(struct slat_agent *agent)
 {
+	if (SLAT_CHECKS_MODES)
+		agent->in_mode = false;
 	agent->vm->host.leave(agent->caller, agent->mode);
 }
 
@@ -171,14 +177,9 @@ void slat_unmap_aliases(struct slat_agent *agent, struct slat_host_range host);
 /* Unlocked, with the slot claimed. Brings its huge pages back. */
 void slat_merge_slot(struct slat_agent *agent, const struct slat_slot *slot);
 
-/* Unlocked, before allocating tables. Waits for a grace period if too many others await one. */
-void slat_limit_expiring_tables(struct slat_agent *agent);
-
-/*
- * Unlocked, after SLAT_NO_TABLES. Fills the cache, and holds it against shrinkers until the caller
- * lets go. False if not even the one table can be had.
+/* For the agent's cache. With @waits, it waits for tables that are being freed before it gives up.
  */
-bool slat_agent_try_refill(struct slat_agent *agent);
+struct slat_supply slat_agent_supply(struct slat_agent *agent, bool waits);
 
 /* Unlocked, with the logged slot claimed. If memory runs out, faults split the rest. */
 void slat_split_eagerly(struct slat_agent *agent, const struct slat_slot *slot);

@@ -48,3 +48,15 @@ enum slat_result slat_vm_worst_case_tables(const struct slat_format *format,
 	*tables = sum;
 	return SLAT_OK;
 }
+
+struct slat_vm_sizes slat_vm_sizes(uint64_t pages)
+{
+	return (struct slat_vm_sizes){
+		.vm = sizeof(struct slat_vm),
+		.tree = sizeof(struct slat_tree),
+		.nx_history = SLAT_NX_HISTORY_BYTES,
+		.agent = sizeof(struct slat_agent),
+		.slot = sizeof(struct slat_slot),
+		.log = slat_log_bytes(slat_bitmap_words(pages)),
+	};
+}

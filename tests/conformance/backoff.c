@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* NX recovery's back-off. */
-#include "tree/backoff.h"
+#include "policy/policy.h"
 
 #include "suite.h"
 

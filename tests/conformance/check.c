@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The checkers find each kind of damage. That they pass good trees, every test's end shows. */
 #include "format/entry.h"
-#include "tree/marks.h"
+#include "tree/nx_list.h"
 #include "vm/calls.h"
 
 #define FORMAT arch_format()
@@ -61,7 +61,7 @@ static void checker_finds_damaged_leaves(void)
 	if (FORMAT->huge_bits | FORMAT->small_bits)
 		expect_found(small, 0, FORMAT->huge_bits | FORMAT->small_bits,
 			     "a leaf's size or execute bit is wrong for its level");
-	if (FORMAT->parked_dirty)
+	if (FORMAT->sw_dirty)
 		expect_found(small, 0, FORMAT->write | arch->dirty_bit,
 			     "a leaf is write-protected, but its dirty bit allows writing");
 	if (!arch->dirty_bit)
@@ -177,11 +177,11 @@ static void vm_checker_finds_writes_that_the_log_would_miss(void)
 static void checker_finds_a_damaged_list_of_marked_tables(void)
 {
 	struct slat_table *table, stray;
-	struct slat_marks *marks;
+	struct slat_nx_list *marks;
 
 	enable_nx_rule(1);
 	touch(BASE, SLAT_EXECUTE);
-	marks = &machine.tree->marks;
+	marks = &machine.tree->nx_list;
 	table = marks->oldest;
 
 	table->previous = table;

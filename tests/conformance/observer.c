@@ -4,7 +4,7 @@
 
 #include "model/block.h"
 #include "suite.h"
-#include "tree/tree.h"
+#include "tree/state.h"
 
 static struct {
 	/* Between before_link() and after_link(). */
@@ -48,10 +48,10 @@ static void unlinked(void *caller, struct slat_table *table)
 	seen.tables--;
 }
 
-static void count_marked(void *context, int change)
+static void count_nx_tables(void *context, int change)
 {
 	assert_ptr_equal(context, machine.host.context);
-	assert_true(machine.tree->marks.lock.taken);
+	assert_true(machine.tree->nx_list.lock.taken);
 	seen.marked += change;
 }
 
@@ -66,7 +66,7 @@ static void late_leaves(void *context, int64_t count)
 static void observe(void)
 {
 	static const struct slat_observer observer = { before_link, after_link, unlinked,
-						       count_marked, late_leaves };
+						       count_nx_tables, late_leaves };
 
 	memset(&seen, 0, sizeof(seen));
 	machine.tree->observer = &observer;

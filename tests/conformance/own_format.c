@@ -6,11 +6,10 @@
 #include <string.h>
 
 #include "suite.h"
-#include "tree/descend.h"
-#include "tree/protect.h"
-#include "tree/worker.h"
+#include "tree/ops.h"
 
 static struct slat_format format;
+static uint64_t mmu_writable;
 static struct slat_tree *tree;
 /* On the host's own memory, and unknown to the tree. */
 static struct slat_worker worker;
@@ -27,9 +26,10 @@ static void describe(void)
 	format.type_mask = 0;
 	memset(format.type_bits, 0, sizeof(format.type_bits));
 	format.table_accessed = 0;
-	format.fast_write = format.may_execute;
+	mmu_writable = format.may_execute;
+	format.may_write |= mmu_writable;
 	format.may_execute = 0;
-	format.ever_dirty = format.may_write;
+	format.writable_is_dirty = true;
 	if (!has_dirty_bit())
 		format.dirty = format.write;
 }
@@ -58,6 +58,7 @@ static void start(void)
 	host.report = report;
 	host.should_yield = NULL;
 	host.yield = NULL;
+	host.assert_mode = NULL;
 	host.after_grace_period = NULL;
 	assert_ok(slat_tree_create(&config, &tree));
 	fill_cache(arch->levels + 1);
@@ -89,9 +90,9 @@ static bool can(uint64_t gpa, unsigned int access)
 	return cpu_access(&cpu, gpa, access, &hpa) && hpa == backing(gpa);
 }
 
-static bool has_fast_write(uint64_t gpa)
+static bool has_mmu_writable(uint64_t gpa)
 {
-	return slat_descend(tree, gpa, 0).entry & format.fast_write;
+	return slat_find_pte(tree, gpa, 0).entry & mmu_writable;
 }
 
 static void leaf_that_was_ever_writable_is_reported_when_it_goes_and_no_sooner(void)
@@ -111,7 +112,7 @@ static void leaf_that_was_ever_writable_is_reported_when_it_goes_and_no_sooner(v
 
 	assert_ok(slat_unmap(&worker, &pages, 0));
 	assert_int_equal(reported, BITS(2, 0));
-	assert_int_equal(slat_descend(tree, BASE, 0).entry, format.empty);
+	assert_int_equal(slat_find_pte(tree, BASE, 0).entry, format.empty);
 	reported = 0;
 	stop();
 	assert_int_equal(reported, BIT(1));
@@ -127,21 +128,21 @@ static void harvest_reports_only_what_was_written_though_all_was_ever_writable(v
 	stop();
 }
 
-static void revoking_takes_fast_write_too_and_asks_for_a_flush_if_that_was_on(void)
+static void revoking_takes_mmu_writable_too_and_asks_for_a_flush_if_that_was_on(void)
 {
 	start();
 	add(BASE, 2 * PAGE, SLAT_RWX);
 	assert_ok(slat_write_protect(&worker, SLAT_RANGE(BASE, PAGE), 0, 0));
-	assert_true(has_fast_write(BASE) && !can(BASE, SLAT_WRITE));
-	assert_false(slat_revoke_write(&worker, BASE + PAGE, 1));
-	assert_false(slat_revoke_write(&worker, BASE + 2 * PAGE, 0));
-	assert_true(has_fast_write(BASE + PAGE));
+	assert_true(has_mmu_writable(BASE) && !can(BASE, SLAT_WRITE));
+	assert_false(slat_revoke_write(&worker, BASE + PAGE, 1, mmu_writable));
+	assert_false(slat_revoke_write(&worker, BASE + 2 * PAGE, 0, mmu_writable));
+	assert_true(has_mmu_writable(BASE + PAGE));
 
 	for (uint64_t gpa = BASE; gpa < BASE + 2 * PAGE; gpa += PAGE) {
-		assert_true(slat_revoke_write(&worker, gpa, 0));
-		assert_false(has_fast_write(gpa) || can(gpa, SLAT_WRITE));
+		assert_true(slat_revoke_write(&worker, gpa, 0, mmu_writable));
+		assert_false(has_mmu_writable(gpa) || can(gpa, SLAT_WRITE));
 		assert_true(can(gpa, SLAT_EXECUTE));
-		assert_false(slat_revoke_write(&worker, gpa, 0));
+		assert_false(slat_revoke_write(&worker, gpa, 0, mmu_writable));
 	}
 	stop();
 }
@@ -153,25 +154,25 @@ static void split_for_a_scan_ends_a_protection_but_no_revocation(void)
 	start();
 	add(BASE, 2 * HUGE, SLAT_RWX);
 	assert_ok(slat_arm_huge_leaves(&worker, both, 0));
-	assert_true(slat_revoke_write(&worker, BASE + HUGE + PAGE, 1));
+	assert_true(slat_revoke_write(&worker, BASE + HUGE + PAGE, 1, mmu_writable));
 	assert_ok(slat_split(&worker, &both, 0, SLAT_SPLIT_BY_DIRTY_BITS));
 	assert_true(can(BASE + PAGE, SLAT_WRITE));
 	assert_false(can(BASE + HUGE, SLAT_WRITE));
 	stop();
 }
 
-static void merge_takes_in_protected_pages_and_restores_fast_write(void)
+static void merge_takes_in_protected_pages_and_restores_mmu_writable(void)
 {
 	struct slat_range block = SLAT_RANGE(BASE, HUGE);
 
 	start();
 	add(BASE, HUGE, SLAT_RWX);
 	assert_ok(slat_split(&worker, &block, 0, 0));
-	assert_true(slat_revoke_write(&worker, BASE, 0));
+	assert_true(slat_revoke_write(&worker, BASE, 0, mmu_writable));
 	assert_ok(slat_write_protect(&worker, SLAT_RANGE(BASE + PAGE, PAGE), 0, 0));
 	assert_ok(slat_merge(&worker, SLAT_RANGE(BASE, HUGE), NULL, 0));
-	assert_int_equal(slat_descend(tree, BASE, 0).level, 1);
-	assert_true(has_fast_write(BASE) && can(BASE, SLAT_WRITE));
+	assert_int_equal(slat_find_pte(tree, BASE, 0).level, 1);
+	assert_true(has_mmu_writable(BASE) && can(BASE, SLAT_WRITE));
 	stop();
 }
 
@@ -179,8 +180,8 @@ const struct test own_format_tests[] = {
 	TEST_IF(leaf_that_was_ever_writable_is_reported_when_it_goes_and_no_sooner, is_x86),
 	TEST_IF(harvest_reports_only_what_was_written_though_all_was_ever_writable,
 		is_x86_with_a_dirty_bit),
-	TEST_IF(revoking_takes_fast_write_too_and_asks_for_a_flush_if_that_was_on, is_x86),
+	TEST_IF(revoking_takes_mmu_writable_too_and_asks_for_a_flush_if_that_was_on, is_x86),
 	TEST_IF(split_for_a_scan_ends_a_protection_but_no_revocation, is_x86_with_a_dirty_bit),
-	TEST_IF(merge_takes_in_protected_pages_and_restores_fast_write, is_x86),
+	TEST_IF(merge_takes_in_protected_pages_and_restores_mmu_writable, is_x86),
 	END_OF_TESTS,
 };

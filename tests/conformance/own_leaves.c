@@ -2,25 +2,35 @@
 /* The calls for a host that is built together with the engine and makes its own entries, as KVM. */
 #include "model/block.h"
 #include "suite.h"
-#include "tree/descend.h"
-#include "tree/fault.h"
-#include "tree/flush.h"
-#include "tree/maintain.h"
-#include "tree/protect.h"
+#include "tree/ops.h"
 
-/* Shared. */
-static enum slat_result clear_the_way(uint64_t gpa, uint64_t hpa, unsigned int level,
-				      struct slat_place *place)
+static uint64_t wanted_pte;
+
+static uint64_t make_wanted_pte(struct slat_pte_request *request, const struct slat_pte_ref *old)
 {
-	const struct slat_request request = {
+	(void)request;
+	(void)old;
+	return wanted_pte;
+}
+
+static enum slat_result install(uint64_t gpa, uint64_t hpa, unsigned int level, uint64_t pte,
+				struct slat_pte_ref *old)
+{
+	struct slat_pte_request request = {
 		.gpa = gpa,
 		.hpa = hpa,
 		.access = SLAT_EXECUTE,
 		.level = level,
 		.type_bits = arch_format()->type_bits[SLAT_MEMORY_NORMAL],
+		.make_pte = make_wanted_pte,
 	};
+	enum slat_result result;
 
-	return slat_clear_the_way(me->worker, &request, place);
+	wanted_pte = pte;
+	fill_cache(arch->levels);
+	result = SHARED(slat_fault_with_pte(me->worker, &request));
+	*old = request.old;
+	return result;
 }
 
 static void install_leaf(unsigned int permissions)
@@ -28,13 +38,8 @@ static void install_leaf(unsigned int permissions)
 	const struct slat_format *format = arch_format();
 	const uint64_t leaf = slat_with_address(
 		format, slat_new_leaf(format, permissions, SLAT_MEMORY_NORMAL), backing(PROBE));
-	struct slat_place place;
 
-	enter(MODE_SHARED);
-	assert_ok(clear_the_way(PROBE, backing(PROBE), 0, &place));
-	slat_maintain_for(me->worker, &place, leaf);
-	assert_true(slat_try_install(me->worker, &place, leaf));
-	leave();
+	assert_ok(install(PROBE, backing(PROBE), 0, leaf, &(struct slat_pte_ref){ 0 }));
 }
 
 static void own_leaf_that_takes_a_right_away_is_flushed_and_reported(void)
@@ -58,20 +63,17 @@ static uint64_t marker(void)
 	const struct slat_format *format = arch_format();
 	const uint64_t flags = (format->accessed | format->dirty) & ~format->present;
 
-	return slat_turn_on(format, slat_with_address(format, format->empty, backing(BASE)), flags);
+	return slat_set_flags(format, slat_with_address(format, format->empty, backing(BASE)),
+			      flags);
 }
 
 static uint64_t *install_marker(uint64_t gpa, unsigned int level)
 {
-	struct slat_place place;
+	struct slat_pte_ref place;
 
-	fill_cache(arch->levels);
-	enter(MODE_SHARED);
-	assert_ok(clear_the_way(gpa, SLAT_NO_PAGE, level, &place));
-	assert_true(slat_try_install(me->worker, &place, marker()));
-	leave();
+	assert_ok(install(gpa, SLAT_NO_PAGE, level, marker(), &place));
 	assert_int_equal(place.level, level);
-	return place.slot;
+	return place.ptep;
 }
 
 static void markers_map_nothing_and_only_an_unmap_removes_them(void)
@@ -105,13 +107,13 @@ static void markers_map_nothing_and_only_an_unmap_removes_them(void)
 
 static void marker_gives_way_to_a_leaf_and_no_leaf_to_a_marker(void)
 {
-	struct slat_place place;
+	struct slat_pte_ref place;
 
 	install_marker(PROBE, 0);
 	install_marker(BASE + HUGE, 1);
 	assert_ok(handle_fault(fault_for(PROBE, SLAT_READ, 0)));
 	assert_ok(handle_fault(fault_for(PROBE + HUGE, SLAT_READ, 0)));
-	assert_result(SHARED(clear_the_way(PROBE, SLAT_NO_PAGE, 0, &place)), SLAT_OCCUPIED);
+	assert_result(install(PROBE, SLAT_NO_PAGE, 0, marker(), &place), SLAT_OCCUPIED);
 	expect_counts(2, 0, 0);
 }
 
@@ -158,7 +160,7 @@ static void recorded_descent_is_the_walk_that_hardware_makes(void)
 		unsigned int lowest;
 
 		enter(MODE_LOCKLESS);
-		lowest = slat_record_descent(machine.tree, *gpa, entries);
+		lowest = slat_record_walk(machine.tree, *gpa, entries);
 		leave();
 		assert_int_equal(lowest, last_level(*gpa));
 		for (unsigned int level = lowest; level < arch->levels; level++)

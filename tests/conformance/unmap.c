@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* slat_unmap() */
-#include "tree/unmap.h"
+#include "seam.h"
 #include "suite.h"
 
 static int64_t tree_tables(void)

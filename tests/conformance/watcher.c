@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "suite.h"
-#include "tree/worker.h"
+#include "tree/state.h"
 
 #define BLOCKS 2U
 #define MOST_ENTRIES 8192U
@@ -57,7 +57,7 @@ static void start_watching(void)
 	for (unsigned int level = 0; level < arch->levels; level++)
 		for (unsigned int i = 0; i < BLOCKS * (level ? 1 : entries_at(0)); i++)
 			copy[level][i] = machine.empty;
-	me->worker->watcher = watch;
+	me->worker->trace_pte = watch;
 }
 
 static void watcher_hears_of_each_change_once_and_in_order(void)

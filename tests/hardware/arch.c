@@ -29,7 +29,7 @@ static const struct arch npt5 = { X86("npt5", SLAT_FORMAT_NPT, 5), NPT };
 #define ARM64(label, level_count, leaf_level, ...)                                                 \
 	.name = (label), .kind = SLAT_FORMAT_ARM64, .levels = (level_count),                       \
 	.max_leaf_level = (leaf_level), .shift = { __VA_ARGS__ }, .hpa_bits = 48,                  \
-	.has_execute_only = true, .break_before_make = true, .caches_denials = true,               \
+	.has_execute_only = true, .break_before_make = true, .flush_on_relax = true,               \
 	.needs_cache_maintenance = true, .decode = decode_arm64
 #define HA_HD .accessed_bit = ARM64_AF, .dirty_bit = ARM64_S2AP_WRITE
 #define HA .flags = SLAT_FORMAT_NO_DIRTY, .accessed_bit = ARM64_AF
@@ -61,7 +61,7 @@ static const struct arch radix[] = {
 #define RISCV(label, level_count, ...)                                                             \
 	.name = (label), .kind = SLAT_FORMAT_RISCV, .levels = (level_count), .max_leaf_level = 2,  \
 	.shift = { 12, 21, 30, __VA_ARGS__ }, .hpa_bits = 56, .has_execute_only = true,            \
-	.caches_denials = true, .caches_absence = true, .decode = decode_riscv
+	.flush_on_relax = true, .tlb_caches_invalid = true, .decode = decode_riscv
 #define SVADU .accessed_bit = RISCV_A, .dirty_bit = RISCV_D
 #define SVADE_SVPBMT .flags = SLAT_FORMAT_NO_AD | SLAT_FORMAT_SVPBMT, .faulting_bit = RISCV_A
 

@@ -47,8 +47,8 @@ struct arch {
 	bool break_before_make;
 	/* Until it is flushed, a CPU remembers that a leaf denied an access; or that none was
 	 * there. */
-	bool caches_denials;
-	bool caches_absence;
+	bool flush_on_relax;
+	bool tlb_caches_invalid;
 	/* Until then, it can also set the accessed and dirty bits of a leaf that was removed. */
 	bool marks_late;
 	bool needs_cache_maintenance;

@@ -88,8 +88,8 @@ static void note_denial(struct cpu *cpu, uint64_t entry, const struct cached *ca
 			unsigned int access)
 {
 	/* arm64 caches no leaf that lacks its access flag. */
-	if (arch->caches_absence || (arch->caches_denials && cached->entry.kind == ENTRY_LEAF &&
-				     !(~entry & arch->faulting_bit)))
+	if (arch->tlb_caches_invalid || (arch->flush_on_relax && cached->entry.kind == ENTRY_LEAF &&
+					 !(~entry & arch->faulting_bit)))
 		cpu->denial = (struct denial){ access, cached->gpa, cached->level, false };
 }
 
@@ -175,7 +175,7 @@ void cpu_flush(struct cpu *cpu, const struct slat_flush *flush)
 	if (!overlaps(flush->range, cpu->denial.gpa, span(cpu->denial.level)))
 		return;
 	cpu->denial.half_flushed = true;
-	if (flush->tables || !arch->caches_absence)
+	if (flush->tables || !arch->tlb_caches_invalid)
 		cpu->denial.access = 0;
 }
 

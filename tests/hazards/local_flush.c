@@ -6,14 +6,14 @@
 #include "model/block.h"
 #include "suite.h"
 
-static bool caches_denials(void)
+static bool flush_on_relax(void)
 {
-	return arch->caches_denials;
+	return arch->flush_on_relax;
 }
 
-static bool caches_absence(void)
+static bool tlb_caches_invalid(void)
 {
-	return arch->caches_absence;
+	return arch->tlb_caches_invalid;
 }
 
 static bool retry_gets_through(unsigned int cpu, unsigned int access)
@@ -57,7 +57,7 @@ static void new_leaves_are_flushed_only_if_absence_is_cached(void)
 {
 	assert_int_equal(touch(BASE, SLAT_READ), 1);
 	assert_int_equal(touch(PROBE, SLAT_READ), 1);
-	assert_int_equal(machine.count.local_flushes, 2 * arch->caches_absence);
+	assert_int_equal(machine.count.local_flushes, 2 * arch->tlb_caches_invalid);
 }
 
 static void denial_that_outlived_aging_is_flushed_too(void)
@@ -102,7 +102,7 @@ static void map_reaches_every_cpu_with_one_flush_at_most(void)
 	fill_cache(arch->levels + 2);
 	assert_ok(EXCLUSIVE(slat_map(me->worker, &mapping, 0)));
 	expect_every_cpu_gets_through(SLAT_READ);
-	assert_int_equal(machine.count.flushes, arch->caches_absence);
+	assert_int_equal(machine.count.flushes, arch->tlb_caches_invalid);
 }
 
 static void map_reaches_cpus_that_missed_the_tables_of_a_fault(void)
@@ -127,7 +127,7 @@ static void deferred_maps_share_one_flush(void)
 	slat_flush(me->worker);
 	leave();
 	expect_every_cpu_gets_through(SLAT_READ);
-	assert_int_equal(machine.count.flushes, arch->caches_absence);
+	assert_int_equal(machine.count.flushes, arch->tlb_caches_invalid);
 }
 
 static void map_that_runs_out_of_tables_leaves_its_part_in_force(void)
@@ -204,11 +204,11 @@ static void walkers_see_a_new_root_empty(void)
 }
 
 const struct test denial_hazards[] = {
-	TEST_IF(permission_that_a_fault_adds_is_flushed_from_its_cpu_alone, caches_denials),
-	TEST_IF(host_without_a_local_flush_gets_a_full_one, caches_denials),
-	TEST_IF(denial_that_outlived_aging_is_flushed_too, caches_denials),
+	TEST_IF(permission_that_a_fault_adds_is_flushed_from_its_cpu_alone, flush_on_relax),
+	TEST_IF(host_without_a_local_flush_gets_a_full_one, flush_on_relax),
+	TEST_IF(denial_that_outlived_aging_is_flushed_too, flush_on_relax),
 	TEST(new_leaves_are_flushed_only_if_absence_is_cached),
-	TEST_IF(fault_that_finds_a_valid_entry_fences_the_tables_above_it, caches_absence),
+	TEST_IF(fault_that_finds_a_valid_entry_fences_the_tables_above_it, tlb_caches_invalid),
 	TEST(map_reaches_every_cpu_with_one_flush_at_most),
 	TEST(map_reaches_cpus_that_missed_the_tables_of_a_fault),
 	TEST(deferred_maps_share_one_flush),

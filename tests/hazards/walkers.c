@@ -53,7 +53,7 @@ static void read_fault_told_read_only(void)
 /* If the other thread links the tables, a CPU that caches their absence takes a spurious fault. */
 static void write_in_a_race(uint64_t gpa)
 {
-	assert_in_range(touch(gpa, SLAT_WRITE), 1, 1 + arch->caches_absence);
+	assert_in_range(touch(gpa, SLAT_WRITE), 1, 1 + arch->tlb_caches_invalid);
 }
 
 static void write_probe(void)

@@ -3,7 +3,7 @@
 
 #include "guest.h"
 #include "hardware/check.h"
-#include "tree/recent.h"
+#include "tree/pte.h"
 
 /* A fault links a table at each level, and again if the other thread takes them away. */
 #define TABLES_EACH (2 * (size_t)(arch->levels - 1))

@@ -3,10 +3,10 @@
 #include "hardware/check.h"
 #include "model/machine.h"
 #include "pause.h"
-#include "tree/tree.h"
+#include "tree/state.h"
 
 /* The tree itself moves from play to play. */
-static const char marks, shape_version;
+static const char marks, generation;
 
 /* A write is traced by the model, if it takes effect. */
 static void touch_entries(const uint64_t *slot, size_t count)
@@ -35,12 +35,12 @@ void slat_pause_before(enum slat_touch what, const void *place)
 	}
 
 	/* All under the lock of the marks is one step, as it stores at most one that others see. */
-	if (!machine.tree->marks.lock.taken)
+	if (!machine.tree->nx_list.lock.taken)
 		trace_step();
 	if (what == SLAT_TOUCH_MARK)
 		trace_read(&frame_of(place)->header);
 	if (what == SLAT_TOUCH_MARK || what == SLAT_TOUCH_MARKS_LOCK)
 		tracer->touch(&marks, what == SLAT_TOUCH_MARKS_LOCK);
 	else
-		tracer->touch(&shape_version, what == SLAT_TOUCH_NEW_VERSION);
+		tracer->touch(&generation, what == SLAT_TOUCH_NEW_VERSION);
 }

@@ -52,6 +52,8 @@ struct machine_counters {
 	/* A VM's calls of enter(), for each mode, and of find_page(). */
 	size_t entered[SLAT_EXCLUSIVE + 1];
 	size_t look_ups;
+	/* Calls of assert_mode(). */
+	size_t asserted[SLAT_EXCLUSIVE + 1];
 };
 
 /* The vCPUs share one buffer. */

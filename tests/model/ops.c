@@ -59,7 +59,7 @@ void map(uint64_t gpa, uint64_t bytes, unsigned int permissions)
 
 	map_as(mapping_for(gpa, bytes, permissions));
 	/* This only sets a scene. hazards/local_flush.c counts the flush that new leaves take. */
-	if (arch->caches_absence)
+	if (arch->tlb_caches_invalid)
 		machine.count.flushes = flushes;
 }
 

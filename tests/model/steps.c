@@ -4,7 +4,7 @@
 #include "ops.h"
 #include "pause.h"
 #include "rules.h"
-#include "tree/tree.h"
+#include "tree/state.h"
 
 /* Scenarios use the first few entries of a table, and its last. */
 #define FIRST_FEW 4U
@@ -26,7 +26,7 @@ static void count_read(void)
 
 void expect_marks_unlocked(void)
 {
-	require(!machine.tree || !machine.tree->marks.lock.taken,
+	require(!machine.tree || !machine.tree->nx_list.lock.taken,
 		"the list of marked tables is locked");
 }
 

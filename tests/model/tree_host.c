@@ -41,7 +41,7 @@ static void flush_cpus(void *caller, const struct slat_flush *flush)
 static void flush_one_cpu(void *caller, const struct slat_flush *flush)
 {
 	require(caller == me && me->mode != MODE_UNLOCKED, "a flush from outside the mode");
-	require(arch->caches_denials, "a local flush on hardware that needs none");
+	require(arch->flush_on_relax, "a local flush on hardware that needs none");
 	check_flush(flush);
 	trace_step();
 	trace_write(machine.cpus);
@@ -71,6 +71,16 @@ static void yield(void *caller)
 	enter(mode);
 }
 
+static void assert_mode(void *caller, enum slat_mode mode)
+{
+	static const enum mode least[] = { [SLAT_LOCKLESS] = MODE_LOCKLESS,
+					   [SLAT_SHARED] = MODE_SHARED,
+					   [SLAT_EXCLUSIVE] = MODE_EXCLUSIVE };
+
+	require(caller == me && me->mode >= least[mode], "an operation outside its mode");
+	machine.count.asserted[mode]++;
+}
+
 static void relax(void *context)
 {
 	(void)context;
@@ -94,6 +104,7 @@ void tree_host_start(struct slat_host *host)
 		return;
 	host->flush_local = flush_one_cpu;
 	host->relax = relax;
+	host->assert_mode = assert_mode;
 	host->report = log_report;
 	host->should_yield = should_yield;
 	host->yield = yield;

@@ -217,8 +217,9 @@ static void write_that_copies_nothing_takes_no_flush_and_no_exclusive_lock(void)
 
 	write_target();
 	assert_int_equal(machine.count.entered[SLAT_EXCLUSIVE], exclusive + 1);
-	/* POWER flushes each clean leaf at once, since it may yet be marked dirty. */
-	assert_int_equal(vm_stats().flushes, arch_format()->late_bits ? 2 : 1);
+	/* POWER may yet mark a clean leaf dirty, and arm64 cleans caches: each flushes at once. */
+	assert_int_equal(vm_stats().flushes,
+			 arch->marks_late || arch->needs_cache_maintenance ? 2 : 1);
 }
 
 static void use_whatever_is_mapped(void)

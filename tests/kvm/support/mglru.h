@@ -32,7 +32,8 @@ void mglru_evict_cold(const struct mglru *mglru);
 /* After mglru_evict_cold(): fails unless the page is in swap exactly if it is not @hot. */
 void expect_resident_if_hot(const struct ram *ram, size_t page, bool hot);
 
-/* Switches the bitmap notifier. Fails on a kernel without the patch in hosts/kvm/linux. */
+/* Switches the bitmap notifier. Fails on a kernel without the patch in
+ * hosts/kvm/x86/linux-6.12/mglru. */
 void mglru_use_bitmaps(bool on);
 
 #endif

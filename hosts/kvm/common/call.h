@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * One call from KVM into the engine, on the stack. It holds an RCU read-side critical section, and
+ * mostly mmu_lock. A VM has a root, and so a tree, for each role that its vCPUs run in:
+ *
+ *	slat_kvm_begin(&call, kvm, shared);
+ *	while (slat_kvm_next_root(&call, as_id, SLAT_KVM_VALID_ROOTS))
+ *		slat_some_operation(&call.worker, ..., SLAT_DEFER_FLUSH);
+ *	flush = slat_kvm_end(&call);
+ */
+#ifndef SLAT_KVM_COMMON_CALL_H
+#define SLAT_KVM_COMMON_CALL_H
+
+#include "vm.h"
+
+#define SLAT_KVM_ANY_ADDRESS_SPACE (-1)
+
+struct slat_kvm_call {
+	struct slat_worker worker;
+	struct kvm *kvm;
+	/* The tree of the root that the call is in, or NULL. */
+	struct slat_tree *tree;
+	/* Whether the call holds a reference to that root. It takes one only to drop the lock. */
+	bool root_pinned;
+	/* mmu_lock is held for reading. */
+	bool shared;
+	/* A flush of the whole VM, for the roots that the call has left. KVM does it if we do not.
+	 */
+	enum slat_owed_flush owed;
+	/* The memslot that the call is scanning, or NULL. */
+	const struct kvm_memory_slot *scanned;
+	/* Offers to yield that found the lock wanted, but a flush pending. */
+	unsigned int costly_offers;
+};
+
+enum slat_kvm_roots {
+	SLAT_KVM_VALID_ROOTS,
+	/* An invalid root's tree is retired, but may still map pages until it is torn down. */
+	SLAT_KVM_ALL_ROOTS,
+};
+
+/* The architecture's. Moves on to the next root of that kind. After the last, it starts over. */
+bool slat_kvm_next_root(struct slat_kvm_call *call, int as_id, enum slat_kvm_roots which);
+
+/* Fills in the callbacks of host.h that run on a call's behalf. */
+void slat_kvm_provide_calls(struct slat_host *host);
+
+/* Drops the lock and the critical section, and takes them again. The root stays. */
+void slat_kvm_unlock(struct slat_kvm_call *call);
+void slat_kvm_relock(struct slat_kvm_call *call);
+
+/* Returns whether a flush was owed. */
+bool slat_kvm_flush_if_owed(struct slat_kvm_call *call);
+
+static inline void slat_kvm_owe_flush(struct slat_kvm_call *call, enum slat_owed_flush owed)
+{
+	if (owed > call->owed)
+		call->owed = owed;
+}
+
+/* Such a call must not yield. */
+static inline void slat_kvm_begin_lockless(struct slat_kvm_call *call, struct kvm *kvm)
+{
+	slat_worker_start(&call->worker, call, slat_kvm_arch_tracer());
+	call->kvm = kvm;
+	call->tree = NULL;
+	call->root_pinned = false;
+	call->owed = SLAT_OWES_NO_FLUSH;
+	call->scanned = NULL;
+	call->costly_offers = 0;
+	rcu_read_lock();
+}
+
+static inline void slat_kvm_begin(struct slat_kvm_call *call, struct kvm *kvm, bool shared)
+{
+	if (shared)
+		lockdep_assert_held_read(&kvm->mmu_lock);
+	else
+		lockdep_assert_held_write(&kvm->mmu_lock);
+	slat_kvm_begin_lockless(call, kvm);
+	call->shared = shared;
+}
+
+static inline void slat_kvm_enter_tree(struct slat_kvm_call *call, struct slat_tree *tree)
+{
+	call->tree = tree;
+	slat_worker_use_tree(&call->worker, tree);
+}
+
+static inline void slat_kvm_publish_counts(struct slat_kvm_call *call)
+{
+	for (unsigned int level = 0; level < SLAT_KVM_PAGE_SIZES; level++) {
+		const int64_t leaves = slat_worker_take_leaves(&call->worker, level);
+
+		if (leaves)
+			slat_kvm_arch_count_leaves(call->kvm, level, leaves);
+	}
+}
+
+/* Returns whether KVM must flush. It does so outside RCU, which is too late for freed tables. */
+static inline bool slat_kvm_end(struct slat_kvm_call *call)
+{
+	if (call->owed == SLAT_OWES_FLUSH_OF_TABLES)
+		slat_kvm_flush_if_owed(call);
+	slat_kvm_publish_counts(call);
+	rcu_read_unlock();
+	return call->owed != SLAT_OWES_NO_FLUSH;
+}
+
+/* The engine refusing KVM's arguments means that a page stays mapped, so the VM must stop. */
+static inline void slat_kvm_expect_ok(struct slat_kvm_call *call, enum slat_result result)
+{
+	/* A root can become invalid during a yield, and then has no more need of the work. */
+	KVM_BUG_ON(result != SLAT_OK && result != SLAT_RETIRED, call->kvm);
+}
+
+/* Ranges */
+
+static inline struct slat_range slat_kvm_slot_range(const struct kvm_memory_slot *slot)
+{
+	return SLAT_RANGE(slot->base_gfn << PAGE_SHIFT, slot->npages << PAGE_SHIFT);
+}
+
+/* Four levels translate less than a host with 52 address bits lets a memslot cover. */
+static inline gfn_t slat_kvm_gfn_limit(const struct slat_tree *tree)
+{
+	return slat_tree_limit(tree) >> PAGE_SHIFT;
+}
+
+/* Moves on to the next such root that can map some of [@start, @end), which is then @range. */
+static inline bool slat_kvm_next_in_range(struct slat_kvm_call *call, int as_id,
+					  enum slat_kvm_roots which, gfn_t start, gfn_t end,
+					  struct slat_range *range)
+{
+	while (slat_kvm_next_root(call, as_id, which)) {
+		const gfn_t limit = slat_min(end, slat_kvm_gfn_limit(call->tree));
+
+		*range = SLAT_RANGE(start << PAGE_SHIFT, (limit - start) << PAGE_SHIFT);
+		if (start < limit)
+			return true;
+	}
+	return false;
+}
+
+static inline bool slat_kvm_next_in_slot(struct slat_kvm_call *call,
+					 const struct kvm_memory_slot *slot,
+					 struct slat_range *range)
+{
+	return slat_kvm_next_in_range(call, slot->as_id, SLAT_KVM_VALID_ROOTS, slot->base_gfn,
+				      slot->base_gfn + slot->npages, range);
+}
+
+/* Under mmu_lock. Whether an invalidation may overlap the aligned block of @pages around @gfn. */
+static inline bool slat_kvm_is_being_invalidated(const struct kvm *kvm, gfn_t gfn, gfn_t pages)
+{
+	const gfn_t start = gfn & -pages;
+
+	return kvm->mmu_invalidate_in_progress && start < kvm->mmu_invalidate_range_end &&
+	       start + pages > kvm->mmu_invalidate_range_start;
+}
+
+/* The operations that need nothing of an architecture */
+
+/* Exclusive. Zaps [@start, @end) in those roots. The flush is left to the end of the call. */
+void slat_kvm_zap(struct slat_kvm_call *call, int as_id, enum slat_kvm_roots which, gfn_t start,
+		  gfn_t end, bool may_block);
+
+/* Lockless. Adds to @aging, in whose bitmaps the first of @gfns is bit @first_bit. */
+void slat_kvm_age(struct kvm *kvm, const struct kvm_gfn_range *gfns, unsigned int flags,
+		  unsigned long first_bit, struct slat_aging *aging);
+
+/* Under mmu_lock. Splits [@start, @end) down to @level, as far as memory lasts. */
+void slat_kvm_split(struct kvm *kvm, const struct kvm_memory_slot *slot, gfn_t start, gfn_t end,
+		    unsigned int level, bool shared);
+
+/* Under the read lock and slots_lock. Brings back the huge pages of a memslot whose log stopped. */
+void slat_kvm_merge_slot(struct kvm *kvm, const struct kvm_memory_slot *slot);
+
+/* Unlocked. One pass of NX huge page recovery, over 1/@ratio of each root's split pages. */
+void slat_kvm_recover(struct kvm *kvm, unsigned int ratio, unsigned int flags);
+
+static inline enum slat_log_way slat_kvm_log_way(const struct kvm *kvm,
+						 const struct kvm_memory_slot *slot)
+{
+	return slat_kvm_is_scanned(kvm, slot) ? SLAT_LOG_WAY_DIRTY_BITS : SLAT_LOG_WAY_FAULTS;
+}
+
+/* In a report. Logs the written @leaves that a scan has cleaned, or that were zapped. */
+void slat_kvm_log_report(const struct slat_kvm_call *call, const struct slat_report *leaves);
+
+#endif

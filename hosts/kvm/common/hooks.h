@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the patches to virt/kvm call. KVM's own files include this, so it needs nothing of slat's.
+ */
+#ifndef SLAT_KVM_COMMON_HOOKS_H
+#define SLAT_KVM_COMMON_HOOKS_H
+
+#include <linux/kvm_host.h>
+
+struct mm_struct;
+struct mmu_notifier;
+struct shrinker;
+
+/* Says in the kernel's log that this KVM is slat's. */
+void slat_kvm_announce(void);
+
+/* VMs and vCPUs */
+
+/* kvm_arch_alloc_vm(), with room for slat's state. */
+struct kvm *slat_kvm_alloc_vm(void);
+/* The size of a vCPU that has slat's state behind the vendor's @bytes. */
+unsigned int slat_kvm_extend_vcpu(unsigned int bytes);
+
+/* These begin and end the shrinker's visits. A VM outlives its vCPUs. */
+void slat_kvm_add_vm(struct kvm *kvm);
+void slat_kvm_remove_vm(struct kvm *kvm);
+void slat_kvm_add_vcpu(struct kvm_vcpu *vcpu);
+void slat_kvm_remove_vcpu(struct kvm_vcpu *vcpu);
+
+/* Before it is registered: makes @shrinker free idle tables, and zap nothing. */
+void slat_kvm_set_up_shrinker(struct shrinker *shrinker);
+
+void slat_kvm_create_debugfs(struct kvm *kvm);
+
+/* MMU notifiers */
+
+/*
+ * As a kvm_gfn_range's attributes, where no real ones are wanted: slat's tables can wait, because
+ * slat_kvm_unmap_hva_range() follows under the same hold of mmu_lock.
+ */
+#define SLAT_KVM_UNMAP_BY_HVA (~0UL)
+
+/* Zaps the host range in every memslot and root. Returns whether KVM must flush. */
+bool slat_kvm_unmap_hva_range(struct kvm *kvm, unsigned long start, unsigned long end,
+			      bool may_block, bool flush);
+
+/* The notifier that a kernel with the MGLRU patch calls. */
+void slat_kvm_clear_young_bitmap(struct mmu_notifier *notifier, struct mm_struct *mm,
+				 unsigned long start, unsigned long end, const unsigned long *only,
+				 unsigned long *young);
+
+/* Dirty logging by scanning dirty bits */
+
+/*
+ * How a memslot is logged is decided when its bitmap is made, and kept in this many bytes behind
+ * it. So the choice moves with the memslot, and lasts exactly as long as the log.
+ */
+#define SLAT_KVM_LOG_TRAILER sizeof(unsigned long)
+
+/* KVM keeps two bitmaps in the one allocation. */
+static inline unsigned long *slat_kvm_log_trailer(const struct kvm_memory_slot *slot)
+{
+	return slot->dirty_bitmap + 2 * BITS_TO_LONGS(slot->npages);
+}
+
+/* A dirty ring can be turned on after a bitmap was made, though not once there is a vCPU. */
+static inline bool slat_kvm_is_scanned(const struct kvm *kvm, const struct kvm_memory_slot *slot)
+{
+	return slot->dirty_bitmap && !kvm->dirty_ring_size && *slat_kvm_log_trailer(slot);
+}
+
+/* For a memslot whose bitmap has just been made, and that no other thread can see yet. */
+void slat_kvm_choose_log(struct kvm *kvm, struct kvm_memory_slot *slot);
+
+/* Under slots_lock alone. These move dirty bits to the bitmap, before KVM reads or clears it. */
+void slat_kvm_before_fetch(struct kvm *kvm, const struct kvm_memory_slot *slot);
+void slat_kvm_before_clear(struct kvm *kvm, const struct kvm_memory_slot *slot, u64 first_page,
+			   u64 pages);
+
+#endif

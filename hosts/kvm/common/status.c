@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What an operator sees: that kvm.ko is slat's, and where each VM's tables are. */
+#include <linux/debugfs.h>
+#include <linux/module.h>
+#include <linux/seq_file.h>
+
+#include "vm.h"
+
+static bool is_slat = true;
+module_param_named(slat, is_slat, bool, 0444);
+
+void slat_kvm_announce(void)
+{
+	pr_info("kvm: slat %d.%d.%d is loaded\n", SLAT_VERSION_MAJOR, SLAT_VERSION_MINOR,
+		SLAT_VERSION_PATCH);
+}
+
+/* Unlinking a table can be counted just before linking it is. */
+static s64 read_count(const atomic64_t *count)
+{
+	return max_t(s64, atomic64_read(count), 0);
+}
+
+static int tables_by_node_show(struct seq_file *file, void *unused)
+{
+	const struct slat_kvm_vm *vm = slat_kvm_vm(file->private);
+	int node;
+
+	for_each_online_node(node)
+		seq_printf(file, "%d %lld\n", node, read_count(&vm->tables_on_node[node]));
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(tables_by_node);
+
+static int remote_tables_show(struct seq_file *file, void *unused)
+{
+	seq_printf(file, "%lld\n", read_count(&slat_kvm_vm(file->private)->remote_tables));
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(remote_tables);
+
+static int cached_tables_show(struct seq_file *file, void *unused)
+{
+	seq_printf(file, "%zu\n", slat_kvm_cached_tables(file->private));
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(cached_tables);
+
+/*
+ * An open file needs no reference to the VM: KVM removes the folder first, which waits for reads
+ * and refuses later ones.
+ */
+void slat_kvm_create_debugfs(struct kvm *kvm)
+{
+	struct dentry *folder = kvm->debugfs_dentry;
+
+	if (!slat_kvm_arch_is_enabled())
+		return;
+	debugfs_create_file("tables_by_node", 0444, folder, kvm, &tables_by_node_fops);
+	debugfs_create_file("remote_tables", 0444, folder, kvm, &remote_tables_fops);
+	debugfs_create_file("cached_tables", 0444, folder, kvm, &cached_tables_fops);
+}

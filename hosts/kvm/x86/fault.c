@@ -1,0 +1,354 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A fault, from kvm_tdp_mmu_page_fault() on. KVM finds the host's page, make_spte() makes the SPTE,
+ * and the engine finds its place. The fast fault stays KVM's own, on the walks at the end.
+ */
+#include "call.h"
+
+/* From kvm_tdp_mmu_map(), to slat_kvm_fault_with_tables() alone. No RET_PF_ has these values. */
+#define RET_PF_NO_TABLES INT_MAX
+/* A write is fixed, and split a huge page in a scanned memslot. */
+#define RET_PF_SPLIT (INT_MAX - 1)
+
+/* For each node: what one fault can need. Memory with no node has as many again. */
+#define CACHED_TABLES (PT64_ROOT_MAX_LEVEL - 1)
+
+static struct slat_tree *loaded_tree(struct kvm_vcpu *vcpu)
+{
+	return slat_kvm_tree(to_shadow_page(vcpu->arch.mmu->root.hpa));
+}
+
+/* Starts from the vCPU and from constants, and so does not wait for the root's header to load. */
+SLAT_INLINE struct slat_pte_ref walk_loaded_root(struct kvm_vcpu *vcpu, gfn_t gfn,
+						 unsigned int level)
+{
+	const struct slat_plain_view view = {
+		.root_entries = __va(vcpu->arch.mmu->root.hpa),
+		.levels = vcpu->arch.mmu->root_role.level,
+		.table_mask = SLAT_KVM_TABLE_MASK,
+		.table_value = SPTE_MMU_PRESENT_MASK,
+		.address_mask = SPTE_BASE_ADDR_MASK,
+		.table_offset = PAGE_OFFSET,
+	};
+
+	return slat_walk_to_level(view, gfn << PAGE_SHIFT, level);
+}
+
+static bool is_beyond_root(struct kvm_vcpu *vcpu, gfn_t gfn)
+{
+	return gfn >> (SPTE_LEVEL_BITS * vcpu->arch.mmu->root_role.level) != 0;
+}
+
+static gfn_t goal_gfn(const struct kvm_page_fault *fault)
+{
+	return gfn_round_for_level(fault->gfn, fault->goal_level);
+}
+
+/* KVM keeps fault->pfn rounded down to the goal level. */
+static kvm_pfn_t exact_pfn(const struct kvm_page_fault *fault)
+{
+	return fault->pfn + (fault->gfn - goal_gfn(fault));
+}
+
+/* Pre-faulting steps on by the goal level, so it must be that of the SPTE in the end. */
+static void set_goal_level(struct kvm_page_fault *fault, int level)
+{
+	const kvm_pfn_t pfn = exact_pfn(fault);
+
+	fault->goal_level = (u8)level;
+	fault->pfn = pfn - (fault->gfn - goal_gfn(fault));
+}
+
+/*
+ * A fault that must map less than the host's huge page maps the rest of it too, up to this level.
+ * The other SPTEs are copies of its own: make_spte() would log each page, and overrun a dirty ring.
+ *
+ * KVM has checked that no invalidation ended since it looked the page up, but for those under way
+ * only that they spare this one page. The host's level also covers the memslot's bounds, and the
+ * gfns that KVM tracks in either address space.
+ */
+static int fill_level(struct kvm *kvm, const struct kvm_page_fault *fault)
+{
+	int level = fault->req_level;
+
+	/* Under logging KVM does not ask for the host's level. */
+	if (kvm_slot_dirty_track_enabled(fault->slot) && !slat_kvm_has_guest_memfd(fault->slot))
+		level = slat_kvm_max_level(kvm, fault->slot, fault->gfn, fault->max_level);
+
+	while (level > fault->goal_level &&
+	       slat_kvm_is_being_invalidated(kvm, fault->gfn, KVM_PAGES_PER_HPAGE(level)))
+		level--;
+	return fault->is_private ? fault->goal_level : level;
+}
+
+/*
+ * The SPTE for a fault's goal level, and the fault's outcome once it is installed. A race that is
+ * lost after this goes back to the guest: make_spte() logs the page, and a dirty ring has room for
+ * only so many entries a fault.
+ */
+SLAT_INLINE int make_leaf(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fault, u64 old,
+			  u64 *spte)
+{
+	struct kvm_mmu_page *sp =
+		slat_kvm_stand_in(loaded_tree(vcpu), slat_kvm_engine_level(fault->goal_level));
+	const bool tracked =
+		make_spte(vcpu, sp, fault->slot, sp->role.access, goal_gfn(fault), fault->pfn, old,
+			  fault->prefetch, SLAT_KVM_SYNC_IN_A_FAULT, fault->map_writable, spte);
+
+	/* There make_spte() has logged nothing, and the dirty bit must tell the truth. */
+	if (unlikely(slat_kvm_is_scanned(vcpu->kvm, fault->slot))) {
+		if (!fault->write)
+			*spte &= ~shadow_dirty_mask;
+		*spte |= old & shadow_dirty_mask;
+	}
+
+	if (unlikely(tracked && fault->write))
+		return RET_PF_WRITE_PROTECTED;
+	return *spte == old ? RET_PF_SPURIOUS : RET_PF_FIXED;
+}
+
+/* The common fault displaces nothing, so it has nothing to flush or report and needs no call. */
+static int map_into_empty(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fault, u64 *sptep)
+{
+	u64 spte;
+	const int outcome = make_leaf(vcpu, fault, SHADOW_NONPRESENT_VALUE, &spte);
+
+	if (unlikely(!slat_try_fill_empty_pte(sptep, SHADOW_NONPRESENT_VALUE, spte)))
+		return RET_PF_RETRY;
+	kvm_update_page_stats(vcpu->kvm, fault->goal_level, 1);
+	trace_kvm_tdp_mmu_spte_changed(kvm_mmu_role_as_id(vcpu->arch.mmu->root_role),
+				       goal_gfn(fault), fault->goal_level, SHADOW_NONPRESENT_VALUE,
+				       spte);
+	trace_kvm_mmu_set_spte(fault->goal_level, goal_gfn(fault), sptep);
+	return outcome;
+}
+
+/* Any other fault */
+
+struct spte_request {
+	struct slat_pte_request request;
+	struct kvm_vcpu *vcpu;
+	struct kvm_page_fault *fault;
+	/* Set if an SPTE was made. */
+	bool made;
+	u64 spte;
+	int outcome;
+};
+
+static uint64_t make_requested_spte(struct slat_pte_request *request,
+				    const struct slat_pte_ref *old)
+{
+	struct spte_request *own = container_of(request, struct spte_request, request);
+	struct kvm_page_fault *fault = own->fault;
+	const bool was_present = is_shadow_present_pte(old->entry);
+
+	own->made = true;
+	if (!fault->slot) {
+		own->spte = make_mmio_spte(own->vcpu, fault->gfn, ACC_ALL);
+		return own->spte;
+	}
+
+	set_goal_level(fault, slat_kvm_level(old->level));
+	if (!was_present)
+		request->fill_level = slat_kvm_engine_level(fill_level(own->vcpu->kvm, fault));
+	/* make_spte() would take an MMIO SPTE of EPT's for a writable one. */
+	own->outcome = make_leaf(own->vcpu, fault,
+				 was_present ? old->entry : SHADOW_NONPRESENT_VALUE, &own->spte);
+	return own->spte;
+}
+
+static struct slat_pte_request request_for(const struct kvm *kvm,
+					   const struct kvm_page_fault *fault)
+{
+	const unsigned int access =
+		(fault->write ? SLAT_WRITE : 0) | (fault->exec ? SLAT_EXECUTE : 0);
+	const bool logged = fault->slot && kvm_slot_dirty_track_enabled(fault->slot);
+
+	return (struct slat_pte_request){
+		.gpa = fault->gfn << PAGE_SHIFT,
+		.hpa = fault->slot ? exact_pfn(fault) << PAGE_SHIFT : SLAT_NO_PAGE,
+		/* Pre-faulting asks for no access, so any SPTE satisfies it and none is made older.
+		 */
+		.access = access || fault->prefetch ? access : SLAT_READ,
+		.level = slat_kvm_engine_level(fault->goal_level),
+		.nx_level =
+			fault->huge_page_disallowed ? slat_kvm_engine_level(fault->req_level) : 0,
+		.flags = logged ? slat_log_fault_flags(slat_kvm_log_way(kvm, fault->slot)) : 0,
+		.make_pte = make_requested_spte,
+	};
+}
+
+static int outcome_of(const struct spte_request *own, enum slat_result result)
+{
+	const struct slat_pte_request *request = &own->request;
+	struct kvm_page_fault *fault = own->fault;
+
+	if (result == SLAT_NO_TABLES)
+		return RET_PF_NO_TABLES;
+	/*
+	 * A fault that saw no memslot can meet the SPTE of one that was added since. With a
+	 * memslot, another page there means that an invalidation was missed.
+	 */
+	if (KVM_BUG_ON(result == SLAT_OCCUPIED && fault->slot, own->vcpu->kvm))
+		return -EIO;
+	if (result != SLAT_OK && result != SLAT_SPURIOUS)
+		return RET_PF_RETRY;
+
+	if (!fault->slot) {
+		own->vcpu->stat.pf_mmio_spte_created++;
+		trace_mark_mmio_spte(request->old.ptep, fault->gfn, own->spte);
+		return RET_PF_EMULATE;
+	}
+	if (own->made) {
+		trace_kvm_mmu_set_spte(fault->goal_level, goal_gfn(fault), request->old.ptep);
+		return own->outcome;
+	}
+
+	set_goal_level(fault, slat_kvm_level(request->old.level));
+	if (result == SLAT_SPURIOUS)
+		return RET_PF_SPURIOUS;
+	/* A split alone serves a fetch under the NX rule, and a write that its dirty bit logs. */
+	return fault->write && (request->flags & SLAT_FAULT_BY_DIRTY_BITS) ? RET_PF_SPLIT
+									   : RET_PF_FIXED;
+}
+
+static noinline int map_any(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
+{
+	struct spte_request own = { request_for(vcpu->kvm, fault), vcpu, fault, false, 0, 0 };
+	struct slat_kvm_call call;
+	int outcome;
+
+	slat_kvm_begin(&call, vcpu->kvm, true);
+	slat_kvm_enter_tree(&call, loaded_tree(vcpu));
+	slat_worker_use_cache(&call.worker, &slat_kvm_vcpu(vcpu)->cache);
+	outcome = outcome_of(&own, slat_fault_with_pte(&call.worker, &own.request));
+	slat_kvm_end(&call);
+	return outcome;
+}
+
+/* KVM has checked, under the read lock, that the root is valid. */
+int kvm_tdp_mmu_map(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
+{
+	struct slat_pte_ref pte;
+	unsigned int level;
+	int outcome;
+
+	lockdep_assert_held_read(&vcpu->kvm->mmu_lock);
+	kvm_mmu_hugepage_adjust(vcpu, fault);
+	/* The cache is held only while a fault is being repeated. */
+	if (trace_kvm_mmu_spte_requested_enabled() &&
+	    !slat_cache_is_held(&slat_kvm_vcpu(vcpu)->cache))
+		slat_kvm_trace_request(vcpu, fault);
+
+	/* No SPTE can map it. One that stood for a lower address would escape invalidation. */
+	if (unlikely(is_beyond_root(vcpu, fault->gfn)))
+		return RET_PF_EMULATE;
+
+	rcu_read_lock();
+	level = slat_kvm_engine_level(fault->goal_level);
+	pte = walk_loaded_root(vcpu, fault->gfn, level);
+	if (likely(pte.level == level && pte.entry == SHADOW_NONPRESENT_VALUE && fault->slot &&
+		   (fault->goal_level == fault->max_level ||
+		    fill_level(vcpu->kvm, fault) <= fault->goal_level)))
+		outcome = map_into_empty(vcpu, fault, pte.ptep);
+	else
+		outcome = map_any(vcpu, fault);
+	rcu_read_unlock();
+	return outcome;
+}
+
+/* Around the lock: tables, and splitting ahead */
+
+struct retry {
+	struct kvm_vcpu *vcpu;
+	struct kvm_page_fault *fault;
+	int outcome;
+};
+
+/* Allocating can make the host reclaim, so each attempt finds its page anew. */
+static bool try_fault_again(void *context)
+{
+	struct retry *retry = context;
+
+	/* As KVM starts them. It only ever raises them, and the page may be small now. */
+	retry->fault->req_level = PG_LEVEL_4K;
+	retry->fault->goal_level = PG_LEVEL_4K;
+	retry->outcome = kvm_tdp_mmu_find_and_map(retry->vcpu, retry->fault);
+	return retry->outcome != RET_PF_NO_TABLES;
+}
+
+static struct slat_supply supply_of(struct kvm_vcpu *vcpu)
+{
+	return slat_kvm_supply(vcpu->kvm, &slat_kvm_vcpu(vcpu)->cache, CACHED_TABLES);
+}
+
+static noinline void restock(struct kvm_vcpu *vcpu)
+{
+	const struct slat_supply supply = supply_of(vcpu);
+
+	slat_restock(&supply);
+}
+
+static noinline int refill_and_retry(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
+{
+	const struct slat_supply supply = supply_of(vcpu);
+	struct retry retry = { vcpu, fault, 0 };
+
+	return slat_retry_with_tables(&supply, try_fault_again, &retry) ? retry.outcome : -ENOMEM;
+}
+
+/* The vCPU is inside SRCU, so this log cannot have ended and another begun. */
+static noinline void split_ahead(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fault)
+{
+	struct slat_range ahead;
+
+	if (READ_ONCE(eager_page_split))
+		return;
+
+	rcu_read_lock();
+	ahead = slat_ahead_of_sweep(loaded_tree(vcpu), SLAT_GPA(fault->gfn << PAGE_SHIFT),
+				    slat_kvm_slot_range(fault->slot));
+	rcu_read_unlock();
+	if (!ahead.bytes)
+		return;
+
+	read_lock(&vcpu->kvm->mmu_lock);
+	slat_kvm_split(vcpu->kvm, fault->slot, ahead.start.value >> PAGE_SHIFT,
+		       (ahead.start.value + ahead.bytes) >> PAGE_SHIFT, 0, true);
+	read_unlock(&vcpu->kvm->mmu_lock);
+}
+
+int slat_kvm_fault_with_tables(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
+{
+	int outcome;
+
+	if (unlikely(slat_needs_restock(&slat_kvm_vcpu(vcpu)->cache)))
+		restock(vcpu);
+	outcome = kvm_tdp_mmu_find_and_map(vcpu, fault);
+	if (unlikely(outcome == RET_PF_NO_TABLES))
+		outcome = refill_and_retry(vcpu, fault);
+	if (likely(outcome != RET_PF_SPLIT))
+		return outcome;
+	split_ahead(vcpu, fault);
+	return RET_PF_FIXED;
+}
+
+/* The walks of KVM's own lockless paths: MMIO, and the fast fault */
+
+int kvm_tdp_mmu_get_walk(struct kvm_vcpu *vcpu, u64 addr, u64 *sptes, int *root_level)
+{
+	lockdep_assert(rcu_read_lock_held());
+	*root_level = vcpu->arch.mmu->root_role.level;
+	if (is_beyond_root(vcpu, addr >> PAGE_SHIFT))
+		return -1;
+	return slat_kvm_level(slat_record_walk(loaded_tree(vcpu), addr, &sptes[PG_LEVEL_4K]));
+}
+
+u64 *kvm_tdp_mmu_fast_pf_get_last_sptep(struct kvm_vcpu *vcpu, gfn_t gfn, u64 *spte)
+{
+	const struct slat_pte_ref pte = walk_loaded_root(vcpu, gfn, 0);
+
+	lockdep_assert(rcu_read_lock_held());
+	*spte = unlikely(is_beyond_root(vcpu, gfn)) ? SHADOW_NONPRESENT_VALUE : pte.entry;
+	return pte.ptep;
+}

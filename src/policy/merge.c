@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: MIT */
+/* Which tables become huge pages again: when a dirty log stops, and in NX recovery. */
+#include "policy/policy.h"
+#include "tree/ops.h"
+
+struct merge_run {
+	struct slat_worker *worker;
+	slat_block_inspector *inspect;
+	/* The blocks whose upper table was kept for the tables below it. Empty while end is 0. */
+	uint64_t kept_start;
+	uint64_t kept_end;
+};
+
+/*
+ * A leaf that is still there has survived every invalidation, so it tells the host page truly and
+ * the holes can be filled from it. A table that cannot be merged is zapped instead, and the next
+ * fault maps the block whole.
+ */
+static enum slat_merge_verdict verdict_for(struct slat_block_state block)
+{
+	if (block.busy)
+		return SLAT_MERGE_LATER;
+	if (!block.is_huge)
+		return SLAT_MERGE_KEEP;
+	if (block.needs_fault || block.being_invalidated)
+		return SLAT_MERGE_DROP;
+	return block.keeps_holes ? SLAT_MERGE_IF_FULL : SLAT_MERGE_FILL_OR_DROP;
+}
+
+/* The table that a leaf of @level at @gpa would replace, or NULL. */
+static struct slat_table *table_under(const struct slat_tree *tree, uint64_t gpa,
+				      unsigned int level)
+{
+	const struct slat_pte_ref pte = slat_find_pte(tree, gpa, level);
+
+	return slat_is_table(&tree->format, pte.entry, pte.level)
+		       ? slat_table_below(tree, pte.entry)
+		       : NULL;
+}
+
+static bool has_child_table(const struct slat_format *format, const struct slat_table *table)
+{
+	for (unsigned int i = 0; table && i < slat_entries_in(format, table->level); i++)
+		if (slat_is_table(format, slat_peek_pte(&table->entries[i]), table->level))
+			return true;
+	return false;
+}
+
+/*
+ * Last-level tables have had their turn before an upper one is judged. But vCPUs have run since,
+ * and under the NX rule every fetch makes a new one. Zapping the table above them would read them
+ * all without a yield.
+ */
+static enum slat_merge_verdict judge_after_log(void *context, struct slat_gpa start,
+					       unsigned int level)
+{
+	struct merge_run *run = context;
+	const struct slat_tree *tree = run->worker->tree;
+	const enum slat_merge_verdict verdict =
+		verdict_for(run->inspect(run->worker->caller, start.value, level));
+
+	if (!slat_verdict_acts(verdict) || level == 1 ||
+	    !has_child_table(&tree->format, table_under(tree, start.value, level)))
+		return verdict;
+	if (!run->kept_end)
+		run->kept_start = start.value;
+	run->kept_end = start.value + slat_span(&tree->format, level);
+	return SLAT_MERGE_LATER;
+}
+
+enum slat_result slat_merge_after_log(struct slat_worker *worker, struct slat_range range,
+				      slat_block_inspector *inspect, struct slat_range *unfinished)
+{
+	struct merge_run run = { worker, inspect, 0, 0 };
+	const enum slat_result result = slat_merge_range(worker, range, judge_after_log, &run, 0);
+
+	*unfinished = SLAT_RANGE(run.kept_start,
+				 worker->tree->nx_huge_pages ? run.kept_end - run.kept_start : 0);
+	return result;
+}
+
+/*
+ * The fetches would have made these tables too, had the block been mapped whole. Recovery brings
+ * each back after the tables below it. A table that is already linked can only be listed in
+ * exclusive mode, which keeps others from unlinking it meanwhile.
+ */
+void slat_leave_to_nx_recovery(struct slat_worker *worker, struct slat_range unfinished,
+			       slat_block_inspector *inspect)
+{
+	struct slat_tree *tree = worker->tree;
+	const uint64_t end = unfinished.start.value + unfinished.bytes;
+	const unsigned int level = 2;
+
+	slat_assert_mode(worker, SLAT_EXCLUSIVE);
+	for (uint64_t gpa = unfinished.start.value; gpa < end && !slat_is_retired(tree);
+	     gpa += slat_span(&tree->format, level)) {
+		struct slat_table *table = table_under(tree, gpa, level);
+
+		if (!table || slat_nx_state(table) != SLAT_NX_NONE ||
+		    verdict_for(inspect(worker->caller, gpa, level)) == SLAT_MERGE_KEEP)
+			continue;
+		table->mark = SLAT_NX_PENDING;
+		slat_nx_list_add(tree, table);
+	}
+}
+
+/* During an invalidation the host's page size means nothing, and the table has another turn. */
+static enum slat_merge_verdict judge_for_recovery(void *context, struct slat_gpa start,
+						  unsigned int level)
+{
+	const struct merge_run *run = context;
+	const struct slat_block_state block = run->inspect(run->worker->caller, start.value, level);
+
+	return block.being_invalidated ? SLAT_MERGE_LATER : verdict_for(block);
+}
+
+enum slat_result slat_recover_nx_huge_pages(struct slat_worker *worker, unsigned int ratio,
+					    slat_block_inspector *inspect, unsigned int flags,
+					    struct slat_recovery *recovery)
+{
+	struct merge_run run = { worker, inspect, 0, 0 };
+
+	return slat_recovery_pass(worker, ratio, judge_for_recovery, &run, flags, recovery);
+}

@@ -1,0 +1,449 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * All that a host which is built together with the engine may use beyond include/slat: KVM, and the
+ * POSIX and block hosts. Nothing here is exported, or kept compatible. host.h defines the modes.
+ *
+ * The first group of headers below is part of the seam, and has its own contracts: arithmetic, what
+ * a format's bits mean, and caches that a host embeds. The second is only there for the inline
+ * functions, and for the size of a worker. tests/library/layers holds hosts to that.
+ */
+#ifndef SLAT_SRC_SEAM_H
+#define SLAT_SRC_SEAM_H
+
+#include "bits.h"
+#include "compiler.h"
+#include "config.h"
+#include "format/entry.h"
+#include "pool/pool.h"
+#include "spin.h"
+
+#include "tree/nx_list.h"
+#include "tree/pte.h"
+
+/* Trees */
+
+/*
+ * Unlocked. slat_tree_create(), with @extra_bytes of zeros for the host's use, and an @observer of
+ * tables that are linked and unlinked. tree/state.h describes its callbacks.
+ */
+enum slat_result slat_tree_create_observed(const struct slat_tree_config *config,
+					   const struct slat_observer *observer, size_t extra_bytes,
+					   struct slat_tree **tree);
+
+/* Any mode. Those bytes, aligned to 64. */
+static inline void *slat_tree_extra(struct slat_tree *tree)
+{
+	return tree + 1;
+}
+
+/* Any mode. The header of the root table, and the tree that a table belongs to. */
+static inline struct slat_table *slat_tree_root_table(const struct slat_tree *tree)
+{
+	return tree->root;
+}
+
+static inline struct slat_tree *slat_tree_of(const struct slat_table *table)
+{
+	return table->tree;
+}
+
+/* Any mode. The first address that the tree cannot translate. */
+static inline uint64_t slat_tree_limit(const struct slat_tree *tree)
+{
+	return slat_gpa_limit(&tree->format);
+}
+
+/* Any mode. Whether the tree was created with SLAT_TREE_NX_HUGE_PAGES. */
+static inline bool slat_tree_has_nx_rule(const struct slat_tree *tree)
+{
+	return tree->nx_huge_pages;
+}
+
+/* Any mode. The tables that await NX recovery. */
+static inline size_t slat_tree_nx_tables(const struct slat_tree *tree)
+{
+	return __atomic_load_n(&tree->nx_list.count, __ATOMIC_RELAXED);
+}
+
+/* Exclusive. slat_retire(), for a host that gets every CPU off the tree before it drops the lock.
+ */
+static inline void slat_retire_without_flush(struct slat_tree *tree)
+{
+	/* Releases, in partnership with slat_is_retired(). */
+	__atomic_store_n(&tree->retired, true, __ATOMIC_RELEASE);
+	slat_bump_generation(tree);
+}
+
+/* Any mode. The tables in a batch that after_grace_period() was given. */
+static inline size_t slat_batch_tables(const struct slat_table *batch)
+{
+	size_t tables = 0;
+
+	for (; batch; batch = batch->next)
+		tables++;
+	return tables;
+}
+
+/* Any mode. A pointer in such a batch that is the host's until the batch expires, to queue it by.
+ */
+static inline struct slat_table **slat_batch_link(struct slat_table *batch)
+{
+	return &batch->previous;
+}
+
+/* The sizes that a VM asks its host's alloc() for. Each slot has a log only while it is logged. */
+struct slat_vm_sizes {
+	size_t vm;
+	size_t tree;
+	/* Only under the NX rule. */
+	size_t nx_history;
+	size_t agent;
+	size_t slot;
+	size_t log;
+};
+
+/* Any mode. Those sizes, where the slot has @pages. */
+struct slat_vm_sizes slat_vm_sizes(uint64_t pages);
+
+/*
+ * Workers on the stack. One lasts for one call from the host, in which it may visit several trees.
+ * No tree knows of it, so the host adds up its counts.
+ */
+
+/* Any mode. @tracer may be NULL. It is slow, and hears of each PTE that the worker changes. */
+static inline void slat_worker_start(struct slat_worker *worker, void *caller,
+				     slat_pte_tracer *tracer)
+{
+	/* Field by field, because a string instruction takes longer than a short call's work. */
+	worker->tree = NULL;
+	worker->cache = NULL;
+	worker->caller = caller;
+	worker->trace_pte = tracer;
+	worker->recent.entries = NULL;
+	worker->counts = (struct slat_tree_counts){ .tables = 0 };
+	worker->flush.end = 0;
+	worker->detached = (struct slat_batch){ .count = 0 };
+	worker->drained.first = NULL;
+}
+
+/* Any mode. No flush may be pending: see slat_hand_over_flush(). */
+static inline void slat_worker_use_tree(struct slat_worker *worker, struct slat_tree *tree)
+{
+	worker->tree = tree;
+}
+
+/* Any mode. Where new tables come from, or NULL. */
+static inline void slat_worker_use_cache(struct slat_worker *worker, struct slat_cache *cache)
+{
+	worker->cache = cache;
+}
+
+/* Any mode. How many more leaves of @level there are since this was last asked. */
+static inline int64_t slat_worker_take_leaves(struct slat_worker *worker, unsigned int level)
+{
+	const int64_t leaves = worker->counts.leaves[level];
+
+	worker->counts.leaves[level] = 0;
+	return leaves;
+}
+
+/* Any mode. Whether yielding now would take a TLB flush. */
+static inline bool slat_worker_owes_flush(const struct slat_worker *worker)
+{
+	return slat_needs_flush(worker);
+}
+
+/* The worker's mode. Flushes and yields, if the host asks for that. Returns whether it did. */
+bool slat_offer_to_yield(struct slat_worker *worker);
+
+enum slat_owed_flush {
+	SLAT_OWES_NO_FLUSH,
+	/* Before the lock is dropped. */
+	SLAT_OWES_FLUSH,
+	/* And before the thread leaves its read-side critical section, which holds tables up. */
+	SLAT_OWES_FLUSH_OF_TABLES,
+};
+
+/*
+ * The mode of the calls that deferred, and a read-side critical section. Instead of slat_flush():
+ * the host takes the pending flush over, so that one flush of its own can serve several trees.
+ */
+static inline enum slat_owed_flush slat_hand_over_flush(struct slat_worker *worker)
+{
+	const bool needed = slat_needs_flush(worker);
+
+	worker->flush.end = 0;
+	if (slat_likely(!worker->drained.first))
+		return needed ? SLAT_OWES_FLUSH : SLAT_OWES_NO_FLUSH;
+	slat_free_drained(worker);
+	return SLAT_OWES_FLUSH_OF_TABLES;
+}
+
+/* Walks, in a tree of the plain geometry: 4 or 5 levels of 512 entries */
+
+/*
+ * Lockless. The PTE for @gpa at @level, or the one above it that points at no table. A host that
+ * fills @view from constants spares the walk a load of the tree's header.
+ */
+SLAT_INLINE struct slat_pte_ref slat_walk_to_level(struct slat_plain_view view, uint64_t gpa,
+						   unsigned int level)
+{
+	return slat_find_pte_plain(view, gpa, level);
+}
+
+/* Lockless. Stores each PTE on the way to @gpa in @ptes[its level]. Returns the lowest level. */
+unsigned int slat_record_walk(const struct slat_tree *tree, uint64_t gpa, uint64_t *ptes);
+
+/* Faults, for a host that makes its own PTEs. slat_fault() is these around the format's leaf. */
+
+/* In place of a host address: the PTE is a non-present one with content, as KVM's for MMIO are. */
+#define SLAT_NO_PAGE (~(uint64_t)0)
+
+struct slat_pte_request {
+	/* A base page of the guest's, and the one of the host's that backs it. */
+	uint64_t gpa;
+	uint64_t hpa;
+	/* A leaf that allows this is left alone. With 0, any leaf is. */
+	unsigned int access;
+	/* The level to map at, unless a table on the NX list keeps the block small. */
+	unsigned int level;
+	/* New tables that stand for a leaf up to this level go on the NX list. 0 for none. */
+	unsigned int nx_level;
+	/*
+	 * As slat_fault.max_level: if the PTE was not present, the rest of the block of this level
+	 * is mapped too. make_pte() may set it.
+	 */
+	unsigned int fill_level;
+	/* As slat_fault.flags. */
+	unsigned int flags;
+	/* A leaf that is there already must have these bits, within the format's type_mask. */
+	uint64_t type_bits;
+	/* Returns what is to replace @old. Called at most once. Returning old->entry changes
+	 * nothing. */
+	uint64_t (*make_pte)(struct slat_pte_request *request, const struct slat_pte_ref *old);
+
+	/* Out: the PTE that was replaced, or the leaf that allows the access. */
+	struct slat_pte_ref old;
+	/* Out, with SLAT_RETRY: make_pte() was called, and another thread changed the PTE first. */
+	bool lost_race;
+	/* Starts false. Set once this fault has linked a table, in this attempt or an earlier one.
+	 */
+	bool linked_tables;
+};
+
+/*
+ * Shared. Links and splits down to the level, installs the PTE, and flushes and reports what that
+ * displaces. Returns what slat_fault() does: SLAT_OK without make_pte() if a split was enough.
+ */
+enum slat_result slat_fault_with_pte(struct slat_worker *worker, struct slat_pte_request *request);
+
+/*
+ * Shared, in a tree that is not retired and needs no cache maintenance. The common fault, which
+ * displaces nothing and so needs no worker: stores @leaf if the PTE still holds @empty. The caller
+ * counts the leaf. If the table has just been unlinked, the guest faults again.
+ */
+SLAT_INLINE bool slat_try_fill_empty_pte(uint64_t *ptep, uint64_t empty, uint64_t leaf)
+{
+	if (slat_unlikely(!slat_try_cmpxchg_pte(ptep, &empty, leaf)))
+		return false;
+	slat_walker_barrier();
+	return true;
+}
+
+/* Unmapping and write tracking */
+
+/* Zap only leaves, unless the tree is retired. */
+#define SLAT_UNMAP_KEEP_TABLES 0x40000U
+
+/*
+ * Exclusive. Unmaps for a host invalidation: it needs no table, defers its flush, and gathers none
+ * unless it zaps a leaf. @flags may have SLAT_NO_YIELD and SLAT_UNMAP_KEEP_TABLES.
+ */
+enum slat_result slat_invalidate(struct slat_worker *worker, struct slat_range range,
+				 unsigned int flags);
+
+/*
+ * Exclusive. Write-protects the leaf for @gpa, if it is at or above @min_level, and takes @grant
+ * from it: one bit of the format's may_write, without which no fast fault or split makes it
+ * writable again. Returns whether the caller must flush. That is so even if only @grant was on,
+ * since write may have been cleared without a flush.
+ */
+bool slat_revoke_write(struct slat_worker *worker, uint64_t gpa, unsigned int min_level,
+		       uint64_t grant);
+
+/* Aging, for a caller whose one host range has several aliases or trees */
+
+struct slat_aging_part {
+	/* Checked by the caller. */
+	struct slat_range range;
+	unsigned int flags;
+	/* The bit of both bitmaps that stands for the range's first page. */
+	uint64_t first_bit;
+	/* Optional. Asked after each yield whether the range still means what it did. */
+	bool (*is_current)(const struct slat_aging_part *part);
+};
+
+/* Lockless. As slat_age(), but adds to @aging. Stops early if is_current() says no. */
+void slat_age_part(struct slat_worker *worker, const struct slat_aging_part *part,
+		   struct slat_aging *aging);
+
+/*
+ * Lockless. Ages one PTE of a last-level table, with no flush and no tracer. False, with nothing
+ * changed, if that takes more than clearing one bit once: slat_age_part() must then do it.
+ */
+SLAT_INLINE bool slat_try_age_pte(const struct slat_tree *tree, uint64_t *ptep, bool *young)
+{
+	const struct slat_format *format = &tree->format;
+	uint64_t entry = slat_read_pte(ptep);
+
+	if (!slat_is_present(format, entry) || !slat_test_flags(format, entry, format->accessed)) {
+		*young = false;
+		return format->accessed != 0;
+	}
+	/* No load overtakes a locked instruction, so a later call would wait out its whole miss. */
+	__builtin_prefetch((void *)((uintptr_t)ptep + sizeof(*ptep) * 4 * SLAT_LINE_ENTRIES), 1, 3);
+	if (!slat_try_cmpxchg_pte(ptep, &entry, entry ^ format->accessed))
+		return false;
+	*young = true;
+	return true;
+}
+
+/* Lockless. The same for the base page at @gpa, below the limit of a tree of the plain geometry. */
+SLAT_INLINE bool slat_try_age_page(const struct slat_tree *tree, uint64_t gpa, bool *young)
+{
+	const struct slat_pte_ref pte = slat_find_pte_plain(slat_plain_view_of(tree), gpa, 0);
+
+	return !pte.level && slat_try_age_pte(tree, pte.ptep, young);
+}
+
+/* Policy: the dirty log */
+
+/* How a log learns of a write to a base page. Huge leaves are write-protected in either case. */
+enum slat_log_way {
+	SLAT_LOG_WAY_FAULTS,
+	/* The page stays writable. A scan or the CPU's PML buffer tells of its dirty bit. */
+	SLAT_LOG_WAY_DIRTY_BITS,
+};
+
+/* For slat_fault.flags and slat_split(), in a logged range. */
+static inline unsigned int slat_log_fault_flags(enum slat_log_way way)
+{
+	return SLAT_FAULT_LOGGED | (way == SLAT_LOG_WAY_DIRTY_BITS ? SLAT_FAULT_BY_DIRTY_BITS : 0);
+}
+
+static inline unsigned int slat_log_split_flags(enum slat_log_way way)
+{
+	return way == SLAT_LOG_WAY_DIRTY_BITS ? SLAT_SPLIT_BY_DIRTY_BITS : 0;
+}
+
+/*
+ * Shared. Starts a log: every write after the deferred flush is seen. What it reports as dirty was
+ * written before, and does not belong in the log.
+ */
+enum slat_result slat_arm_log(struct slat_worker *worker, struct slat_range range,
+			      enum slat_log_way way);
+
+/* Shared. The same for base page i from @start on, for each bit i of @mask. Never yields. */
+enum slat_result slat_rearm_pages(struct slat_worker *worker, struct slat_gpa start, uint64_t mask,
+				  enum slat_log_way way);
+
+/*
+ * Shared. The same for the huge leaves that overlap those pages, in a log that started with every
+ * bit set and so left them writable. Never yields.
+ */
+enum slat_result slat_arm_huge_leaves_of(struct slat_worker *worker, struct slat_gpa start,
+					 uint64_t mask);
+
+/* Bit i of word w stands for base page 64 * w + i of the range. Other threads write it too. */
+struct slat_bitmap {
+	/* NULL takes no entries. */
+	uint64_t *words;
+	struct slat_range range;
+	unsigned int page_shift;
+};
+
+/* The bitmap of the memslot that holds @gpa. Its range is empty if there is no such memslot. */
+typedef struct slat_bitmap slat_bitmap_finder(const void *context, uint64_t gpa);
+
+/*
+ * In report(). Logs the @leaves in @mask, memslot by memslot. Every dirty bit that leaves the tree
+ * must be logged so before the lock is dropped, whether a scan took it or its leaf was zapped.
+ */
+void slat_log_leaves(const struct slat_report *leaves, uint64_t mask, slat_bitmap_finder *find,
+		     const void *context);
+
+/* In report(). The dirty @leaves whose own bit is set, where the format has writable_is_dirty. */
+uint64_t slat_written_leaves(const struct slat_tree *tree, const struct slat_report *leaves);
+
+/* Policy: bringing huge pages back */
+
+/* What a host knows of the block that a huge leaf would span. It holds until the lock is dropped.
+ */
+struct slat_block_state {
+	/* Its memslot is logged or changing, or the host cannot tell just now. */
+	bool busy;
+	bool being_invalidated;
+	/* One host page backs all of it, inside one memslot. */
+	bool is_huge;
+	/* Only a fault can learn how large the page is, as for private memory. */
+	bool needs_fault;
+	/* Its holes must stay holes, as when the host may copy the page at any moment. */
+	bool keeps_holes;
+};
+
+typedef struct slat_block_state slat_block_inspector(void *caller, uint64_t gpa,
+						     unsigned int level);
+
+/*
+ * Shared. Merges the range after its log has stopped. *@unfinished becomes the part in which upper
+ * tables were kept for NX recovery's sake, which is mostly empty. SLAT_OK or SLAT_RETIRED.
+ */
+enum slat_result slat_merge_after_log(struct slat_worker *worker, struct slat_range range,
+				      slat_block_inspector *inspect, struct slat_range *unfinished);
+
+/* Exclusive. Puts those upper tables on the NX list, so that recovery finishes the merge. */
+void slat_leave_to_nx_recovery(struct slat_worker *worker, struct slat_range unfinished,
+			       slat_block_inspector *inspect);
+
+/* Shared. slat_recover(), with the verdicts that @inspect leads to. */
+enum slat_result slat_recover_nx_huge_pages(struct slat_worker *worker, unsigned int ratio,
+					    slat_block_inspector *inspect, unsigned int flags,
+					    struct slat_recovery *recovery);
+
+/* Policy: keeping a cache in tables */
+
+/*
+ * While more tables than this await a grace period, a host frees some before it allocates another.
+ * A guest that refills what the host unmaps would otherwise grow for as long as a period takes.
+ */
+#define SLAT_MAX_EXPIRING_TABLES 32U
+
+/* Where a cache's tables come from. The callbacks run unlocked. */
+struct slat_supply {
+	struct slat_cache *cache;
+	/* How many to keep for each node. */
+	size_t tables;
+	void *caller;
+	/* Sees to SLAT_MAX_EXPIRING_TABLES. */
+	void (*limit_expiring)(void *caller);
+	/* Optional. Nothing can be allocated: waits for tables to come back, or returns false. */
+	bool (*wait_for_tables)(void *caller, bool first_wait);
+};
+
+/* Unlocked. Fills the cache, and leaves a failure to whoever needs a table. */
+void slat_restock(const struct slat_supply *supply);
+
+/* Any mode. Whether slat_restock() is due before the next fault. */
+static inline bool slat_needs_restock(const struct slat_cache *cache)
+{
+	return cache->ran_out;
+}
+
+/*
+ * Unlocked, after SLAT_NO_TABLES. Refills the cache and calls @attempt, until that returns true
+ * because it had enough. False if memory ran out first.
+ */
+bool slat_retry_with_tables(const struct slat_supply *supply, bool (*attempt)(void *context),
+			    void *context);
+
+#endif

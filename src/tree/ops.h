@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: MIT */
+/* The tree's operations for the layers above it, beyond those in tree.h and seam.h. */
+#ifndef SLAT_SRC_TREE_OPS_H
+#define SLAT_SRC_TREE_OPS_H
+
+#include "seam.h"
+
+/* The caller is about to map the range again, so the tables around it stay. */
+#define SLAT_UNMAP_TO_REPLACE 0x10000U
+/* Tables that map nothing go only along with a flush that is due anyway. */
+#define SLAT_UNMAP_TO_INVALIDATE 0x20000U
+
+/* slat_unmap() without its checks, and with the flags above. */
+enum slat_result slat_unmap_valid_range(struct slat_worker *worker, struct slat_range *range,
+					unsigned int flags);
+
+/* Exclusive. Empties @count entries of a last-level table from @first on, and gathers the flush. */
+void slat_zap_base_pages(struct slat_worker *worker, const struct slat_pte_ref *first,
+			 unsigned int count);
+
+enum slat_table_fate {
+	/* The entry changed first. */
+	SLAT_TABLE_CHANGED,
+	SLAT_TABLE_KEPT,
+	SLAT_TABLE_MERGED,
+	SLAT_TABLE_DROPPED,
+};
+
+/* Whether @verdict lets anything change. One that this version does not know does not. */
+static inline bool slat_verdict_acts(enum slat_merge_verdict verdict)
+{
+	return verdict != SLAT_MERGE_KEEP && verdict <= SLAT_MERGE_DROP;
+}
+
+/* Shared. slat_merge(), whose @judge gets @context. */
+enum slat_result slat_merge_range(struct slat_worker *worker, struct slat_range range,
+				  slat_merge_judge *judge, void *context, unsigned int flags);
+
+/*
+ * Shared. Carries out a @verdict that acts, on the table at @pte. @upcoming is a table to
+ * prefetch meanwhile, or NULL.
+ */
+enum slat_table_fate slat_merge_table(struct slat_worker *worker, const struct slat_pte_ref *pte,
+				      enum slat_merge_verdict verdict, const uint64_t *upcoming);
+
+/*
+ * Shared. Write-protects and cleans the huge leaves that overlap the range, for a log that has no
+ * use for what they have seen so far. A split would hand their dirty bits down.
+ */
+enum slat_result slat_arm_huge_leaves(struct slat_worker *worker, struct slat_range range,
+				      unsigned int flags);
+
+/*
+ * Shared. slat_harvest() for a range that is only good while the lock is held. It stops right after
+ * its first yield, and returns the bytes that it did before.
+ */
+uint64_t slat_harvest_until_yield(struct slat_worker *worker, struct slat_range range);
+
+#define SLAT_AGE_FLAGS (SLAT_AGE_TEST_ONLY | SLAT_AGE_FLUSH | SLAT_AGE_SKIP_IDLE)
+
+/* Nothing is young yet, in a range of so many @pages. */
+static inline void slat_aging_reset(struct slat_aging *aging, uint64_t pages)
+{
+	aging->any_young = false;
+	for (size_t word = 0; aging->young && word < slat_bitmap_words(pages); word++)
+		aging->young[word] = 0;
+}
+
+/* Whether no further page can change the answer, or needs changing. */
+static inline bool slat_aging_is_settled(const struct slat_aging *aging, unsigned int flags)
+{
+	return (flags & SLAT_AGE_TEST_ONLY) && aging->any_young && !aging->young;
+}
+
+/* What is wrong with the leaf at @pte, or NULL. */
+typedef const char *slat_leaf_checker(void *context, const struct slat_pte_ref *pte);
+
+/* slat_tree_check(), which also asks @checker about each leaf. */
+enum slat_result slat_check_tree_and_leaves(struct slat_tree *tree, slat_leaf_checker *checker,
+					    void *context, struct slat_problem *problem);
+
+#endif

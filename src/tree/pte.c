@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT */
+#include "tree/pte.h"
+
+uint64_t slat_xchg_pte(const struct slat_tree *tree, uint64_t *ptep, uint64_t entry)
+{
+	uint64_t held = slat_read_pte(ptep);
+
+	for (;;) {
+		if (slat_is_frozen(&tree->format, held)) {
+			slat_relax(tree);
+			held = slat_read_pte(ptep);
+		} else if (slat_try_cmpxchg_pte(ptep, &held, entry)) {
+			return held;
+		}
+	}
+}
+
+/* What hardware wrote to a huge leaf after it was frozen goes to the children that replace it. */
+static void hand_late_bits_down(const struct slat_tree *tree, const struct slat_pte_ref *pte,
+				uint64_t table_entry)
+{
+	const struct slat_format *format = &tree->format;
+	const uint64_t late = slat_peek_pte(pte->ptep) & format->late_bits;
+	uint64_t *children = slat_entries_below(tree, table_entry);
+
+	for (unsigned int i = 0; late && i < slat_entries_in(format, pte->level - 1); i++)
+		children[i] |= late;
+}
+
+bool slat_try_break_before_make(struct slat_worker *worker, const struct slat_pte_ref *pte,
+				uint64_t entry)
+{
+	uint64_t expected = pte->entry;
+
+	if (!slat_try_cmpxchg_pte(pte->ptep, &expected, worker->tree->format.frozen))
+		return false;
+	slat_gather_pte_flush(worker, pte->gpa, pte->level, pte->entry);
+	slat_flush(worker);
+	if (slat_is_table(&worker->tree->format, entry, pte->level))
+		hand_late_bits_down(worker->tree, pte, entry);
+	slat_set_nonpresent_pte(pte->ptep, entry);
+	/* No flush follows, and a walker must not find the break after the operation is over. */
+	slat_walker_barrier();
+	slat_trace_pte(worker, pte->gpa, pte->level, pte->entry, entry);
+	return true;
+}
+
+bool slat_try_change_page_size(struct slat_worker *worker, const struct slat_pte_ref *pte,
+			       uint64_t entry)
+{
+	const struct slat_format *format = &worker->tree->format;
+
+	if (format->break_before_make)
+		return slat_try_break_before_make(worker, pte, entry);
+	if (!slat_try_set_pte(worker, pte, entry))
+		return false;
+	if (slat_is_table(format, pte->entry, pte->level))
+		slat_gather_pte_flush(worker, pte->gpa, pte->level, pte->entry);
+	return true;
+}
+
+uint64_t *slat_find_and_remember_table(struct slat_worker *worker, uint64_t gpa)
+{
+	const struct slat_tree *tree = worker->tree;
+	uint64_t version = slat_tree_generation(tree);
+	struct slat_pte_ref pte = slat_find_pte_plain(slat_plain_view_of(tree), gpa, 1);
+
+	if (!slat_is_table(&tree->format, pte.entry, pte.level) || slat_is_retired(tree))
+		return NULL;
+	worker->recent =
+		(struct slat_recent_table){ slat_entries_below(tree, pte.entry), gpa, version };
+	return worker->recent.entries;
+}
+
+uint64_t slat_clear_flags_in_pairs(const struct slat_format *format, uint64_t *ptes, uint64_t mask,
+				   uint64_t flags)
+{
+	const uint64_t tested = format->present | flags;
+	const uint64_t on = slat_set_flags(format, format->present, flags);
+	const bool odd = (uintptr_t)ptes % sizeof(struct slat_pair) != 0;
+	uint64_t lows = mask & (mask >> 1) & (SLAT_EVEN_BITS << odd);
+	uint64_t changed = lows | lows << 1;
+
+	/* Run by run, so that only a load and an XOR lie between two locked instructions. */
+	for (uint64_t left = changed; left;) {
+		uint64_t after_run = left + (left & -left);
+		uint64_t *pair = &ptes[slat_first_bit(left)];
+		const uint64_t *end = &ptes[after_run ? slat_first_bit(after_run) : SLAT_GROUP];
+
+		for (; pair < end; pair += 2) {
+			struct slat_pair old = { slat_read_pte(&pair[0]), slat_read_pte(&pair[1]) };
+			struct slat_pair off = { old.low ^ flags, old.high ^ flags };
+
+			if (slat_unlikely((((old.low ^ on) | (old.high ^ on)) & tested) ||
+					  !slat_try_cmpxchg_pte_pair(pair, old, off)))
+				changed ^= (uint64_t)3 << (pair - ptes);
+		}
+		left &= after_run;
+	}
+	return changed;
+}

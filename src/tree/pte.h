@@ -1,0 +1,202 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The one place that reads and changes live entries.
+ *
+ * Hardware sets accessed and dirty bits at any time, and lockless threads change leaves, so a
+ * present entry changes only by an atomic operation on the whole word, in every mode. After a
+ * try_ function fails, its caller decides everything about the entry again.
+ */
+#ifndef SLAT_SRC_TREE_PTE_H
+#define SLAT_SRC_TREE_PTE_H
+
+#include "tree/flush.h"
+
+/* One entry, as a walk saw it. */
+struct slat_pte_ref {
+	uint64_t *ptep;
+	uint64_t entry;
+	/* Any address that the entry covers. */
+	uint64_t gpa;
+	unsigned int level;
+};
+
+/* Acquires, in partnership with the write that linked a table, so that its contents are seen. */
+static inline uint64_t slat_read_pte(const uint64_t *ptep)
+{
+	uint64_t entry;
+
+	slat_pause_before(SLAT_TOUCH_ENTRY, ptep);
+	entry = __atomic_load_n(ptep, __ATOMIC_ACQUIRE);
+	slat_pause_point(SLAT_PAUSE_AFTER_READ, ptep);
+	return entry;
+}
+
+/* On failure, *@expected is what the slot holds instead. */
+static inline bool slat_try_cmpxchg_pte(uint64_t *ptep, uint64_t *expected, uint64_t entry)
+{
+	slat_pause_before(SLAT_TOUCH_ENTRY, ptep);
+	slat_pause_point(SLAT_PAUSE_BEFORE_WRITE, ptep);
+	if (!__atomic_compare_exchange_n(ptep, expected, entry, false, __ATOMIC_SEQ_CST,
+					 __ATOMIC_ACQUIRE))
+		return false;
+	slat_pause_point(SLAT_PAUSE_AFTER_WRITE, ptep);
+	return true;
+}
+
+/* Both entries or neither. Only if SLAT_HAS_PAIR_SWAP, and @ptes is aligned for a pair. */
+static inline bool slat_try_cmpxchg_pte_pair(uint64_t *ptes, struct slat_pair expected,
+					     struct slat_pair pair)
+{
+	slat_pause_before(SLAT_TOUCH_PAIR, ptes);
+	slat_pause_point(SLAT_PAUSE_BEFORE_WRITE, &ptes[0]);
+	slat_pause_point(SLAT_PAUSE_BEFORE_WRITE, &ptes[1]);
+	if (!slat_pair_swap(ptes, expected, pair))
+		return false;
+	slat_pause_point(SLAT_PAUSE_AFTER_WRITE, &ptes[0]);
+	slat_pause_point(SLAT_PAUSE_AFTER_WRITE, &ptes[1]);
+	return true;
+}
+
+/* Only for an entry that is not present and is this thread's: frozen by it, or under its lock. */
+static inline void slat_set_nonpresent_pte(uint64_t *ptep, uint64_t entry)
+{
+	slat_pause_before(SLAT_TOUCH_ENTRY, ptep);
+	slat_pause_point(SLAT_PAUSE_BEFORE_WRITE, ptep);
+	__atomic_store_n(ptep, entry, __ATOMIC_RELEASE);
+	slat_pause_point(SLAT_PAUSE_AFTER_WRITE, ptep);
+}
+
+/* For what every format allows in place: filling, emptying, and changing a leaf's flags. */
+static inline bool slat_try_set_pte(struct slat_worker *worker, const struct slat_pte_ref *pte,
+				    uint64_t entry)
+{
+	uint64_t expected = pte->entry;
+
+	if (!slat_try_cmpxchg_pte(pte->ptep, &expected, entry))
+		return false;
+	slat_trace_pte(worker, pte->gpa, pte->level, pte->entry, entry);
+	return true;
+}
+
+/* Puts @entry in the slot whatever it holds, once it is not frozen. Returns what it held. */
+uint64_t slat_xchg_pte(const struct slat_tree *tree, uint64_t *ptep, uint64_t entry);
+
+/* Freezes the entry, flushes it, and only then stores @entry. Faults in the gap retry. */
+bool slat_try_break_before_make(struct slat_worker *worker, const struct slat_pte_ref *pte,
+				uint64_t entry);
+
+/*
+ * Replaces a huge leaf by a table, or the reverse, by the format's rule. The flush of a replaced
+ * table is done or gathered. A leaf that was replaced in place needs none, as the table that took
+ * over translates the same.
+ */
+bool slat_try_change_page_size(struct slat_worker *worker, const struct slat_pte_ref *pte,
+			       uint64_t entry);
+
+/*
+ * Takes the pairs of neighbours in @mask that both have all of @flags on, which is most of a range
+ * that is being written. Returns the entries that it changed.
+ */
+uint64_t slat_clear_flags_in_pairs(const struct slat_format *format, uint64_t *ptes, uint64_t mask,
+				   uint64_t flags);
+
+/* The walk from the root to one address. Lockless. */
+
+/* All that a walk of the plain geometry needs. A host that knows these can pass constants. */
+struct slat_plain_view {
+	uint64_t *root_entries;
+	unsigned int levels;
+	uint64_t table_mask;
+	uint64_t table_value;
+	uint64_t address_mask;
+	uintptr_t table_offset;
+};
+
+SLAT_INLINE struct slat_plain_view slat_plain_view_of(const struct slat_tree *tree)
+{
+	const struct slat_format *format = &tree->format;
+
+	return (struct slat_plain_view){ tree->root_entries,   format->levels,
+					 format->table_mask,   format->table_value,
+					 format->address_mask, tree->host.table_offset };
+}
+
+/* Constant shifts halve the instructions of a walk, which is why this geometry has its own. */
+SLAT_INLINE struct slat_pte_ref slat_find_pte_plain(struct slat_plain_view view, uint64_t gpa,
+						    unsigned int min_level)
+{
+	struct slat_pte_ref pte = { .gpa = gpa };
+	uint64_t *entries = view.root_entries;
+
+#pragma GCC unroll 5
+	for (unsigned int above = SLAT_MAX_LEVELS; above; above--) {
+		if (above == SLAT_MAX_LEVELS && slat_likely(view.levels < SLAT_MAX_LEVELS))
+			continue;
+		pte.level = above - 1;
+		pte.ptep = &entries[slat_plain_index(gpa, pte.level)];
+		pte.entry = slat_read_pte(pte.ptep);
+		if (!pte.level || slat_unlikely(pte.level == min_level ||
+						(pte.entry & view.table_mask) != view.table_value))
+			break;
+		entries = (uint64_t *)((pte.entry & view.address_mask) + view.table_offset);
+	}
+	return pte;
+}
+
+SLAT_INLINE struct slat_pte_ref slat_find_pte_any(const struct slat_tree *tree, uint64_t gpa,
+						  unsigned int min_level)
+{
+	struct slat_pte_ref pte = { .gpa = gpa, .level = slat_top_level(tree) };
+	uint64_t *entries = tree->root_entries;
+
+	for (;; pte.level--) {
+		pte.ptep = &entries[slat_index(&tree->format, gpa, pte.level)];
+		pte.entry = slat_read_pte(pte.ptep);
+		if (pte.level == min_level || !slat_is_table(&tree->format, pte.entry, pte.level))
+			return pte;
+		entries = slat_entries_below(tree, pte.entry);
+	}
+}
+
+/* The entry for @gpa at level @min_level, or the one above it that is no table. */
+SLAT_INLINE struct slat_pte_ref slat_find_pte(const struct slat_tree *tree, uint64_t gpa,
+					      unsigned int min_level)
+{
+	if (slat_likely(tree->plain_gpa_limit))
+		return slat_find_pte_plain(slat_plain_view_of(tree), gpa, min_level);
+	return slat_find_pte_any(tree, gpa, min_level);
+}
+
+/* Finds the entry that points at @table. False if it has been unlinked. */
+static inline bool slat_find_link(const struct slat_tree *tree, const struct slat_table *table,
+				  struct slat_pte_ref *pte)
+{
+	*pte = slat_find_pte(tree, table->gpa, table->level + 1U);
+	return slat_is_table(&tree->format, pte->entry, pte->level) &&
+	       slat_entries_below(tree, pte->entry) == table->entries;
+}
+
+/* The host address that the leaf at @pte gives to place->gpa. */
+static inline uint64_t slat_translate(const struct slat_format *format,
+				      const struct slat_pte_ref *pte)
+{
+	return slat_address_of(format, pte->entry) + slat_offset_in(format, pte->gpa, pte->level);
+}
+
+/* Saving the walk for a page next to the last one. See slat_recent_table for why that is safe. */
+
+/* Lockless. The last-level table for @gpa in a plain tree; NULL if none, or the tree is retired. */
+uint64_t *slat_find_and_remember_table(struct slat_worker *worker, uint64_t gpa);
+
+/* The same, or NULL if that is not the table that was found last. */
+SLAT_INLINE uint64_t *slat_remembered_table(const struct slat_worker *worker, uint64_t gpa)
+{
+	const struct slat_recent_table *recent = &worker->recent;
+
+	if (slat_unlikely((gpa ^ recent->gpa) >> SLAT_PLAIN_SHIFT(1) |
+			  (recent->generation ^ slat_tree_generation(worker->tree))))
+		return NULL;
+	return recent->entries;
+}
+
+#endif
