@@ -7,10 +7,10 @@
 
 #include "compiler.h"
 
-/* Entries are handled in groups that one mask can describe. */
+/* PTEs are handled in groups of 64, so that one mask describes a group. */
 #define SLAT_GROUP 64U
 
-/* The entries in a cache line. */
+/* The PTEs in a cache line. */
 #define SLAT_LINE_ENTRIES 8U
 
 #define SLAT_BIT(n) ((uint64_t)1 << (n))
@@ -72,7 +72,7 @@ static inline uint64_t slat_next_word(uint64_t bit)
 	return (bit | 63) + 1;
 }
 
-/* The size of the group that starts at entry @done of @count. */
+/* The size of the group that starts at PTE @done of @count. */
 static inline unsigned int slat_group_size(unsigned int count, unsigned int done)
 {
 	return (unsigned int)slat_min(count - done, SLAT_GROUP);

@@ -18,9 +18,9 @@
 #endif
 
 /*
- * Makes this CPU's stores so far visible to every table walker. On arm64 and POWER, an ordinary
- * barrier or lock orders them only for loads, and a later walk may still find the old entry. x86
- * needs nothing, and RISC-V a fence on each hart, which only the host can arrange.
+ * Makes this CPU's stores so far visible to every hardware page-table walker. On arm64 and POWER,
+ * an ordinary barrier or lock orders them only for loads, and a later walk may still find the old
+ * PTE. x86 needs nothing, and RISC-V a fence on each hart, which only the host can arrange.
  */
 #ifdef SLAT_PAUSE_POINTS
 /* The tests' own hardware supplies it. */
@@ -47,8 +47,8 @@ SLAT_INLINE void slat_walker_barrier(void)
 typedef unsigned int slat_flag;
 
 /*
- * One compare-and-swap of two neighbouring entries, where the CPU has it. A locked instruction is
- * nearly all that changing an entry costs, and the wide one costs less than two.
+ * One cmpxchg of two neighbouring PTEs, where the CPU has it. A locked instruction is nearly all
+ * that changing a PTE costs, and the wide one costs less than two.
  */
 
 struct slat_pair {

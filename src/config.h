@@ -18,7 +18,7 @@ enum slat_result slat_stats_copy(void *stats, const void *all, size_t all_size);
 /* Also checks that the callbacks for memory are there. */
 enum slat_result slat_host_copy(struct slat_host *copy, const struct slat_host *host);
 
-/* Where a layer passes arguments that it has checked to a call that needs no memory. */
+/* For a call that needs no memory, and whose arguments the caller has already checked. */
 static inline void slat_cannot_fail(enum slat_result result)
 {
 	if (result != SLAT_OK)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Pause points. A build with SLAT_PAUSE_POINTS calls the test's slat_pause_point() around every
- * access to a live entry, so that a test can run another thread's work at exactly that step.
+ * access to a live PTE, so that a test can run another thread's work at exactly that step.
  */
 #ifndef SLAT_SRC_PAUSE_H
 #define SLAT_SRC_PAUSE_H
@@ -13,32 +13,32 @@ enum slat_pause {
 	SLAT_PAUSE_BEFORE_WRITE,
 	/* Only after a write that took effect. */
 	SLAT_PAUSE_AFTER_WRITE,
-	/* Of a reclaimer's word on a page. It has no slot. */
+	/* After the reclaimer has read a page's state. @ptep is NULL. */
 	SLAT_PAUSE_AFTER_PAGE_READ,
 };
 
 #ifdef SLAT_PAUSE_POINTS
-void slat_pause_point(enum slat_pause when, const uint64_t *slot);
+void slat_pause_point(enum slat_pause when, const uint64_t *ptep);
 #else
-static inline void slat_pause_point(enum slat_pause when, const uint64_t *slot)
+static inline void slat_pause_point(enum slat_pause when, const uint64_t *ptep)
 {
 	(void)when;
-	(void)slot;
+	(void)ptep;
 }
 #endif
 
 /*
- * A search of every interleaving must also hear of scans, and of what threads share beside entries.
- * That would slow every other test down, so it takes SLAT_PAUSE_EVERYWHERE.
+ * The interleaving search must also pause at scans, and at shared state other than PTEs. That would
+ * slow every other test down, so it needs SLAT_PAUSE_EVERYWHERE.
  */
 enum slat_touch {
 	SLAT_TOUCH_ENTRY,
 	SLAT_TOUCH_PAIR,
-	/* The place is the table's header. */
-	SLAT_TOUCH_MARK,
-	SLAT_TOUCH_MARKS_LOCK,
-	SLAT_TOUCH_VERSION,
-	SLAT_TOUCH_NEW_VERSION,
+	/* @place is the table's header. */
+	SLAT_TOUCH_NX_STATE,
+	SLAT_TOUCH_NX_LOCK,
+	SLAT_TOUCH_GENERATION,
+	SLAT_TOUCH_NEW_GENERATION,
 };
 
 #ifdef SLAT_PAUSE_EVERYWHERE

@@ -30,7 +30,7 @@ enum slat_result slat_tree_create_observed(const struct slat_tree_config *config
 					   const struct slat_observer *observer, size_t extra_bytes,
 					   struct slat_tree **tree);
 
-/* Any mode. Those bytes, aligned to 64. */
+/* Any mode. The host's @extra_bytes, aligned to 64. */
 static inline void *slat_tree_extra(struct slat_tree *tree)
 {
 	return tree + 1;
@@ -53,7 +53,7 @@ static inline uint64_t slat_tree_limit(const struct slat_tree *tree)
 	return slat_gpa_limit(&tree->format);
 }
 
-/* Any mode. Whether the tree was created with SLAT_TREE_NX_HUGE_PAGES. */
+/* Any mode. Whether the iTLB multihit mitigation (SLAT_TREE_NX_HUGE_PAGES) is on. */
 static inline bool slat_tree_has_nx_rule(const struct slat_tree *tree)
 {
 	return tree->nx_huge_pages;
@@ -65,11 +65,10 @@ static inline size_t slat_tree_nx_tables(const struct slat_tree *tree)
 	return __atomic_load_n(&tree->nx_list.count, __ATOMIC_RELAXED);
 }
 
-/* Exclusive. slat_retire(), for a host that gets every CPU off the tree before it drops the lock.
- */
+/* Exclusive. slat_retire(), for a host that gets every CPU off the tree before it unlocks. */
 static inline void slat_retire_without_flush(struct slat_tree *tree)
 {
-	/* Releases, in partnership with slat_is_retired(). */
+	/* Pairs with the acquire in slat_is_retired(). */
 	__atomic_store_n(&tree->retired, true, __ATOMIC_RELEASE);
 	slat_bump_generation(tree);
 }
@@ -84,25 +83,24 @@ static inline size_t slat_batch_tables(const struct slat_table *batch)
 	return tables;
 }
 
-/* Any mode. A pointer in such a batch that is the host's until the batch expires, to queue it by.
- */
+/* Any mode. A pointer that the host may use to queue such a batch, until it expires. */
 static inline struct slat_table **slat_batch_link(struct slat_table *batch)
 {
 	return &batch->previous;
 }
 
-/* The sizes that a VM asks its host's alloc() for. Each slot has a log only while it is logged. */
+/* The sizes that a VM asks its host's alloc() for. A memslot has a log only while logged. */
 struct slat_vm_sizes {
 	size_t vm;
 	size_t tree;
-	/* Only under the NX rule. */
+	/* Only with the iTLB multihit mitigation. */
 	size_t nx_history;
 	size_t agent;
 	size_t slot;
 	size_t log;
 };
 
-/* Any mode. Those sizes, where the slot has @pages. */
+/* Any mode. Those sizes, for a memslot of @pages. */
 struct slat_vm_sizes slat_vm_sizes(uint64_t pages);
 
 /*
@@ -110,7 +108,7 @@ struct slat_vm_sizes slat_vm_sizes(uint64_t pages);
  * No tree knows of it, so the host adds up its counts.
  */
 
-/* Any mode. @tracer may be NULL. It is slow, and hears of each PTE that the worker changes. */
+/* Any mode. The optional @tracer is called for each PTE that the worker changes, which is slow. */
 static inline void slat_worker_start(struct slat_worker *worker, void *caller,
 				     slat_pte_tracer *tracer)
 {
@@ -138,7 +136,7 @@ static inline void slat_worker_use_cache(struct slat_worker *worker, struct slat
 	worker->cache = cache;
 }
 
-/* Any mode. How many more leaves of @level there are since this was last asked. */
+/* Any mode. Returns the change in the number of leaves at @level, and resets it. */
 static inline int64_t slat_worker_take_leaves(struct slat_worker *worker, unsigned int level)
 {
 	const int64_t leaves = worker->counts.leaves[level];
@@ -158,15 +156,19 @@ bool slat_offer_to_yield(struct slat_worker *worker);
 
 enum slat_owed_flush {
 	SLAT_OWES_NO_FLUSH,
-	/* Before the lock is dropped. */
+	/* Flush before dropping the lock. */
 	SLAT_OWES_FLUSH,
-	/* And before the thread leaves its read-side critical section, which holds tables up. */
+	/*
+	 * Also flush before leaving the RCU read-side section: only that keeps the tables
+	 * allocated.
+	 */
 	SLAT_OWES_FLUSH_OF_TABLES,
 };
 
 /*
- * The mode of the calls that deferred, and a read-side critical section. Instead of slat_flush():
- * the host takes the pending flush over, so that one flush of its own can serve several trees.
+ * Inside a read-side critical section, in the mode of the calls that deferred their TLB flush.
+ * Replaces slat_flush(): the host takes the pending flush over, so that one flush of its own can
+ * serve several trees.
  */
 static inline enum slat_owed_flush slat_hand_over_flush(struct slat_worker *worker)
 {
@@ -179,7 +181,7 @@ static inline enum slat_owed_flush slat_hand_over_flush(struct slat_worker *work
 	return SLAT_OWES_FLUSH_OF_TABLES;
 }
 
-/* Walks, in a tree of the plain geometry: 4 or 5 levels of 512 entries */
+/* Walks, in a tree of the plain geometry: 4 or 5 levels of 512 PTEs */
 
 /*
  * Lockless. The PTE for @gpa at @level, or the one above it that points at no table. A host that
@@ -194,20 +196,20 @@ SLAT_INLINE struct slat_pte_ref slat_walk_to_level(struct slat_plain_view view, 
 /* Lockless. Stores each PTE on the way to @gpa in @ptes[its level]. Returns the lowest level. */
 unsigned int slat_record_walk(const struct slat_tree *tree, uint64_t gpa, uint64_t *ptes);
 
-/* Faults, for a host that makes its own PTEs. slat_fault() is these around the format's leaf. */
+/* Faults, for a host that makes its own PTEs. slat_fault() wraps these for built-in formats. */
 
-/* In place of a host address: the PTE is a non-present one with content, as KVM's for MMIO are. */
+/* In place of a host address: the PTE is non-present but not empty, like KVM's MMIO SPTEs. */
 #define SLAT_NO_PAGE (~(uint64_t)0)
 
 struct slat_pte_request {
-	/* A base page of the guest's, and the one of the host's that backs it. */
+	/* The guest's base page, and the host page that backs it. */
 	uint64_t gpa;
 	uint64_t hpa;
-	/* A leaf that allows this is left alone. With 0, any leaf is. */
+	/* A leaf that allows this access makes the fault spurious. With 0, any leaf does. */
 	unsigned int access;
 	/* The level to map at, unless a table on the NX list keeps the block small. */
 	unsigned int level;
-	/* New tables that stand for a leaf up to this level go on the NX list. 0 for none. */
+	/* New tables that replace a huge leaf up to this level go on the NX list. 0 for none. */
 	unsigned int nx_level;
 	/*
 	 * As slat_fault.max_level: if the PTE was not present, the rest of the block of this level
@@ -218,16 +220,14 @@ struct slat_pte_request {
 	unsigned int flags;
 	/* A leaf that is there already must have these bits, within the format's type_mask. */
 	uint64_t type_bits;
-	/* Returns what is to replace @old. Called at most once. Returning old->entry changes
-	 * nothing. */
+	/* Returns the PTE that replaces @old, or old->entry for no change. Called at most once. */
 	uint64_t (*make_pte)(struct slat_pte_request *request, const struct slat_pte_ref *old);
 
 	/* Out: the PTE that was replaced, or the leaf that allows the access. */
 	struct slat_pte_ref old;
 	/* Out, with SLAT_RETRY: make_pte() was called, and another thread changed the PTE first. */
 	bool lost_race;
-	/* Starts false. Set once this fault has linked a table, in this attempt or an earlier one.
-	 */
+	/* Starts false. Set once this attempt or an earlier one has linked a table. */
 	bool linked_tables;
 };
 
@@ -263,10 +263,10 @@ enum slat_result slat_invalidate(struct slat_worker *worker, struct slat_range r
 				 unsigned int flags);
 
 /*
- * Exclusive. Write-protects the leaf for @gpa, if it is at or above @min_level, and takes @grant
- * from it: one bit of the format's may_write, without which no fast fault or split makes it
- * writable again. Returns whether the caller must flush. That is so even if only @grant was on,
- * since write may have been cleared without a flush.
+ * Exclusive. Write-protects the leaf for @gpa, if it is at or above @min_level, and clears @grant:
+ * one bit of the format's may_write (KVM's MMU-writable), without which no fast fault or split
+ * makes it writable again. Returns whether the caller must flush TLBs. It must even if only @grant
+ * was set: a dirty log may have cleared write and not flushed yet.
  */
 bool slat_revoke_write(struct slat_worker *worker, uint64_t gpa, unsigned int min_level,
 		       uint64_t grant);
@@ -279,7 +279,7 @@ struct slat_aging_part {
 	unsigned int flags;
 	/* The bit of both bitmaps that stands for the range's first page. */
 	uint64_t first_bit;
-	/* Optional. Asked after each yield whether the range still means what it did. */
+	/* Optional. Called after each yield: false if a memslot change made the range stale. */
 	bool (*is_current)(const struct slat_aging_part *part);
 };
 
@@ -300,7 +300,7 @@ SLAT_INLINE bool slat_try_age_pte(const struct slat_tree *tree, uint64_t *ptep, 
 		*young = false;
 		return format->accessed != 0;
 	}
-	/* No load overtakes a locked instruction, so a later call would wait out its whole miss. */
+	/* Loads cannot pass a locked instruction, so start a later call's cache miss now. */
 	__builtin_prefetch((void *)((uintptr_t)ptep + sizeof(*ptep) * 4 * SLAT_LINE_ENTRIES), 1, 3);
 	if (!slat_try_cmpxchg_pte(ptep, &entry, entry ^ format->accessed))
 		return false;
@@ -321,7 +321,7 @@ SLAT_INLINE bool slat_try_age_page(const struct slat_tree *tree, uint64_t gpa, b
 /* How a log learns of a write to a base page. Huge leaves are write-protected in either case. */
 enum slat_log_way {
 	SLAT_LOG_WAY_FAULTS,
-	/* The page stays writable. A scan or the CPU's PML buffer tells of its dirty bit. */
+	/* The page stays writable, and a scan of D bits or the CPU's PML buffer finds the write. */
 	SLAT_LOG_WAY_DIRTY_BITS,
 };
 
@@ -337,8 +337,8 @@ static inline unsigned int slat_log_split_flags(enum slat_log_way way)
 }
 
 /*
- * Shared. Starts a log: every write after the deferred flush is seen. What it reports as dirty was
- * written before, and does not belong in the log.
+ * Shared. Starts dirty logging: every write after the deferred TLB flush is seen. Pages that this
+ * call reports as dirty were written before, and do not belong in the log.
  */
 enum slat_result slat_arm_log(struct slat_worker *worker, struct slat_range range,
 			      enum slat_log_way way);
@@ -349,14 +349,14 @@ enum slat_result slat_rearm_pages(struct slat_worker *worker, struct slat_gpa st
 
 /*
  * Shared. The same for the huge leaves that overlap those pages, in a log that started with every
- * bit set and so left them writable. Never yields.
+ * bit set (KVM_DIRTY_LOG_INITIALLY_SET) and so left them writable. Never yields.
  */
 enum slat_result slat_arm_huge_leaves_of(struct slat_worker *worker, struct slat_gpa start,
 					 uint64_t mask);
 
 /* Bit i of word w stands for base page 64 * w + i of the range. Other threads write it too. */
 struct slat_bitmap {
-	/* NULL takes no entries. */
+	/* NULL if the memslot is not to be logged here. */
 	uint64_t *words;
 	struct slat_range range;
 	unsigned int page_shift;
@@ -366,19 +366,19 @@ struct slat_bitmap {
 typedef struct slat_bitmap slat_bitmap_finder(const void *context, uint64_t gpa);
 
 /*
- * In report(). Logs the @leaves in @mask, memslot by memslot. Every dirty bit that leaves the tree
- * must be logged so before the lock is dropped, whether a scan took it or its leaf was zapped.
+ * For the report() callback. Sets the bits of the @leaves in @mask, memslot by memslot. Every D bit
+ * that leaves the tree must be logged before the lock is dropped, whether a scan cleared it or its
+ * leaf was zapped.
  */
 void slat_log_leaves(const struct slat_report *leaves, uint64_t mask, slat_bitmap_finder *find,
 		     const void *context);
 
-/* In report(). The dirty @leaves whose own bit is set, where the format has writable_is_dirty. */
+/* For report(). With writable_is_dirty: the dirty @leaves whose D bit is really set. */
 uint64_t slat_written_leaves(const struct slat_tree *tree, const struct slat_report *leaves);
 
 /* Policy: bringing huge pages back */
 
-/* What a host knows of the block that a huge leaf would span. It holds until the lock is dropped.
- */
+/* What the host knows of the range of a would-be huge leaf. Valid until the lock is dropped. */
 struct slat_block_state {
 	/* Its memslot is logged or changing, or the host cannot tell just now. */
 	bool busy;
@@ -387,7 +387,7 @@ struct slat_block_state {
 	bool is_huge;
 	/* Only a fault can learn how large the page is, as for private memory. */
 	bool needs_fault;
-	/* Its holes must stay holes, as when the host may copy the page at any moment. */
+	/* Unmapped pages must stay unmapped, as when the host may copy them on write. */
 	bool keeps_holes;
 };
 
@@ -395,8 +395,8 @@ typedef struct slat_block_state slat_block_inspector(void *caller, uint64_t gpa,
 						     unsigned int level);
 
 /*
- * Shared. Merges the range after its log has stopped. *@unfinished becomes the part in which upper
- * tables were kept for NX recovery's sake, which is mostly empty. SLAT_OK or SLAT_RETIRED.
+ * Shared. Recovers the range's huge pages after dirty logging. *@unfinished, usually empty, covers
+ * the upper tables that could not merge because of NX splits below. SLAT_OK or SLAT_RETIRED.
  */
 enum slat_result slat_merge_after_log(struct slat_worker *worker, struct slat_range range,
 				      slat_block_inspector *inspect, struct slat_range *unfinished);
@@ -405,12 +405,12 @@ enum slat_result slat_merge_after_log(struct slat_worker *worker, struct slat_ra
 void slat_leave_to_nx_recovery(struct slat_worker *worker, struct slat_range unfinished,
 			       slat_block_inspector *inspect);
 
-/* Shared. slat_recover(), with the verdicts that @inspect leads to. */
+/* Shared. slat_recover(), deciding on each table from what @inspect says. */
 enum slat_result slat_recover_nx_huge_pages(struct slat_worker *worker, unsigned int ratio,
 					    slat_block_inspector *inspect, unsigned int flags,
 					    struct slat_recovery *recovery);
 
-/* Policy: keeping a cache in tables */
+/* Policy: topping up a cache of tables */
 
 /*
  * While more tables than this await a grace period, a host frees some before it allocates another.
@@ -424,13 +424,13 @@ struct slat_supply {
 	/* How many to keep for each node. */
 	size_t tables;
 	void *caller;
-	/* Sees to SLAT_MAX_EXPIRING_TABLES. */
+	/* Waits until at most SLAT_MAX_EXPIRING_TABLES await a grace period. */
 	void (*limit_expiring)(void *caller);
-	/* Optional. Nothing can be allocated: waits for tables to come back, or returns false. */
+	/* Optional. After a failed allocation: waits for tables to be freed, or returns false. */
 	bool (*wait_for_tables)(void *caller, bool first_wait);
 };
 
-/* Unlocked. Fills the cache, and leaves a failure to whoever needs a table. */
+/* Unlocked. Tops the cache up. A failure is left for the operation that needs a table to find. */
 void slat_restock(const struct slat_supply *supply);
 
 /* Any mode. Whether slat_restock() is due before the next fault. */

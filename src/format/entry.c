@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a format says of its entries and its sizes. */
+/* A format's sizes, and encoding and decoding whole leaves. */
 #include "format/entry.h"
 
 bool slat_can_encode(const struct slat_format *format, unsigned int permissions,
@@ -59,7 +59,7 @@ uint64_t slat_format_span(const struct slat_format *format, unsigned int level)
 	return level <= format->levels ? slat_span(format, level) : 0;
 }
 
-/* No less than what an entry's address field can tell apart. */
+/* No less than what a PTE's address field can tell apart. */
 static size_t bytes_at(const struct slat_format *format, unsigned int level)
 {
 	return slat_max(slat_entries_in(format, level) * sizeof(uint64_t),

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Reading and building entries, as pure functions of a format. */
+/* Reading and building PTE values, as pure functions of a format. */
 #ifndef SLAT_SRC_FORMAT_ENTRY_H
 #define SLAT_SRC_FORMAT_ENTRY_H
 
@@ -37,13 +37,13 @@ static inline bool slat_is_frozen(const struct slat_format *format, uint64_t ent
 
 /* Addresses */
 
-/* Turns an entry into the number that its manual describes, or that number into the entry. */
+/* Converts a PTE between its byte order in memory and the CPU's. */
 static inline uint64_t slat_reorder(bool swapped, uint64_t entry)
 {
 	return slat_unlikely(swapped) ? slat_reverse_bytes(entry) : entry;
 }
 
-/* What adding @bytes to an entry's address adds to that number. */
+/* What adding @bytes to a PTE's address adds to the PTE, in the CPU's byte order. */
 static inline uint64_t slat_address_step(const struct slat_format *format, uint64_t bytes)
 {
 	return bytes >> format->address_shift;
@@ -73,20 +73,20 @@ static inline uint64_t slat_advanced(const struct slat_format *format, uint64_t 
 			    slat_reorder(format->swapped, leaf) + slat_address_step(format, bytes));
 }
 
-/* The entry at @level that points at the table at @hpa. */
+/* The PTE at @level that points at the table at @hpa. */
 static inline uint64_t slat_table_entry(const struct slat_format *format, unsigned int level,
 					uint64_t hpa)
 {
 	return format->table_bits | format->size_bits[level] | slat_address_bits(format, hpa);
 }
 
-/* The least that two addresses in entries can differ by. At most a base page. */
+/* The least that two addresses in PTEs can differ by. At most a base page. */
 static inline uint64_t slat_address_unit(const struct slat_format *format)
 {
 	return SLAT_BIT(slat_first_bit(slat_address_of(format, format->address_mask)));
 }
 
-/* The first host address that an entry cannot hold. */
+/* The first host address that a PTE cannot hold. */
 static inline uint64_t slat_hpa_limit(const struct slat_format *format)
 {
 	return slat_address_of(format, format->address_mask) + slat_address_unit(format);
@@ -151,13 +151,16 @@ static inline bool slat_is_dirty(const struct slat_format *format, uint64_t leaf
 	return slat_test_flags(format, leaf, format->dirty) != 0;
 }
 
-/* The one bit that a write leaves set. */
+/* The D bit proper, without the software bit that saves it. */
 static inline uint64_t slat_hardware_dirty(const struct slat_format *format)
 {
 	return format->dirty & ~format->sw_dirty;
 }
 
-/* @leaf, from which write may just have been taken, with no other bit that allows writing. */
+/*
+ * On arm64 the D bit is the write permission, so write-protection must clear it too. If @leaf is
+ * write-protected and dirty, this moves its dirty state to the software bit.
+ */
 static inline uint64_t slat_save_dirty_in_sw_bit(const struct slat_format *format, uint64_t leaf)
 {
 	if (!format->sw_dirty || (leaf & format->write) || !slat_is_dirty(format, leaf))
@@ -165,7 +168,7 @@ static inline uint64_t slat_save_dirty_in_sw_bit(const struct slat_format *forma
 	return (leaf & ~format->dirty) | format->sw_dirty;
 }
 
-/* Any of these makes a removed leaf dirty in the host's eyes. */
+/* The flags that make a zapped leaf count as dirty to the host. */
 static inline uint64_t slat_reported_flags(const struct slat_format *format)
 {
 	return format->dirty | (format->writable_is_dirty ? format->may_write : 0);
@@ -176,7 +179,7 @@ static inline bool slat_is_reported_dirty(const struct slat_format *format, uint
 	return slat_test_flags(format, leaf, slat_reported_flags(format)) != 0;
 }
 
-/* What makes a leaf writable. If hardware will not note the write, the leaf is dirty from now. */
+/* The flags that make a leaf writable. Without a hardware D bit, it is dirty from then on. */
 static inline uint64_t slat_writable_flags(const struct slat_format *format)
 {
 	return format->write | format->may_write |
@@ -197,7 +200,10 @@ static inline uint64_t slat_mkwrite_if_granted(const struct slat_format *format,
 	return slat_set_flags(format, leaf, slat_writable_flags(format));
 }
 
-/* Age. Without an accessed bit, an old leaf is hidden from hardware until a fault reveals it. */
+/*
+ * Aging. Without an A bit, an old leaf is marked for access tracking, as in KVM: it loses its
+ * permissions, so the next access faults and restores them.
+ */
 
 static inline bool slat_ages_by_faults(const struct slat_format *format)
 {
@@ -242,7 +248,7 @@ static inline uint64_t slat_copy_age(const struct slat_format *format, uint64_t 
 
 /* Sizes */
 
-/* A young @leaf as it must look at @level: the NX rule withholds execute from huge leaves only. */
+/* A young @leaf as it must be at @level. With @nx_huge_pages, no huge leaf is executable. */
 static inline uint64_t slat_leaf_for_level(const struct slat_format *format, uint64_t leaf,
 					   unsigned int level, bool nx_huge_pages)
 {

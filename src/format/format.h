@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A format as data. entry.h reads and builds entries from it. Entries and masks are both as they
- * lie in memory, so that only arithmetic on addresses need mind the byte order.
+ * A format as data. entry.h reads and builds PTEs from it. PTEs and masks are both as they lie in
+ * memory, so that only arithmetic on addresses need mind the byte order.
  */
 #ifndef SLAT_SRC_FORMAT_FORMAT_H
 #define SLAT_SRC_FORMAT_FORMAT_H
@@ -15,38 +15,37 @@
 struct slat_format {
 	/* Geometry */
 
-	/* Each has at least 8 entries, so that a table is whole cache lines. */
+	/* Each has at least 8 PTEs, so that a table is whole cache lines. */
 	unsigned int levels;
 	unsigned int max_leaf_level;
-	/* An entry of level n spans 1 << shift[n] bytes; shift[levels] is the guest address width.
-	 */
+	/* A PTE of level n spans 1 << shift[n] bytes; shift[levels] is the guest address width. */
 	uint8_t shift[SLAT_MAX_LEVELS + 1];
 
-	/* Kinds of entry */
+	/* Kinds of PTE */
 
-	/* Set in leaves and table entries. Software's view: hardware may not see an aged leaf. */
+	/* Set in leaves and non-leaf PTEs. To hardware, an access-tracked leaf is not present. */
 	uint64_t present;
-	/* Above level 0, an entry points at a table if (entry & table_mask) == table_value. */
+	/* Above level 0, a PTE points at a table if (pte & table_mask) == table_value. */
 	uint64_t table_mask;
 	uint64_t table_value;
-	/* Two values that are not present. Any other such value is a marker of the embedder's. */
+	/* Two non-present values. Any other is the embedder's, such as an MMIO SPTE. */
 	uint64_t empty;
 	uint64_t frozen;
 
-	/* Host address = (entry & address_mask, with its bytes swapped or not) << address_shift. */
+	/* Host address = (pte & address_mask, with its bytes swapped or not) << address_shift. */
 	uint64_t address_mask;
 	unsigned int address_shift;
 	bool swapped;
 
-	/* A table entry, less its address and size_bits. */
+	/* A non-leaf PTE, less its address and size_bits. */
 	uint64_t table_bits;
-	/* The one of those that hardware sets when it walks through the entry, or 0. */
+	/* The A bit among those, which hardware sets as it walks through the PTE; or 0. */
 	uint64_t table_accessed;
 	/* In every leaf; and those that tell a base page from a huge one. */
 	uint64_t leaf_bits;
 	uint64_t small_bits;
 	uint64_t huge_bits;
-	/* 0 if entries carry no memory type. */
+	/* 0 if PTEs carry no memory type. */
 	uint64_t type_mask;
 	uint64_t type_bits[SLAT_MEMORY_TYPES];
 
@@ -57,12 +56,12 @@ struct slat_format {
 	uint64_t read;
 	uint64_t write;
 	uint64_t execute;
-	/* 0 if aging has to hide the leaf from hardware; see acc_track_shift. */
+	/* 0 if aging uses access tracking instead; see acc_track_shift. */
 	uint64_t accessed;
 	/*
-	 * Hardware's bit, or one that software sets along with write. It includes sw_dirty, and
-	 * either bit makes a leaf dirty. It may be write itself if there is an accessed bit or
-	 * writable_is_dirty: lockless aging must have nothing to report.
+	 * Hardware's D bit, or one that software sets along with write. It includes sw_dirty, and
+	 * either bit makes a leaf dirty. It may be write itself only if there is an A bit or
+	 * writable_is_dirty: access tracking clears write, and lockless aging cannot report.
 	 */
 	uint64_t dirty;
 	/*
@@ -72,23 +71,23 @@ struct slat_format {
 	 */
 	uint64_t may_write;
 	uint64_t may_execute;
-	/* A hidden leaf has read, write and execute off, and keeps read and execute this far up. */
+	/* Access tracking clears all permissions, and saves read and execute this far up. */
 	unsigned int acc_track_shift;
 
 	/* Rules */
 
 	bool hardware_sets_dirty;
 	/*
-	 * Any leaf that may be written counts as dirty when it is zapped, for a host that only
-	 * needs to hear of it by then. Cleaning such a leaf reports nothing.
+	 * Any leaf that may be written counts as dirty when it is zapped, as in Linux 6.12's KVM.
+	 * Clearing such a leaf's D bit reports nothing.
 	 */
 	bool writable_is_dirty;
 	bool has_execute_only;
-	/* A leaf and a table replace each other only through an invalid entry and a flush. */
+	/* A leaf and a table replace each other only through an invalid PTE and a TLB flush. */
 	bool break_before_make;
-	/* A CPU that has cached a leaf goes on faulting after the leaf gains a permission. */
+	/* A stale TLB entry keeps faulting after its leaf has gained a permission. */
 	bool flush_on_relax;
-	/* Likewise after an invalid entry, at any level, becomes valid. */
+	/* Likewise after an invalid PTE, at any level, becomes valid. */
 	bool tlb_caches_invalid;
 	/* The accessed bit, if hardware faults instead of setting it. */
 	uint64_t accessed_by_fault;
@@ -99,9 +98,9 @@ struct slat_format {
 	 * too. This software bit then keeps the leaf dirty.
 	 */
 	uint64_t sw_dirty;
-	/* Until the flush, hardware may set these in an entry that has stopped being a leaf. */
+	/* POWER: until the TLB flush, hardware may set these A/D bits in a zapped or frozen PTE. */
 	uint64_t late_bits;
-	/* For a table entry of each level: how it gives the size of the table below. */
+	/* POWER: the bits of a non-leaf PTE at each level that give the size of the table below. */
 	uint64_t size_bits[SLAT_MAX_LEVELS];
 
 	/* Registers. The kind is 0 in a format that slat_format_make() did not make. */
@@ -113,7 +112,7 @@ struct slat_format {
 
 /* The sizes that follow from a format's shifts. */
 
-/* The geometry that most hardware has: 4 KiB pages, and 512 entries in each of 4 or 5 levels. */
+/* The geometry that most hardware has: 4 KiB pages, and 512 PTEs in each of 4 or 5 levels. */
 #define SLAT_PLAIN_BITS 9U
 #define SLAT_PLAIN_SHIFT(level) (12U + SLAT_PLAIN_BITS * (level))
 #define SLAT_PLAIN_GEOMETRY(count)                                                                 \

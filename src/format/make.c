@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The public calls that each architecture answers in its own way. */
+/* Making a built-in format, and the values of its root registers. */
 #include "config.h"
 #include "format/entry.h"
 #include "format/format.h"

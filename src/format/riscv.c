@@ -11,7 +11,7 @@
 #define RISCV_ACCESSED SLAT_BIT(6)
 #define RISCV_DIRTY SLAT_BIT(7)
 #define RISCV_TYPE(type) ((uint64_t)(type) << 61)
-/* The only two that hardware ignores in a valid entry. */
+/* The only two that hardware ignores in a valid PTE. */
 #define RISCV_MAY_WRITE SLAT_BIT(8)
 #define RISCV_MAY_EXECUTE SLAT_BIT(9)
 #define RISCV_FROZEN SLAT_BIT(9)

@@ -5,7 +5,7 @@
 #define X86_HUGE SLAT_BIT(7)
 
 /*
- * No hardware bit is set in a frozen entry, and no address bit: a CPU with L1TF would load through
+ * No hardware bit is set in a frozen PTE, and no address bit: a CPU with L1TF would load through
  * one, present or not.
  */
 #define X86_FROZEN SLAT_BIT(55)
@@ -16,7 +16,7 @@
 #define EPT_TYPE(type) ((uint64_t)(type) << 3)
 #define EPT_ACCESSED SLAT_BIT(8)
 #define EPT_DIRTY SLAT_BIT(9)
-/* Hardware ignores these. Bits 54 and 56 keep read and execute while a leaf is hidden. */
+/* Hardware ignores these. Access tracking saves read and execute in bits 54 and 56. */
 #define EPT_SOFT_PRESENT SLAT_BIT(11)
 #define EPT_MAY_WRITE SLAT_BIT(52)
 #define EPT_MAY_EXECUTE SLAT_BIT(53)

@@ -12,9 +12,9 @@ struct merge_run {
 };
 
 /*
- * A leaf that is still there has survived every invalidation, so it tells the host page truly and
- * the holes can be filled from it. A table that cannot be merged is zapped instead, and the next
- * fault maps the block whole.
+ * A present leaf has survived every invalidation, so it still names the right host page, and the
+ * holes can be filled from it. A table that cannot be merged is zapped instead, and the next fault
+ * maps the huge page.
  */
 static enum slat_merge_verdict verdict_for(struct slat_block_state block)
 {
@@ -47,9 +47,9 @@ static bool has_child_table(const struct slat_format *format, const struct slat_
 }
 
 /*
- * Last-level tables have had their turn before an upper one is judged. But vCPUs have run since,
- * and under the NX rule every fetch makes a new one. Zapping the table above them would read them
- * all without a yield.
+ * Last-level tables are merged before an upper one is judged. But vCPUs have run since, and with
+ * the iTLB multihit mitigation every fetch makes a new one. Keep the table above them: zapping it
+ * would read them all without a yield.
  */
 static enum slat_merge_verdict judge_after_log(void *context, struct slat_gpa start,
 					       unsigned int level)
@@ -80,9 +80,9 @@ enum slat_result slat_merge_after_log(struct slat_worker *worker, struct slat_ra
 }
 
 /*
- * The fetches would have made these tables too, had the block been mapped whole. Recovery brings
- * each back after the tables below it. A table that is already linked can only be listed in
- * exclusive mode, which keeps others from unlinking it meanwhile.
+ * Had the huge page been mapped, the fetches would have put these tables on the NX list too.
+ * Recovery merges each after the tables below it. Listing a table that is already linked needs
+ * exclusive mode, or another thread could unlink and free it meanwhile.
  */
 void slat_leave_to_nx_recovery(struct slat_worker *worker, struct slat_range unfinished,
 			       slat_block_inspector *inspect)
@@ -104,7 +104,7 @@ void slat_leave_to_nx_recovery(struct slat_worker *worker, struct slat_range unf
 	}
 }
 
-/* During an invalidation the host's page size means nothing, and the table has another turn. */
+/* During an invalidation the host's page size is unreliable, so wait for the next turn. */
 static enum slat_merge_verdict judge_for_recovery(void *context, struct slat_gpa start,
 						  unsigned int level)
 {

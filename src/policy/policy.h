@@ -7,7 +7,7 @@
 
 /*
  * NX back-off: which ranges were fetched from soon after their recovery. Only recovery reads and
- * writes this: all that a fault does is note the current pass in its table.
+ * writes this. A fault just notes the number of the current pass in its table.
  */
 
 #define SLAT_BACKOFF_SETS 512U
@@ -41,7 +41,7 @@ enum slat_result slat_recovery_pass(struct slat_worker *worker, unsigned int rat
 
 /* Dirty bitmaps, which other threads write too. Any mode. */
 
-/* Always a write, so that what was written to the pages is seen by whoever clears their bits. */
+/* Always a locked write, so that whoever clears a bit sees what was written to its page. */
 static inline void slat_set_bits(uint64_t *word, uint64_t bits)
 {
 	__atomic_fetch_or(word, bits, __ATOMIC_SEQ_CST);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * NX recovery. It is a merge like any other, so it is as safe beside faults: one that is inside the
- * table adds to a table that is on its way out, and the guest faults again.
+ * Recovering huge pages that the iTLB multihit mitigation (nx_huge_pages) split. Each is an
+ * ordinary merge, and as safe beside faults: one that is still inside adds a leaf to a table that
+ * is being freed, and the guest faults again.
  */
 #include "policy/policy.h"
 #include "tree/arguments.h"
@@ -10,7 +11,7 @@
 
 #define RECOVER_FLAGS (SLAT_RANGE_FLAGS | SLAT_RECOVER_NO_BACKOFF | SLAT_RECOVER_BY_DROPPING)
 
-/* Each strike makes the wait four times as long. */
+/* Each strike makes the wait four times as long: a range sits out 3, 15 and then 63 turns. */
 #define MAX_STRIKES 3U
 /* Well short of where the count of passes wraps. */
 #define MAX_WINDOW 8192U
@@ -105,12 +106,12 @@ static struct slat_table *next_turn(struct slat_tree *tree, unsigned int ratio, 
 }
 
 /*
- * A table with tables below it cannot be merged, and dropping it would be work without a bound. If
- * one of them is marked, that may change in its turn.
+ * A table with child tables cannot be merged, and zapping it would be unbounded work. If a child is
+ * on the NX list, try again after that child's recovery.
  */
-static enum slat_merge_verdict mind_children(const struct slat_tree *tree,
-					     const struct slat_table *table,
-					     enum slat_merge_verdict verdict)
+static enum slat_merge_verdict verdict_with_children(const struct slat_tree *tree,
+						     const struct slat_table *table,
+						     enum slat_merge_verdict verdict)
 {
 	const struct slat_format *format = &tree->format;
 
@@ -121,7 +122,9 @@ static enum slat_merge_verdict mind_children(const struct slat_tree *tree,
 			return SLAT_MERGE_LATER;
 		if (!slat_is_table(format, entry, table->level))
 			continue;
-		/* A child is unlinked before it is unmarked: another pass may just have taken it.
+		/*
+		 * Another pass may just have merged the child: it is unlinked before it leaves the
+		 * NX list. So read the PTE again before giving up on the parent.
 		 */
 		if (slat_nx_state(slat_table_below(tree, entry)) != SLAT_NX_NONE ||
 		    ((slat_read_pte(&table->entries[i]) ^ entry) & ~format->table_accessed))
@@ -143,8 +146,8 @@ static bool is_empty(const struct slat_format *format, const struct slat_table *
 }
 
 /*
- * An empty table is dropped, which costs the guest nothing. Its fault may be about to fill it, and
- * without its mark it would then stay for good.
+ * An empty table is zapped, which costs the guest nothing. Its fault may be about to fill it, and
+ * once off the NX list it would never be recovered.
  */
 static enum slat_merge_verdict verdict_on(struct slat_worker *worker,
 					  const struct slat_table *table, slat_merge_judge *judge,
@@ -158,15 +161,15 @@ static enum slat_merge_verdict verdict_on(struct slat_worker *worker,
 		return verdict;
 	if ((flags & SLAT_RECOVER_BY_DROPPING) || is_empty(&worker->tree->format, table))
 		verdict = SLAT_MERGE_DROP;
-	return mind_children(worker->tree, table, verdict);
+	return verdict_with_children(worker->tree, table, verdict);
 }
 
-/* Whether a fetch has split one of its leaves since @verdict, and so spoilt the merge for now. */
+/* Whether a fetch has split one of its leaves since @verdict, so that it must be tried again. */
 static bool was_split_for_a_fetch(const struct slat_tree *tree, const struct slat_table *table,
 				  enum slat_merge_verdict verdict)
 {
 	return slat_verdict_acts(verdict) &&
-	       mind_children(tree, table, verdict) == SLAT_MERGE_LATER;
+	       verdict_with_children(tree, table, verdict) == SLAT_MERGE_LATER;
 }
 
 static void recover_table(struct slat_worker *worker, struct slat_table *table,
@@ -176,7 +179,10 @@ static void recover_table(struct slat_worker *worker, struct slat_table *table,
 		slat_verdict_acts(verdict) ? SLAT_TABLE_CHANGED : SLAT_TABLE_KEPT;
 	struct slat_pte_ref pte;
 
-	/* Hardware marks the entry as it walks through. Whoever unlinked the table unmarks it. */
+	/*
+	 * The cmpxchg can lose to hardware setting the A bit in the parent PTE, so retry. If
+	 * another thread has unlinked the table, that thread takes it off the NX list.
+	 */
 	while (fate == SLAT_TABLE_CHANGED && slat_find_link(worker->tree, table, &pte))
 		fate = slat_merge_table(worker, &pte, verdict, NULL);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Keeping a cache in tables, since nothing may allocate under the lock. */
+/* Topping up a cache of tables, since nothing may allocate under the lock. */
 #include "seam.h"
 
 void slat_restock(const struct slat_supply *supply)
@@ -22,8 +22,8 @@ static bool try_refill(const struct slat_supply *supply)
 }
 
 /*
- * Only its page tells a fault the node, so a cache that was restocked can still miss. Shrinkers
- * pass the cache by meanwhile, or they could starve the operation.
+ * A fault learns its NUMA node only from its page, so a cache that was topped up can still miss.
+ * Shrinkers skip the cache meanwhile, or they could starve the operation.
  */
 bool slat_retry_with_tables(const struct slat_supply *supply, bool (*attempt)(void *context),
 			    void *context)

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Caches of table pages, filled outside the lock. pool.h says how a shrinker shares them. */
 #include "pool/pool.h"
 
 #include "bits.h"
@@ -40,7 +41,7 @@ void slat_cache_destroy(struct slat_cache *cache)
 	cache->host->free(cache->host->context, cache, sizeof(struct standalone_cache));
 }
 
-/* A shelf's tables, while its user has them off it. */
+/* A shelf's tables, while one thread owns them. */
 struct stack {
 	struct slat_table *top;
 	uint32_t count;
@@ -62,7 +63,10 @@ static struct slat_table *pop(struct stack *stack)
 	return table;
 }
 
-/* Acquires, in partnership with close_shelf(). */
+/*
+ * Takes the whole list. The cache's user and a shrinker can race here: the exchange gives the list
+ * to one of them, and the other finds the shelf empty. Pairs with the release in close_shelf().
+ */
 static struct stack open_shelf(struct slat_shelf *shelf)
 {
 	struct slat_table *top = __atomic_load_n(&shelf->tables, __ATOMIC_RELAXED);
@@ -168,7 +172,7 @@ static struct slat_table *alloc_table(const struct slat_cache *cache, int wanted
 	return table;
 }
 
-/* The shelf is open meanwhile, so a shrinker that the allocator calls cannot undo the work. */
+/* The list is off its shelf meanwhile, so direct reclaim in the allocator cannot shrink it. */
 static bool try_fill_shelf(struct slat_cache *cache, unsigned int index, size_t tables)
 {
 	struct slat_shelf *shelf = &cache->shelves[index];

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A cache has a shelf of tables for each node. Whoever wants a shelf's list takes all of it by one
- * exchange. The cache's user puts back what is left and a shrinker does not, so neither ever waits.
+ * A cache of table pages, like KVM's kvm_mmu_memory_cache, with a free list (a shelf) for each NUMA
+ * node. Whoever wants a list takes all of it with one atomic exchange. The cache's user puts back
+ * what is left and a shrinker does not, so neither ever waits for the other.
  */
 #ifndef SLAT_SRC_POOL_POOL_H
 #define SLAT_SRC_POOL_POOL_H
@@ -16,7 +17,7 @@ struct slat_shelf {
 	struct slat_table *tables;
 	/* Means nothing while there are no tables. */
 	uint32_t count;
-	/* What its tables were asked for. They may lie elsewhere. */
+	/* The node that its tables were requested from. They may lie elsewhere. */
 	int node;
 };
 
@@ -24,20 +25,20 @@ struct slat_cache {
 	const struct slat_host *host;
 	size_t table_bytes;
 
-	/* Bit n is for shelf n: those that were asked since the last fill, and those it filled. */
+	/* Bit n is for shelf n: those used since the last fill, and those that the fill stocked. */
 	uint32_t asked;
 	uint32_t stocked;
-	/* How many nodes have been given a shelf, which they get in turn. */
+	/* How many nodes have been given a shelf. Shelves are reused round-robin. */
 	uint64_t nodes;
-	/* Since the last fill, a shelf has run out; and it was asked in vain for missed_node. */
+	/* Since the last fill: a shelf was emptied; a take found no table for missed_node. */
 	bool ran_out;
 	bool missed;
 	int missed_node;
-	/* An operation is waiting for these tables, so shrinkers pass them by. Only a hint. */
+	/* An operation is waiting for these tables, so shrinkers skip the cache. Only a hint. */
 	bool held;
-	/* Shelf 0 was asked, and not just filled on speculation. */
+	/* A table was requested from shelf 0, so it is not just stocked on speculation. */
 	bool needs_any_node;
-	/* The entries of the table that the last take left on top. Only good for prefetching. */
+	/* The page that the next take is likely to return. Only good for prefetching. */
 	const uint64_t *upcoming;
 
 	/* Shelf 0 is for memory with no node, whatever its own field says. */
@@ -91,7 +92,7 @@ size_t slat_free_tables(const struct slat_host *host, struct slat_table *list, s
  * here are otherwise only taken to add and remove members.
  */
 
-/* Starts as zeros but for the first two, which its caches share. */
+/* The owner sets host and table_bytes, which all its caches share, and zeroes the rest. */
 struct slat_cache_group {
 	const struct slat_host *host;
 	size_t table_bytes;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The shrinker: it frees the spare tables of each VM's caches in turn, and never a live table. */
 #include "pool/pool.h"
 
 #include "config.h"
@@ -60,7 +61,11 @@ static void leave(struct slat_cache_group *group, struct slat_shrinker *shrinker
 	shrinker->group_count--;
 	slat_spin_unlock(&shrinker->lock);
 
-	/* Acquires, in partnership with the end of a visit. */
+	/*
+	 * A scan that picked this group before it was unlisted may still be freeing its tables.
+	 * Wait, so that the caller can destroy the VM. Pairs with the release in
+	 * slat_shrinker_scan().
+	 */
 	while (__atomic_load_n(&group->visitors, __ATOMIC_ACQUIRE))
 		slat_host_relax(group->host);
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Aging needs no lock: it changes an entry only by a compare-and-swap of that very entry, so one
- * that was emptied stays empty and a dirty bit that hardware has just set stays set. In a table
- * that has been unlinked it changes nothing that matters, and it never touches a guest page.
+ * Aging, without the lock. It races with hardware, faults and zaps, and is safe because it changes
+ * a PTE only by a cmpxchg against the value that it read: a PTE that was zapped stays zapped, and a
+ * D bit that hardware has just set stays set. RCU keeps an unlinked table readable, and clearing an
+ * A bit there is harmless. Aging never touches a guest page, which the host may have freed.
  */
 #include "tree/ops.h"
 
@@ -20,7 +21,7 @@ static uint64_t bit_of(const struct slat_format *format, const struct slat_aging
 	return part->first_bit + ((gpa - part->range.start.value) >> format->shift[0]);
 }
 
-/* Without an accessed bit: hides the leaves in @to_age, and returns which of all were young. */
+/* Without an A bit: access-tracks the leaves in @to_age, and returns all that were young. */
 static SLAT_NOINLINE uint64_t mark_group_for_access_track(struct slat_worker *worker,
 							  const struct slat_pte_ref *first,
 							  unsigned int count, uint64_t to_age)
@@ -67,7 +68,7 @@ SLAT_INLINE uint64_t age_group(struct slat_worker *worker, const struct slat_pte
 							     format->accessed);
 }
 
-/* Each group ends with a word of the bitmaps. */
+/* Groups are cut at the word boundaries of the bitmaps. */
 static void age_base_pages(struct slat_worker *worker, const struct slat_aging_part *part,
 			   struct slat_aging *aging, struct slat_pte_ref pte, unsigned int count)
 {
@@ -125,8 +126,9 @@ static bool try_age_huge_leaf(const struct slat_walk *walk, const struct slat_ag
 }
 
 /*
- * Returns true to pass over the table. Its entry ages before its leaves do, so that a walk through
- * it which comes too late for this call marks it again.
+ * Returns true to skip a table whose non-leaf PTE has its A bit clear. That bit is cleared before
+ * the leaves' bits, so a hardware walk that comes too late for this pass sets it again, and the
+ * next pass enters the table.
  */
 static bool is_idle_or_enter(struct slat_walk *walk, const struct slat_aging *aging)
 {
@@ -240,8 +242,8 @@ static SLAT_NOINLINE enum slat_result age_page_elsewhere(struct slat_worker *wor
 }
 
 /*
- * A memory manager mostly asks about one page, so that case runs straight through. It makes no call
- * that returns, and so has no registers to save: a locked instruction waits for every store.
+ * Reclaim mostly asks about one page, so that case is a fast path. It makes only tail calls, and so
+ * spills no registers: a locked instruction waits for every earlier store.
  */
 enum slat_result slat_age(struct slat_worker *worker, struct slat_range range, unsigned int flags,
 			  struct slat_aging *aging)

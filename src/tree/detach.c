@@ -20,6 +20,7 @@ static void add_to_batch(struct slat_worker *worker, uint64_t table_entry, unsig
 {
 	struct slat_table *table = slat_table_below(worker->tree, table_entry);
 
+	/* Invalidate each worker's cached table before this one can be freed. */
 	slat_bump_generation(worker->tree);
 	slat_nx_list_remove(worker->tree, table);
 	table->disposal = (uint8_t)disposal;
@@ -37,10 +38,11 @@ bool slat_try_detach(struct slat_worker *worker, const struct slat_pte_ref *pte)
 	return true;
 }
 
-bool slat_try_drop(struct slat_worker *worker, const struct slat_pte_ref *pte)
+bool slat_try_zap_table(struct slat_worker *worker, const struct slat_pte_ref *pte)
 {
 	if (!slat_try_break_before_make(worker, pte, worker->tree->format.empty))
 		return false;
+	/* The frozen PTE keeps a fault from mapping a huge leaf here while TLBs hold small ones. */
 	add_to_batch(worker, pte->entry, SLAT_FAULTS_MAY_RACE);
 	return true;
 }
@@ -48,7 +50,10 @@ bool slat_try_drop(struct slat_worker *worker, const struct slat_pte_ref *pte)
 bool slat_try_collapse(struct slat_worker *worker, const struct slat_pte_ref *pte, uint64_t leaf,
 		       bool full)
 {
-	/* No shared operation removes a base page, but one may split a huge leaf. */
+	/*
+	 * A full last-level table stays full: only exclusive mode zaps base pages. In an upper
+	 * table, a fault may still split a huge leaf.
+	 */
 	unsigned int disposal = full && pte->level == 1 ? SLAT_TABLE_IS_FULL : SLAT_FAULTS_MAY_RACE;
 
 	if (!slat_try_change_page_size(worker, pte, leaf))
@@ -84,11 +89,17 @@ static struct slat_group group_at(const struct slat_format *format, const struct
 }
 
 /*
- * Freezing the entries of an upper table keeps a fault that is still inside from linking a child
- * that nobody would see. That is one atomic operation for each 512 pages or more.
+ * Reads a PTE of a detached table for the last time. Two races remain:
+ *
+ * A fault that entered an upper table before it was unlinked could link a child table that nobody
+ * would free. Freezing each PTE makes that fault's cmpxchg fail; if the fault won, the exchange
+ * returns its child. This costs one atomic operation for each huge page, not each base page.
+ *
+ * Before the TLB flush, a CPU can set the D bit of a clean, writable leaf after it was read.
+ * Zapping the leaf atomically either returns that bit, or makes the CPU fault instead.
  */
-static uint64_t final_value(const struct slat_tree *tree, const struct slat_table *table,
-			    uint64_t *ptep)
+static uint64_t read_final_pte(const struct slat_tree *tree, const struct slat_table *table,
+			       uint64_t *ptep)
 {
 	const struct slat_format *format = &tree->format;
 	uint64_t entry;
@@ -103,16 +114,16 @@ static uint64_t final_value(const struct slat_tree *tree, const struct slat_tabl
 	return entry;
 }
 
-/* For a group that can have child tables, is watched, or must be zapped. */
-static SLAT_NOINLINE void dispose_entry_by_entry(struct slat_worker *worker,
-						 struct slat_table *table, unsigned int first)
+/* The slow path, for a group that can have child tables, is traced, or must be zapped. */
+static SLAT_NOINLINE void dispose_pte_by_pte(struct slat_worker *worker, struct slat_table *table,
+					     unsigned int first)
 {
 	const struct slat_format *format = &worker->tree->format;
 	struct slat_group group = group_at(format, table, first);
 	uint64_t removed[SLAT_GROUP];
 
 	for (unsigned int i = 0; i < group.count; i++) {
-		uint64_t entry = final_value(worker->tree, table, &table->entries[first + i]);
+		uint64_t entry = read_final_pte(worker->tree, table, &table->entries[first + i]);
 
 		if (slat_is_present(format, entry))
 			slat_trace_pte(worker, group.gpa + i * slat_span(format, group.level),
@@ -158,11 +169,15 @@ static void dispose_of_entries(struct slat_worker *worker, struct slat_table *ta
 	}
 	for (unsigned int first = 0; first < count; first += SLAT_GROUP)
 		if (!in_bulk || !try_dispose_in_bulk(worker, table, first, upcoming))
-			dispose_entry_by_entry(worker, table, first);
+			dispose_pte_by_pte(worker, table, first);
 }
 
-/* Another thread may have cleaned the huge leaf while CPUs could still write through the table. */
-static bool has_dirty_stand_in(const struct slat_tree *tree, const struct slat_table *table)
+/*
+ * A merge skips the report of the small leaves because the huge leaf is born dirty. But another
+ * thread may have cleaned that leaf while CPUs could still write through the old table, so check
+ * again after the TLB flush.
+ */
+static bool is_under_dirty_huge_leaf(const struct slat_tree *tree, const struct slat_table *table)
 {
 	struct slat_pte_ref pte = slat_find_pte(tree, table->gpa, table->level + 1U);
 
@@ -183,7 +198,8 @@ static struct slat_batch read_detached(struct slat_worker *worker, unsigned int 
 		if (tree->observer)
 			tree->observer->unlinked(worker->caller, table);
 		table->disposal |= (uint8_t)disposal;
-		if ((table->disposal & SLAT_SKIP_AD_REPORT) && !has_dirty_stand_in(tree, table))
+		if ((table->disposal & SLAT_SKIP_AD_REPORT) &&
+		    !is_under_dirty_huge_leaf(tree, table))
 			table->disposal &= (uint8_t)~SLAT_SKIP_AD_REPORT;
 		dispose_of_entries(worker, table, table->next ? table->next->entries : upcoming);
 	}

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Removing a whole table with one atomic operation. It joins the worker's batch, and is freed after
- * a flush and a grace period. Until that flush a CPU can still reach it through its walk cache, and
- * set dirty bits in it. There are two ways to lose none of them:
+ * Removing a whole table with one atomic operation on its parent PTE. It joins the worker's batch,
+ * and is freed after a TLB flush and an RCU grace period. Until that flush a CPU can still reach it
+ * through its paging-structure cache, and set D bits in it. There are two ways to lose none:
  *
- *  - Dispose: flush, and then read the batch. The lock cannot be dropped in between, so this takes
- *    a flush for each batch.
- *  - Drain: read the table at once, and zap those leaves that could still become dirty. Nothing is
- *    left to read afterwards, so any number of tables share one flush.
+ * Dispose: flush, and then read the batch. The lock cannot be dropped in between, so each batch
+ * takes a flush.
+ *
+ * Drain: read the table at once, and zap the leaves that could still become dirty. Nothing is left
+ * to read afterwards, so any number of tables share one flush.
  */
 #ifndef SLAT_SRC_TREE_DETACH_H
 #define SLAT_SRC_TREE_DETACH_H
@@ -17,11 +18,11 @@
 /* One flush serves this many tables, and reading them is the longest that a yield is put off. */
 #define SLAT_BATCH_TABLES 32U
 
-/* Exclusive, or shared in a retired tree. Empties the table entry at @pte. */
+/* Exclusive, or shared in a retired tree. Zaps the non-leaf @pte, and gathers the TLB flush. */
 bool slat_try_detach(struct slat_worker *worker, const struct slat_pte_ref *pte);
 
-/* Shared. Likewise, but no fault maps anything in the table's place until it is flushed. */
-bool slat_try_drop(struct slat_worker *worker, const struct slat_pte_ref *pte);
+/* Shared. Zaps the non-leaf @pte, which stays frozen until its TLB flush is done. */
+bool slat_try_zap_table(struct slat_worker *worker, const struct slat_pte_ref *pte);
 
 /* Shared. Puts the huge @leaf in the table's place. @full if the table holds only leaves. */
 bool slat_try_collapse(struct slat_worker *worker, const struct slat_pte_ref *pte, uint64_t leaf,
@@ -39,8 +40,8 @@ static inline bool slat_batch_is_full(const struct slat_worker *worker)
 void slat_dispose_detached(struct slat_worker *worker, const uint64_t *upcoming);
 
 /*
- * Whether a removed leaf can be dealt with before its flush. Not if hardware may still mark its
- * emptied entry, or if its cache lines must be cleaned once the guest can no longer reach them.
+ * Whether a zapped leaf can be reported before its TLB flush. Not if hardware may still set A/D
+ * bits in the zapped PTE, or if the page's cache lines must be cleaned once the guest has lost it.
  */
 static inline bool slat_can_drain(const struct slat_tree *tree)
 {

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Faults run in parallel. Each step is one compare-and-swap, and a fault never touches an entry
- * again after it has installed it, so it does not matter who changes that entry next.
+ * Page faults. They run in parallel, in shared mode. Each step is one cmpxchg against the PTE that
+ * the walk read, and the loser of a race starts again. A fault never writes a PTE again after it
+ * has installed it, so it does not matter who changes that PTE next.
+ *
+ * A merge may unlink the table that a fault is in. RCU keeps the table allocated, the new leaf goes
+ * with it, and at worst the guest faults again. detach.c accounts for such leaves.
  */
 #include "seam.h"
 #include "tree/arguments.h"
@@ -9,10 +13,10 @@
 #include "tree/link.h"
 #include "tree/report.h"
 
-/* SLAT_OK if the fault has work to do, given the entry at @pte. */
-static enum slat_result judge_entry(const struct slat_format *format,
-				    const struct slat_pte_request *request,
-				    const struct slat_pte_ref *pte)
+/* SLAT_OK if the fault has work to do at @pte. It retries rather than wait for a frozen PTE. */
+static enum slat_result check_faulting_pte(const struct slat_format *format,
+					   const struct slat_pte_request *request,
+					   const struct slat_pte_ref *pte)
 {
 	if (slat_is_frozen(format, pte->entry))
 		return SLAT_RETRY;
@@ -24,9 +28,9 @@ static enum slat_result judge_entry(const struct slat_format *format,
 	return slat_allows(format, pte->entry, request->access) ? SLAT_SPURIOUS : SLAT_OK;
 }
 
-static unsigned int how_to_link(const struct slat_pte_request *request, unsigned int level)
+static unsigned int link_flags(const struct slat_pte_request *request, unsigned int level)
 {
-	return (level <= request->nx_level ? SLAT_LINK_FOR_FETCH : 0) |
+	return (level <= request->nx_level ? SLAT_LINK_NX_SPLIT : 0) |
 	       (request->flags & SLAT_FAULT_BY_DIRTY_BITS ? SLAT_LINK_BY_DIRTY_BITS : 0);
 }
 
@@ -49,25 +53,25 @@ static enum slat_result walk_alloc_to_level(struct slat_worker *worker,
 		enum slat_result result;
 
 		*pte = slat_find_pte(tree, request->gpa, level);
-		result = judge_entry(format, request, pte);
+		result = check_faulting_pte(format, request, pte);
 		if (result != SLAT_OK)
 			return result;
 
 		if (pte->level > level) {
 			result = slat_try_link(worker, pte, request->hpa,
-					       how_to_link(request, pte->level));
+					       link_flags(request, pte->level));
 			if (!slat_is_ok_or_retry(result))
 				return result;
 		} else if (!slat_is_table(format, pte->entry, level)) {
 			return SLAT_OK;
 		} else if (slat_nx_state(slat_table_below(tree, pte->entry)) != SLAT_NX_NONE) {
-			/* A table that was made for a fetch keeps its block small. */
+			/* The iTLB multihit mitigation split this huge page: map below it. */
 			level--;
 		} else {
-			/* The table gives way, unless it has served this fault meanwhile. */
+			/* A huge leaf replaces the table, unless the fault is spurious. */
 			struct slat_pte_ref below = slat_find_pte(tree, request->gpa, 0);
 
-			result = judge_entry(format, request, &below);
+			result = check_faulting_pte(format, request, &below);
 			if (result != SLAT_OK)
 				*pte = below;
 			return result;
@@ -96,7 +100,7 @@ static bool try_install(struct slat_worker *worker, const struct slat_pte_ref *p
 		return true;
 	}
 
-	/* Only a host that makes its own leaves takes something away. */
+	/* Permissions were removed, so flush. Only a host that makes its own PTEs gets here. */
 	if (slat_test_flags(format, pte->entry, rights) & ~slat_test_flags(format, entry, rights)) {
 		slat_report_if_cleaned(worker, pte, entry);
 		slat_gather_pte_flush(worker, pte->gpa, pte->level, pte->entry);
@@ -109,11 +113,11 @@ static bool try_install(struct slat_worker *worker, const struct slat_pte_ref *p
  * A fault that had to map a small page inside a huge host page maps the rest of it too, as a split
  * of the huge leaf would have. That takes about as long as one exit, and saves up to 511.
  *
- * Only empty entries are filled, each by a compare-and-swap, so this is as safe beside other
- * threads as so many faults would be.
+ * Only empty PTEs are filled, each by a cmpxchg, so this is as safe beside other threads as so many
+ * faults would be.
  */
 
-/* @first is what entry 0 of the table that holds @pte should be. */
+/* @first is what PTE 0 of the table that holds @pte should be. */
 static void fill_table(struct slat_worker *worker, struct slat_pte_ref pte, uint64_t first)
 {
 	const struct slat_format *format = &worker->tree->format;
@@ -164,8 +168,8 @@ static void fill_around(struct slat_worker *worker, const struct slat_pte_ref *l
 }
 
 /*
- * A fault has replaced the entry at @pte, which its CPU may have cached. An old leaf counts too:
- * aging need not flush, so the CPU may hold it as it was before.
+ * Makes the fault's change to @pte visible to this CPU, whose TLB may hold the old value on arm64
+ * and RISC-V. That includes an aged leaf: aging need not flush, so the TLB may hold it still young.
  */
 static void end_fault(struct slat_worker *worker, const struct slat_pte_ref *pte,
 		      bool linked_tables)
@@ -182,11 +186,11 @@ static void end_fault(struct slat_worker *worker, const struct slat_pte_ref *pte
 }
 
 /*
- * The CPU would fault for good if it waits for a bit to be set, or holds an older entry. After a
- * lost race it faults once more.
+ * The leaf already allows the access. The CPU would still fault forever if it wants software to set
+ * an A/D bit, or holds a stale TLB entry. If the cmpxchg loses a race, it just faults once more.
  */
-static enum slat_result end_allowed_fault(struct slat_worker *worker,
-					  const struct slat_pte_ref *pte, unsigned int access)
+static enum slat_result end_spurious_fault(struct slat_worker *worker,
+					   const struct slat_pte_ref *pte, unsigned int access)
 {
 	const struct slat_format *format = &worker->tree->format;
 	const uint64_t needed = format->accessed | (access & SLAT_WRITE ? format->dirty : 0);
@@ -211,8 +215,8 @@ enum slat_result slat_fault_with_pte(struct slat_worker *worker, struct slat_pte
 	result = walk_alloc_to_level(worker, request, old);
 	request->linked_tables |= worker->counts.tables != tables_before;
 	if (result == SLAT_SPURIOUS) {
-		result = end_allowed_fault(worker, old, request->access);
-		/* The split alone can serve a fetch, or a write that a dirty bit logs. */
+		result = end_spurious_fault(worker, old, request->access);
+		/* A split alone can fix a fetch, or a write that a D bit will log. */
 		return request->linked_tables ? SLAT_OK : result;
 	}
 	if (result != SLAT_OK)
@@ -296,7 +300,9 @@ static uint64_t make_leaf(struct slat_pte_request *request, const struct slat_pt
 		base_leaf_for(tree, whole->fault) |
 		slat_address_bits(format, slat_round_down(format, request->hpa, old->level));
 
-	/* The old leaf may stem from a later host look-up than this fault's, so it loses nothing.
+	/*
+	 * A racing fault may have installed the old leaf from a newer host look-up than this one's.
+	 * Keep its permissions and D bit, so that nothing is lost and no TLB flush is needed.
 	 */
 	if (slat_is_leaf(format, old->entry, old->level))
 		leaf = slat_set_flags(
@@ -353,7 +359,7 @@ SLAT_INLINE bool is_plain_and_valid(const struct slat_tree *tree, const struct s
 	       fault->access && slat_check_leaf(tree, fault->permissions, fault->type) == SLAT_OK;
 }
 
-/* A guest of base pages takes 512 times the faults, so that case runs straight through. */
+/* A guest in base pages takes 512 times as many faults, so that case is a fast path. */
 enum slat_result slat_fault(struct slat_worker *worker, const struct slat_fault *fault)
 {
 	const struct slat_tree *tree = worker->tree;
@@ -377,9 +383,10 @@ enum slat_result slat_fault(struct slat_worker *worker, const struct slat_fault 
 }
 
 /*
- * The lockless fault. It only turns on what the leaf itself says was granted, by a
- * compare-and-swap of that very leaf, so it cannot bring back a page that was unmapped. In a table
- * that has been unlinked it changes nothing that hardware can use after the flush.
+ * The lockless fault, like KVM's fast_page_fault(). It only restores what the leaf's software bits
+ * grant, by a cmpxchg against that very leaf, so it fails if a zap came first and cannot bring a
+ * page back. In an unlinked table, it changes nothing that hardware can use after the TLB flush. It
+ * can undo a racing write-protection, so the caller logs the page afterwards.
  */
 enum slat_result slat_fast_fault(struct slat_worker *worker, struct slat_gpa gpa,
 				 unsigned int access, unsigned int max_write_level)
@@ -399,7 +406,7 @@ enum slat_result slat_fast_fault(struct slat_worker *worker, struct slat_gpa gpa
 		if (!slat_is_present(format, pte.entry))
 			return slat_is_frozen(format, pte.entry) ? SLAT_RETRY : SLAT_NOT_MAPPED;
 		if (slat_allows(format, pte.entry, access))
-			return end_allowed_fault(worker, &pte, access);
+			return end_spurious_fault(worker, &pte, access);
 
 		leaf = slat_mkyoung(format, pte.entry);
 		if ((access & SLAT_WRITE) && slat_may_write(format, leaf) &&

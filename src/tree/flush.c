@@ -25,7 +25,7 @@ void slat_flush(struct slat_worker *worker)
 
 	worker->flush.end = 0;
 	if (!needed) {
-		/* If there are any, the tree was retired since, and that flushed it. */
+		/* If tables are waiting, the tree was retired since, and that flushed them. */
 		slat_free_drained(worker);
 		return;
 	}
@@ -52,8 +52,8 @@ void slat_flush_locally(struct slat_worker *worker, uint64_t gpa, bool tables)
 }
 
 /*
- * The leaves that faults added after the table was counted. They need no report: the table had
- * been flushed by then, so hardware never saw them.
+ * The leaves that racing faults added to a table after it was unlinked and counted. They need no
+ * report: the TLB flush was over by then, so hardware never saw them.
  */
 static int64_t count_late_leaves(const struct slat_format *format, const struct slat_table *table)
 {

@@ -1,19 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Gathering what has gone stale into one flush, and letting CPUs see new access.
+ * Gathering stale translations into one TLB flush, and making new permissions visible.
  *
  * What slat_map() and slat_set_permissions() grant must hold on every CPU once they have flushed,
- * because their caller may handle no faults at all. A fault, and the entries that it fills in, need
- * reach only its own CPU. A split or a merge that lifts write-protection or the NX rule need reach
- * none. In both cases the embedder handles faults there already, and a CPU that remembers the
- * denial takes one more, which flushes it locally.
+ * because their caller may handle no faults at all. A fault need only flush its own CPU, and a
+ * split or merge that lifts write-protection or NX need flush none. There the embedder handles
+ * faults anyway: a CPU with a stale TLB entry takes a spurious one, which flushes it locally.
  */
 #ifndef SLAT_SRC_TREE_FLUSH_H
 #define SLAT_SRC_TREE_FLUSH_H
 
 #include "tree/state.h"
 
-/* The leaf_level of a pending flush that only makes CPUs forget that entries were invalid. */
+/* The leaf_level of a pending flush that only makes CPUs forget that PTEs were invalid. */
 #define SLAT_NO_STALE_LEAF (SLAT_ANY_LEVEL - 1)
 
 static inline bool slat_flush_is_pending(const struct slat_worker *worker)
@@ -38,9 +37,9 @@ static inline void slat_gather_flush(struct slat_worker *worker, uint64_t start,
 }
 
 /*
- * [@start, @end) has been granted access. A RISC-V hart may remember an invalid entry or a huge
- * leaf at any level above it, even where another call linked the table long ago, and a fence by
- * address orders only leaves. So this counts as a change of tables.
+ * [@start, @end) has been granted access. A RISC-V hart may remember an invalid PTE or a huge leaf
+ * at any level above it, even where another call linked the table long ago, and a fence by address
+ * orders only leaves. So this counts as a change of tables.
  */
 static inline void slat_gather_grant_flush(struct slat_worker *worker, uint64_t start, uint64_t end)
 {
@@ -57,13 +56,13 @@ static inline void slat_flush_if_stale(struct slat_worker *worker)
 		slat_flush(worker);
 }
 
-/* Nothing of a retired tree is cached, and nothing will be. */
+/* A retired tree needs no TLB flush: it has been flushed, and no CPU will load it again. */
 static inline bool slat_needs_flush(const struct slat_worker *worker)
 {
 	return slat_flush_is_pending(worker) && !slat_is_retired(worker->tree);
 }
 
-/* All that was cached through @entry, which stood at @level and covered @gpa, is stale. */
+/* Gathers a flush of all that the old PTE @entry, at @level and covering @gpa, translated. */
 void slat_gather_pte_flush(struct slat_worker *worker, uint64_t gpa, unsigned int level,
 			   uint64_t entry);
 

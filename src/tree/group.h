@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Testing and turning off a flag in up to SLAT_GROUP neighbouring base pages. */
+/* Testing and clearing a flag in up to SLAT_GROUP neighbouring last-level PTEs. */
 #ifndef SLAT_SRC_TREE_GROUP_H
 #define SLAT_SRC_TREE_GROUP_H
 
@@ -7,8 +7,8 @@
 #include "tree/report.h"
 
 /*
- * Bit i is set if entry i has @flag on. No branch, as a guest is not predictable; and no test for
- * presence, which would triple the instructions. That is left to whoever uses the few bits.
+ * Bit i is set if PTE i has @flag. It has no branch, as a guest is not predictable. The caller must
+ * check that those PTEs are present: doing so here would triple the instructions.
  */
 SLAT_INLINE uint64_t slat_scan_group(const struct slat_format *format, const uint64_t *ptes,
 				     unsigned int count, uint64_t flag)
@@ -34,8 +34,8 @@ SLAT_INLINE uint64_t slat_scan_group(const struct slat_format *format, const uin
 }
 
 /*
- * No load overtakes a locked instruction, so each miss would be waited out in full. Ranges and
- * successive masks both go upwards: fetch the entries that lie four groups ahead.
+ * Loads cannot pass a locked instruction, so each cache miss would stall in full. Ranges and
+ * successive masks both go upwards, so prefetch the PTEs four groups ahead.
  */
 SLAT_INLINE void slat_prefetch_ahead(const struct slat_tree *tree, const uint64_t *ptes,
 				     uint64_t gpa)
@@ -60,8 +60,8 @@ SLAT_INLINE void slat_prefetch_ahead(const struct slat_tree *tree, const uint64_
 }
 
 /*
- * For the leaf in entry i from @ptes on, for each bit i of @mask. These are all in one last-level
- * table. Returns those that had a flag of @watched on, which is part of @flags.
+ * Clears @flags in the leaf at @ptes[i], for each bit i of @mask, all in one last-level table.
+ * Returns the leaves that had a flag of @watched, which is part of @flags.
  */
 SLAT_INLINE uint64_t slat_clear_flags_in_group(struct slat_worker *worker, uint64_t *ptes,
 					       uint64_t gpa, uint64_t mask, uint64_t flags,
@@ -87,6 +87,7 @@ SLAT_INLINE uint64_t slat_clear_flags_in_group(struct slat_worker *worker, uint6
 		while ((entry & present) && (entry & flags) != off) {
 			uint64_t leaf = (entry & ~flags) | off;
 
+			/* Hardware or another thread won. The loop tests the new value. */
 			if (slat_unlikely(!slat_try_cmpxchg_pte(&ptes[i], &entry, leaf)))
 				continue;
 			if ((entry ^ leaf) & watched)
@@ -100,7 +101,7 @@ SLAT_INLINE uint64_t slat_clear_flags_in_group(struct slat_worker *worker, uint6
 	return had_it;
 }
 
-/* Shared. Under the lock a base page keeps its address, so the report can read the live entries. */
+/* Shared. Under the lock a base page keeps its address, so the report can read the live PTEs. */
 static inline void slat_report_cleaned(struct slat_worker *worker, const uint64_t *ptes,
 				       uint64_t gpa, uint64_t cleaned)
 {

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Logging without faults: the dirty bits that hardware has set are the log.
+ * Dirty logging without faults: harvesting the D bits that hardware has set.
  *
- * A bit is taken by a compare-and-swap, and reported before the lock can be dropped. A CPU that has
- * the leaf cached as dirty goes on writing without setting it again, but only until the flush, and
- * that page has been reported. A clean leaf cannot be cached as dirty, once whoever cleaned it has
- * flushed. Whoever unmaps a leaf reports it, and a split hands its bit down.
+ * A D bit is cleared by a cmpxchg, and reported before the lock can be dropped. A CPU whose TLB
+ * entry is still dirty goes on writing without setting the bit again. That is safe: the page has
+ * just been reported, and the caller copies it only after the TLB flush. A racing zap or merge
+ * reports the leaves that it removes, and a split copies the D bit to the children.
  */
 #include "tree/ops.h"
 
@@ -14,7 +14,7 @@
 #include "tree/group.h"
 #include "tree/walk.h"
 
-/* One operation an entry. It may err towards true. */
+/* A quick filter, at one instruction a PTE. False positives are harmless. */
 SLAT_INLINE bool may_hold_dirty_leaf(const struct slat_format *format, const uint64_t *ptes,
 				     unsigned int count)
 {
@@ -29,8 +29,8 @@ SLAT_INLINE bool may_hold_dirty_leaf(const struct slat_format *format, const uin
 }
 
 /* Returns the leaves among @candidates that were dirty. */
-static SLAT_NOINLINE uint64_t take_bits(struct slat_worker *worker, uint64_t *ptes, uint64_t gpa,
-					uint64_t candidates)
+static SLAT_NOINLINE uint64_t clear_and_report_dirty(struct slat_worker *worker, uint64_t *ptes,
+						     uint64_t gpa, uint64_t candidates)
 {
 	const struct slat_format *format = &worker->tree->format;
 	uint64_t taken = slat_clear_flags_in_group(worker, ptes, gpa, candidates, format->dirty,
@@ -44,7 +44,7 @@ static SLAT_NOINLINE uint64_t take_bits(struct slat_worker *worker, uint64_t *pt
 	return taken;
 }
 
-/* @taken is what the group before yielded: after a full one, looking first would not pay. */
+/* @taken is the previous group's result. If all of it was dirty, testing first would not pay. */
 static uint64_t harvest_base_pages(const struct slat_walk *walk, uint64_t taken)
 {
 	const struct slat_tree *tree = walk->worker->tree;
@@ -57,15 +57,17 @@ static uint64_t harvest_base_pages(const struct slat_walk *walk, uint64_t taken)
 
 		slat_prefetch_ahead(tree, ptes, gpa);
 		if (!~taken)
-			taken = take_bits(walk->worker, ptes, gpa, slat_low_bits(count));
+			taken = clear_and_report_dirty(walk->worker, ptes, gpa,
+						       slat_low_bits(count));
 		else if (may_hold_dirty_leaf(format, ptes, count))
-			taken = take_bits(walk->worker, ptes, gpa,
-					  slat_scan_group(format, ptes, count, format->dirty));
+			taken = clear_and_report_dirty(
+				walk->worker, ptes, gpa,
+				slat_scan_group(format, ptes, count, format->dirty));
 	}
 	return taken;
 }
 
-/* Returns false if the entry changed first. */
+/* Returns false if the PTE changed first. */
 static bool try_harvest_huge_leaf(struct slat_worker *worker, const struct slat_pte_ref *pte)
 {
 	const struct slat_format *format = &worker->tree->format;
@@ -80,7 +82,7 @@ static bool try_harvest_huge_leaf(struct slat_worker *worker, const struct slat_
 	return true;
 }
 
-/* Returns the bytes that it did. */
+/* Returns how many bytes of the range it covered. */
 static uint64_t harvest(struct slat_worker *worker, struct slat_range range, unsigned int flags,
 			bool stops_at_yield)
 {

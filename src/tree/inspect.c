@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Checking and printing a whole tree. Both visit each table's entry before its contents. */
+/* Checking and printing a whole tree. Both visit a non-leaf PTE before the table below it. */
 #include "tree/ops.h"
 #include "tree/flush.h"
 #include "tree/nx_list.h"
 
-/* Returns false to end the visit, before it follows a table entry that it has been shown. */
+/* Returns false to end the visit, before it follows a non-leaf PTE that it has been shown. */
 typedef bool slat_visitor(void *context, const struct slat_pte_ref *pte);
 
 struct visit {
@@ -34,7 +34,7 @@ static bool visit_table(const struct visit *visit, uint64_t *entries, uint64_t g
 	return true;
 }
 
-/* Passes over empty entries. False if @visitor ended it. */
+/* Passes over empty PTEs. False if @visitor ended it. */
 static bool visit_tree(const struct slat_tree *tree, slat_visitor *visitor, void *context)
 {
 	const struct visit visit = { tree, visitor, context };

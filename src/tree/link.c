@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: MIT */
+/* Linking new tables, for faults and mappings, and splitting huge pages with them. */
 #include "tree/link.h"
 
 #include "seam.h"
+#include "tree/arguments.h"
+#include "tree/walk.h"
 
 void slat_table_init(struct slat_tree *tree, struct slat_table *table, uint64_t gpa,
 		     unsigned int level)
@@ -33,7 +36,7 @@ static void fill(const struct slat_tree *tree, struct slat_table *table, uint64_
 void slat_table_clear(const struct slat_tree *tree, struct slat_table *table)
 {
 	fill(tree, table, tree->format.empty, 0, table->entries);
-	/* No walker may read what the page held before. A root is published by no store of ours. */
+	/* No walker may see the page's old contents, and no cmpxchg of ours publishes a root. */
 	slat_walker_barrier();
 }
 
@@ -43,7 +46,10 @@ static void swap_entries(const struct slat_format *format, struct slat_table *ta
 		table->entries[i] = slat_reverse_bytes(table->entries[i]);
 }
 
-/* Children inherit everything, age included. Only execute returns, at the smallest size. */
+/*
+ * The children inherit the huge leaf's permissions and A/D bits, so a split in place needs no TLB
+ * flush. Base pages regain the execute permission that the iTLB multihit mitigation withheld.
+ */
 static void fill_with_children(const struct slat_worker *worker, struct slat_table *table,
 			       uint64_t huge_leaf, unsigned int how)
 {
@@ -61,9 +67,9 @@ static void fill_with_children(const struct slat_worker *worker, struct slat_tab
 }
 
 /*
- * Walkers see the table's contents before its link. arm64 and POWER have had a barrier, in
- * slat_table_clear() or in the flush of a split's break. On x86 and RISC-V, the release in the
- * compare-and-swap orders them.
+ * Hardware walkers must see the table's contents before the PTE that links it. arm64 and POWER have
+ * had a barrier, in slat_table_clear() or in the flush of break-before-make. On x86 and RISC-V, the
+ * cmpxchg orders the stores.
  */
 static bool try_publish(struct slat_worker *worker, const struct slat_pte_ref *pte,
 			struct slat_table *table)
@@ -75,7 +81,10 @@ static bool try_publish(struct slat_worker *worker, const struct slat_pte_ref *p
 
 	if (tree->observer)
 		tree->observer->before_link(worker->caller, table, pte->ptep);
-	/* This fails if the leaf has become dirty since the children were built from it. */
+	/*
+	 * If hardware has set the D bit, or another thread has write-protected the leaf, since the
+	 * children were built from it, the cmpxchg fails and the caller builds them again.
+	 */
 	if (slat_is_present(format, pte->entry))
 		linked = slat_try_change_page_size(worker, pte, entry);
 	else
@@ -113,7 +122,7 @@ enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_pte
 
 	slat_table_init(tree, table, slat_round_down(format, pte->gpa, pte->level), level);
 	table->remote = node != SLAT_NO_NODE && table->node != node;
-	if (how & SLAT_LINK_FOR_FETCH)
+	if (how & SLAT_LINK_NX_SPLIT)
 		table->mark = SLAT_NX_PENDING;
 	if (splits)
 		fill_with_children(worker, table, pte->entry, how);
@@ -125,7 +134,7 @@ enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_pte
 		return SLAT_RETRY;
 	}
 
-	if (how & SLAT_LINK_FOR_FETCH)
+	if (how & SLAT_LINK_NX_SPLIT)
 		slat_nx_list_add(tree, table);
 	slat_count(&worker->counts.tables, 1);
 	slat_count(&worker->counts.remote_tables, table->remote);
@@ -134,4 +143,45 @@ enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_pte
 		slat_count_leaves(worker, level, slat_entries_in(format, level));
 	}
 	return SLAT_OK;
+}
+
+/* Eager splitting */
+
+enum slat_result slat_split(struct slat_worker *worker, struct slat_range *range,
+			    unsigned int level, unsigned int flags)
+{
+	const struct slat_tree *tree = worker->tree;
+	enum slat_result result = slat_check_range(tree, *range, flags, SLAT_SPLIT_BY_DIRTY_BITS);
+	const unsigned int how = flags & SLAT_SPLIT_BY_DIRTY_BITS ? SLAT_LINK_BY_DIRTY_BITS : 0;
+	struct slat_walk walk;
+
+	slat_assert_mode(worker, SLAT_SHARED);
+	if (result == SLAT_OK)
+		result = slat_check_level(tree, level);
+	if (result != SLAT_OK)
+		return result;
+	if (how && !tree->format.hardware_sets_dirty)
+		return SLAT_NO_DIRTY_BIT;
+
+	slat_walk_begin(&walk, worker, *range,
+			(unsigned int)slat_min(level + 1, slat_top_level(tree)), flags);
+	while (slat_is_ok_or_retry(result) && slat_walk_next(&walk)) {
+		const struct slat_pte_ref *pte = &walk.pte;
+
+		if (pte->level <= level || !slat_is_leaf(&tree->format, pte->entry, pte->level)) {
+			slat_walk_advance(&walk);
+			continue;
+		}
+
+		result = slat_try_split(worker, pte, how);
+		if (result != SLAT_OK)
+			continue;
+		slat_walk_charge_table(&walk);
+		if (pte->level == walk.min_level)
+			slat_walk_advance(&walk);
+	}
+	slat_walk_end(&walk);
+
+	*range = slat_walk_rest(&walk);
+	return range->bytes ? result : SLAT_OK;
 }

@@ -5,9 +5,9 @@
 
 #include "tree/pte.h"
 
-/* How to link a table. */
-#define SLAT_LINK_FOR_FETCH 1U
-/* Base pages do not inherit write-protection, as their dirty bits log them. */
+/* Flags for slat_try_link(). The table is a split for a fetch, and goes on the NX list. */
+#define SLAT_LINK_NX_SPLIT 1U
+/* Base pages do not inherit write-protection, because their D bits log them. */
 #define SLAT_LINK_BY_DIRTY_BITS 2U
 
 void slat_table_init(struct slat_tree *tree, struct slat_table *table, uint64_t gpa,
@@ -17,9 +17,9 @@ void slat_table_init(struct slat_tree *tree, struct slat_table *table, uint64_t 
 void slat_table_clear(const struct slat_tree *tree, struct slat_table *table);
 
 /*
- * Shared. Puts a table at @pte: an empty one, or one that maps all that the huge leaf there did.
- * It comes from the node of @hpa, which is what place->gpa is to map to. SLAT_OK, SLAT_RETRY if the
- * entry changed, SLAT_NO_TABLES or SLAT_RETIRED.
+ * Shared. Links a table at @pte: an empty one, or one that maps all that the huge leaf there did.
+ * It comes from the NUMA node of @hpa, which pte->gpa is to map to. SLAT_OK, SLAT_RETRY if the PTE
+ * changed, SLAT_NO_TABLES or SLAT_RETIRED.
  */
 enum slat_result slat_try_link(struct slat_worker *worker, const struct slat_pte_ref *pte,
 			       uint64_t hpa, unsigned int how);
@@ -30,7 +30,7 @@ static inline enum slat_result slat_try_split(struct slat_worker *worker,
 	return slat_try_link(worker, leaf, slat_translate(&worker->tree->format, leaf), how);
 }
 
-/* Whether reading the entry again is the way on, after that result. */
+/* Whether the caller should read the PTE again and go on. */
 static inline bool slat_is_ok_or_retry(enum slat_result result)
 {
 	return result == SLAT_OK || result == SLAT_RETRY;

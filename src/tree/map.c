@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Mapping a range. Exclusive mode, so an entry that is not present is this thread's to fill. */
+/* Mapping a range. In exclusive mode, no other thread can fill a non-present PTE. */
 #include "tree/arguments.h"
 #include "tree/flush.h"
 #include "tree/link.h"
@@ -18,8 +18,8 @@ static unsigned int largest_level(const struct slat_tree *tree, struct slat_rang
 	return level;
 }
 
-/* A leaf never points at another page in one step: the old one is removed and flushed first. */
-static enum slat_result vacate_step(struct slat_walk *walk)
+/* A leaf never changes its host page in one step: the old one is zapped and flushed first. */
+static enum slat_result zap_before_mapping(struct slat_walk *walk)
 {
 	const struct slat_pte_ref *pte = &walk->pte;
 	struct slat_range block = SLAT_RANGE(pte->gpa, slat_step_end(walk) - pte->gpa);
@@ -33,7 +33,7 @@ static enum slat_result vacate_step(struct slat_walk *walk)
 	if (!slat_is_present(&walk->worker->tree->format, pte->entry))
 		return SLAT_OK;
 
-	/* This may yield, but its last act empties the block. The walk yields here once at most. */
+	/* This may yield, but it ends with the range zapped. The walk yields here at most once. */
 	result = slat_unmap_valid_range(walk->worker, &block,
 					(walk->flags & SLAT_NO_YIELD) | SLAT_UNMAP_TO_REPLACE);
 	if (slat_is_table(&walk->worker->tree->format, pte->entry, pte->level))
@@ -96,7 +96,7 @@ enum slat_result slat_map(struct slat_worker *worker, struct slat_mapping *mappi
 			result = SLAT_RETIRED;
 		} else if (walk.pte.level > walk.min_level) {
 			result = slat_try_link(worker, &walk.pte, mapping->hpa.value, 0);
-		} else if ((result = vacate_step(&walk)) == SLAT_OK) {
+		} else if ((result = zap_before_mapping(&walk)) == SLAT_OK) {
 			fill_step(&walk,
 				  tree->new_leaf[mapping->type][mapping->permissions] |
 					  slat_address_bits(&tree->format, mapping->hpa.value));
@@ -145,7 +145,7 @@ static bool gains_access(const struct slat_format *format, uint64_t before, uint
 	return slat_test_flags(format, after, access) & ~slat_test_flags(format, before, access);
 }
 
-/* Every change is flushed, a gain too: arm64 and RISC-V may remember the denial. */
+/* Every change is flushed, a gain too: arm64 and RISC-V may keep faulting on a stale TLB entry. */
 static enum slat_result change_step(struct slat_walk *walk, unsigned int permissions)
 {
 	struct slat_worker *worker = walk->worker;

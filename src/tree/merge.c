@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Merging tables back into huge leaves, in place, one pass for each level.
+ * Merging tables into huge leaves in place, where KVM would zap them: one pass for each level.
  *
- * A leaf's address and type change, and its grants shrink, only in exclusive mode, so what the
- * survey of a table finds still holds when the table is replaced. Faults can add to it meanwhile;
- * detach.c accounts for that.
+ * The survey of a table races with faults. But only exclusive mode changes a leaf's address or
+ * type, or revokes a permission, and the lock is held until the merge completes. So the survey
+ * still holds when the table is replaced. Faults can only add leaves, which detach.c accounts for.
  */
 #include "tree/ops.h"
 
@@ -26,17 +26,17 @@ struct survey {
 	/* The table that will be surveyed next, to prefetch; or the same one. */
 	const uint64_t *upcoming;
 	unsigned int level;
-	/* What entry 0 is, or would be. */
+	/* What PTE 0 is, or would be. */
 	uint64_t first;
 };
 
 /* The flags in which leaves may differ and still merge. */
-static uint64_t passing_flags(const struct slat_format *format)
+static uint64_t ignored_flags(const struct slat_format *format)
 {
 	return format->accessed | format->dirty | format->write;
 }
 
-/* The usual table, as a split left it, takes three operations an entry to recognise. */
+/* Fast path for a table as a split left it, at three instructions a PTE. */
 SLAT_INLINE bool is_evenly_full(struct survey *survey, bool swapped)
 {
 	const struct slat_format *format = survey->format;
@@ -59,7 +59,7 @@ SLAT_INLINE bool is_evenly_full(struct survey *survey, bool swapped)
 			differences |=
 				slat_peek_pte(&entries[line + i]) ^ slat_reorder(swapped, expected);
 	}
-	return !(differences & ~passing_flags(format));
+	return !(differences & ~ignored_flags(format));
 }
 
 static enum table_shape survey_table(struct survey *survey)
@@ -84,12 +84,12 @@ static enum table_shape survey_table(struct survey *survey)
 			return SHAPE_UNMERGEABLE;
 
 		entry = slat_with_address(format, slat_mkyoung(format, entry), hpa - offset);
-		/* A grant that write tracking revoked comes back with the merge. */
+		/* The merge restores a may_write bit that write tracking revoked. */
 		if (slat_may_write(format, entry))
 			entry = slat_set_flags(format, entry, format->may_write);
 		if (!leaves++)
 			survey->first = entry;
-		else if ((entry ^ survey->first) & ~passing_flags(format))
+		else if ((entry ^ survey->first) & ~ignored_flags(format))
 			return SHAPE_UNMERGEABLE;
 	}
 	if (!leaves)
@@ -97,7 +97,10 @@ static enum table_shape survey_table(struct survey *survey)
 	return leaves == count ? SHAPE_FULL : SHAPE_WITH_HOLES;
 }
 
-/* Born dirty if writable: a CPU may go on writing through the small leaves until the flush. */
+/*
+ * A writable huge leaf is born dirty: until the TLB flush a CPU can still write through the small
+ * leaves, and set D bits there that the survey never saw.
+ */
 static uint64_t merged_leaf(const struct slat_tree *tree, uint64_t first, unsigned int level)
 {
 	const struct slat_format *format = &tree->format;
@@ -132,7 +135,7 @@ enum slat_table_fate slat_merge_table(struct slat_worker *worker, const struct s
 		done = slat_try_collapse(worker, pte, leaf, shape == SHAPE_FULL);
 		fate = done ? SLAT_TABLE_MERGED : SLAT_TABLE_CHANGED;
 	} else if (verdict == SLAT_MERGE_DROP || verdict == SLAT_MERGE_FILL_OR_DROP) {
-		fate = slat_try_drop(worker, pte) ? SLAT_TABLE_DROPPED : SLAT_TABLE_CHANGED;
+		fate = slat_try_zap_table(worker, pte) ? SLAT_TABLE_DROPPED : SLAT_TABLE_CHANGED;
 	}
 
 	if (slat_batch_is_full(worker))
@@ -140,7 +143,7 @@ enum slat_table_fate slat_merge_table(struct slat_worker *worker, const struct s
 	return fate;
 }
 
-/* A leaf that aging keeps from hardware is left to its next fault. */
+/* A leaf that faults on every access because it was aged is left to its next fault. */
 static bool is_write_protected(const struct slat_format *format, uint64_t leaf)
 {
 	return slat_may_write(format, leaf) && !slat_allows(format, leaf, SLAT_WRITE) &&

@@ -23,10 +23,10 @@ static void send_to_back(struct slat_nx_list *nx_list, struct slat_table *table)
 	append(nx_list, table);
 }
 
-/* Releases, in partnership with slat_nx_state(): whoever sees no mark may reuse the links. */
-static void set_mark(struct slat_table *table, enum slat_nx_state mark)
+/* Pairs with the acquire in slat_nx_state(): whoever sees SLAT_NX_NONE may reuse the links. */
+static void set_nx_state(struct slat_table *table, enum slat_nx_state state)
 {
-	__atomic_store_n(&table->mark, (uint8_t)mark, __ATOMIC_RELEASE);
+	__atomic_store_n(&table->mark, (uint8_t)state, __ATOMIC_RELEASE);
 }
 
 static void add_to_count(struct slat_tree *tree, int change)
@@ -56,10 +56,14 @@ void slat_nx_list_add(struct slat_tree *tree, struct slat_table *table)
 	struct slat_table *parent = parent_of(tree, table);
 
 	slat_nx_list_lock(tree);
+	/*
+	 * The table is already linked, so a merge may have unlinked it again. That sets
+	 * SLAT_NX_NONE under this lock, which keeps a table that is about to be freed off the list.
+	 */
 	if (slat_nx_state(table) == SLAT_NX_PENDING) {
 		table->marked_in_pass = nx_list->pass;
 		append(nx_list, table);
-		set_mark(table, SLAT_NX_LISTED);
+		set_nx_state(table, SLAT_NX_LISTED);
 		add_to_count(tree, 1);
 		/* It can only be merged after its children, so its turn comes after theirs. */
 		if (parent && slat_nx_state(parent) == SLAT_NX_LISTED)
@@ -70,21 +74,21 @@ void slat_nx_list_add(struct slat_tree *tree, struct slat_table *table)
 
 bool slat_nx_list_remove(struct slat_tree *tree, struct slat_table *table)
 {
-	enum slat_nx_state mark = slat_nx_state(table);
+	enum slat_nx_state state = slat_nx_state(table);
 
-	if (mark == SLAT_NX_NONE)
+	if (state == SLAT_NX_NONE)
 		return false;
 
 	slat_nx_list_lock(tree);
-	mark = slat_nx_state(table);
-	if (mark == SLAT_NX_LISTED) {
+	state = slat_nx_state(table);
+	if (state == SLAT_NX_LISTED) {
 		cut_out(&tree->nx_list, table);
 		add_to_count(tree, -1);
 	}
-	if (mark != SLAT_NX_NONE)
-		set_mark(table, SLAT_NX_NONE);
+	if (state != SLAT_NX_NONE)
+		set_nx_state(table, SLAT_NX_NONE);
 	slat_nx_list_unlock(tree);
-	return mark != SLAT_NX_NONE;
+	return state != SLAT_NX_NONE;
 }
 
 struct slat_table *slat_nx_list_rotate(struct slat_tree *tree)

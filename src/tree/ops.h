@@ -7,26 +7,26 @@
 
 /* The caller is about to map the range again, so the tables around it stay. */
 #define SLAT_UNMAP_TO_REPLACE 0x10000U
-/* Tables that map nothing go only along with a flush that is due anyway. */
+/* Empty tables are zapped only if a TLB flush is due anyway. */
 #define SLAT_UNMAP_TO_INVALIDATE 0x20000U
 
 /* slat_unmap() without its checks, and with the flags above. */
 enum slat_result slat_unmap_valid_range(struct slat_worker *worker, struct slat_range *range,
 					unsigned int flags);
 
-/* Exclusive. Empties @count entries of a last-level table from @first on, and gathers the flush. */
+/* Exclusive. Zaps @count last-level PTEs from @first on, and gathers the TLB flush. */
 void slat_zap_base_pages(struct slat_worker *worker, const struct slat_pte_ref *first,
 			 unsigned int count);
 
 enum slat_table_fate {
-	/* The entry changed first. */
+	/* The PTE changed first. */
 	SLAT_TABLE_CHANGED,
 	SLAT_TABLE_KEPT,
 	SLAT_TABLE_MERGED,
 	SLAT_TABLE_DROPPED,
 };
 
-/* Whether @verdict lets anything change. One that this version does not know does not. */
+/* Whether @verdict asks for a merge or a zap. An unknown verdict does not. */
 static inline bool slat_verdict_acts(enum slat_merge_verdict verdict)
 {
 	return verdict != SLAT_MERGE_KEEP && verdict <= SLAT_MERGE_DROP;
@@ -44,15 +44,15 @@ enum slat_table_fate slat_merge_table(struct slat_worker *worker, const struct s
 				      enum slat_merge_verdict verdict, const uint64_t *upcoming);
 
 /*
- * Shared. Write-protects and cleans the huge leaves that overlap the range, for a log that has no
- * use for what they have seen so far. A split would hand their dirty bits down.
+ * Shared. Write-protects the huge leaves that overlap the range, and clears their D bits. A split
+ * would otherwise copy a D bit from before the log to every child.
  */
 enum slat_result slat_arm_huge_leaves(struct slat_worker *worker, struct slat_range range,
 				      unsigned int flags);
 
 /*
- * Shared. slat_harvest() for a range that is only good while the lock is held. It stops right after
- * its first yield, and returns the bytes that it did before.
+ * Shared. slat_harvest() for a range that is only valid while the lock is held. It stops right
+ * after its first yield, and returns how many bytes it covered.
  */
 uint64_t slat_harvest_until_yield(struct slat_worker *worker, struct slat_range range);
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Write-protecting and cleaning leaves: both turn flags off, and report the dirty state that goes
- * with them.
+ * Write-protecting leaves and clearing their D bits, in shared mode.
  *
- * A split that races with this either copies the changed leaf, or wins, and then the walk goes
- * into the new table.
+ * This races with splits. If it changes the huge leaf first, the split's cmpxchg fails, and the
+ * children are built again from the new value. If the split wins, this cmpxchg fails, and the walk
+ * descends into the new table. Either way no child escapes.
  */
 #include "tree/ops.h"
 
@@ -28,7 +28,7 @@ static bool try_clear_flags(struct slat_worker *worker, const struct slat_pte_re
 	return true;
 }
 
-/* Where write-protection moves the dirty bit, it is more than turning flags off. */
+/* The slow path for arm64, where write-protection also moves the D bit to a software bit. */
 static SLAT_NOINLINE void protect_one_by_one(struct slat_worker *worker, uint64_t *ptes,
 					     uint64_t gpa, uint64_t mask)
 {
@@ -87,10 +87,14 @@ static enum slat_result clear_flags_in_range(struct slat_worker *worker, struct 
 		} else if (slat_is_leaf(format, pte->entry, pte->level)) {
 			if (!try_clear_flags(worker, pte, off))
 				continue;
-			/* All of it, as it may be cached in pieces, and reach outside the range. */
+			/* The TLB may hold it in pieces, some of them outside the range. */
 			slat_gather_pte_flush(worker, start, pte->level, pte->entry);
 		}
 		slat_walk_advance(&walk);
+		/*
+		 * Flush even if no PTE changed: another thread may have cleared the same flags, and
+		 * not flushed yet.
+		 */
 		slat_gather_flush(worker, start, pte->gpa, SLAT_ANY_LEVEL);
 	}
 	slat_walk_end(&walk);
@@ -120,6 +124,7 @@ static enum slat_result clear_flags_by_mask(struct slat_worker *worker, struct s
 		unsigned int in_table = slat_entries_in(format, 0) - slat_index(format, gpa, 0);
 		uint64_t part = (mask >> first) & slat_low_bits(in_table);
 
+		/* Wait out break-before-make: the PTE that follows may be writable. */
 		if (slat_unlikely(slat_is_frozen(format, pte.entry))) {
 			slat_relax(tree);
 			continue;

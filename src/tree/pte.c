@@ -15,9 +15,9 @@ uint64_t slat_xchg_pte(const struct slat_tree *tree, uint64_t *ptep, uint64_t en
 	}
 }
 
-/* What hardware wrote to a huge leaf after it was frozen goes to the children that replace it. */
-static void hand_late_bits_down(const struct slat_tree *tree, const struct slat_pte_ref *pte,
-				uint64_t table_entry)
+/* POWER can set A/D bits in a huge leaf after it was frozen. Copy them to its children. */
+static void copy_late_bits_to_children(const struct slat_tree *tree, const struct slat_pte_ref *pte,
+				       uint64_t table_entry)
 {
 	const struct slat_format *format = &tree->format;
 	const uint64_t late = slat_peek_pte(pte->ptep) & format->late_bits;
@@ -37,9 +37,9 @@ bool slat_try_break_before_make(struct slat_worker *worker, const struct slat_pt
 	slat_gather_pte_flush(worker, pte->gpa, pte->level, pte->entry);
 	slat_flush(worker);
 	if (slat_is_table(&worker->tree->format, entry, pte->level))
-		hand_late_bits_down(worker->tree, pte, entry);
+		copy_late_bits_to_children(worker->tree, pte, entry);
 	slat_set_nonpresent_pte(pte->ptep, entry);
-	/* No flush follows, and a walker must not find the break after the operation is over. */
+	/* No flush follows, and no walker may see the frozen PTE once the operation returns. */
 	slat_walker_barrier();
 	slat_trace_pte(worker, pte->gpa, pte->level, pte->entry, entry);
 	return true;
@@ -62,13 +62,14 @@ bool slat_try_change_page_size(struct slat_worker *worker, const struct slat_pte
 uint64_t *slat_find_and_remember_table(struct slat_worker *worker, uint64_t gpa)
 {
 	const struct slat_tree *tree = worker->tree;
-	uint64_t version = slat_tree_generation(tree);
+	/* Read before the walk, so that any later unlinking makes it stale. */
+	uint64_t generation = slat_tree_generation(tree);
 	struct slat_pte_ref pte = slat_find_pte_plain(slat_plain_view_of(tree), gpa, 1);
 
 	if (!slat_is_table(&tree->format, pte.entry, pte.level) || slat_is_retired(tree))
 		return NULL;
 	worker->recent =
-		(struct slat_recent_table){ slat_entries_below(tree, pte.entry), gpa, version };
+		(struct slat_recent_table){ slat_entries_below(tree, pte.entry), gpa, generation };
 	return worker->recent.entries;
 }
 

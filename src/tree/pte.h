@@ -1,26 +1,26 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The one place that reads and changes live entries.
+ * The one place that reads and changes live PTEs.
  *
- * Hardware sets accessed and dirty bits at any time, and lockless threads change leaves, so a
- * present entry changes only by an atomic operation on the whole word, in every mode. After a
- * try_ function fails, its caller decides everything about the entry again.
+ * Hardware sets A/D bits at any time, and lockless threads change leaves. So even in exclusive mode
+ * a present PTE changes only by an atomic operation on the whole word. After a try_ function fails,
+ * its caller decides everything about the PTE again.
  */
 #ifndef SLAT_SRC_TREE_PTE_H
 #define SLAT_SRC_TREE_PTE_H
 
 #include "tree/flush.h"
 
-/* One entry, as a walk saw it. */
+/* One PTE, and the value that a walk read from it. */
 struct slat_pte_ref {
 	uint64_t *ptep;
 	uint64_t entry;
-	/* Any address that the entry covers. */
+	/* Any address that the PTE covers. */
 	uint64_t gpa;
 	unsigned int level;
 };
 
-/* Acquires, in partnership with the write that linked a table, so that its contents are seen. */
+/* Pairs with the release that linked a table, so that the table's contents are seen. */
 static inline uint64_t slat_read_pte(const uint64_t *ptep)
 {
 	uint64_t entry;
@@ -31,7 +31,7 @@ static inline uint64_t slat_read_pte(const uint64_t *ptep)
 	return entry;
 }
 
-/* On failure, *@expected is what the slot holds instead. */
+/* On failure, *@expected is what the PTE holds instead. */
 static inline bool slat_try_cmpxchg_pte(uint64_t *ptep, uint64_t *expected, uint64_t entry)
 {
 	slat_pause_before(SLAT_TOUCH_ENTRY, ptep);
@@ -43,7 +43,7 @@ static inline bool slat_try_cmpxchg_pte(uint64_t *ptep, uint64_t *expected, uint
 	return true;
 }
 
-/* Both entries or neither. Only if SLAT_HAS_PAIR_SWAP, and @ptes is aligned for a pair. */
+/* Both PTEs or neither. Only if SLAT_HAS_PAIR_SWAP, and @ptes is aligned for a pair. */
 static inline bool slat_try_cmpxchg_pte_pair(uint64_t *ptes, struct slat_pair expected,
 					     struct slat_pair pair)
 {
@@ -57,7 +57,7 @@ static inline bool slat_try_cmpxchg_pte_pair(uint64_t *ptes, struct slat_pair ex
 	return true;
 }
 
-/* Only for an entry that is not present and is this thread's: frozen by it, or under its lock. */
+/* Only for a non-present PTE that this thread owns: it froze it, or is in exclusive mode. */
 static inline void slat_set_nonpresent_pte(uint64_t *ptep, uint64_t entry)
 {
 	slat_pause_before(SLAT_TOUCH_ENTRY, ptep);
@@ -66,7 +66,7 @@ static inline void slat_set_nonpresent_pte(uint64_t *ptep, uint64_t entry)
 	slat_pause_point(SLAT_PAUSE_AFTER_WRITE, ptep);
 }
 
-/* For what every format allows in place: filling, emptying, and changing a leaf's flags. */
+/* For what every format allows in place: filling, zapping, and changing a leaf's flags. */
 static inline bool slat_try_set_pte(struct slat_worker *worker, const struct slat_pte_ref *pte,
 				    uint64_t entry)
 {
@@ -78,24 +78,27 @@ static inline bool slat_try_set_pte(struct slat_worker *worker, const struct sla
 	return true;
 }
 
-/* Puts @entry in the slot whatever it holds, once it is not frozen. Returns what it held. */
+/* Stores @entry whatever the PTE holds, once it is not frozen. Returns the old value. */
 uint64_t slat_xchg_pte(const struct slat_tree *tree, uint64_t *ptep, uint64_t entry);
 
-/* Freezes the entry, flushes it, and only then stores @entry. Faults in the gap retry. */
+/*
+ * Freezes the PTE, flushes TLBs, and only then stores @entry. A frozen PTE is non-present and
+ * belongs to this thread: faults that meet it retry, and range walks wait.
+ */
 bool slat_try_break_before_make(struct slat_worker *worker, const struct slat_pte_ref *pte,
 				uint64_t entry);
 
 /*
- * Replaces a huge leaf by a table, or the reverse, by the format's rule. The flush of a replaced
- * table is done or gathered. A leaf that was replaced in place needs none, as the table that took
- * over translates the same.
+ * Replaces a huge leaf by a table, or the reverse, with break-before-make if the format needs it. A
+ * replaced table's TLB flush is done or gathered. A leaf that is split in place needs none, since
+ * the new table gives the same translations.
  */
 bool slat_try_change_page_size(struct slat_worker *worker, const struct slat_pte_ref *pte,
 			       uint64_t entry);
 
 /*
- * Takes the pairs of neighbours in @mask that both have all of @flags on, which is most of a range
- * that is being written. Returns the entries that it changed.
+ * Clears @flags in each aligned pair of PTEs in @mask that both have all of them, which is most of
+ * a range that is being written. Returns the PTEs that it changed.
  */
 uint64_t slat_clear_flags_in_pairs(const struct slat_format *format, uint64_t *ptes, uint64_t mask,
 				   uint64_t flags);
@@ -158,7 +161,7 @@ SLAT_INLINE struct slat_pte_ref slat_find_pte_any(const struct slat_tree *tree, 
 	}
 }
 
-/* The entry for @gpa at level @min_level, or the one above it that is no table. */
+/* The PTE for @gpa at level @min_level, or the one above it that is no table. */
 SLAT_INLINE struct slat_pte_ref slat_find_pte(const struct slat_tree *tree, uint64_t gpa,
 					      unsigned int min_level)
 {
@@ -167,7 +170,7 @@ SLAT_INLINE struct slat_pte_ref slat_find_pte(const struct slat_tree *tree, uint
 	return slat_find_pte_any(tree, gpa, min_level);
 }
 
-/* Finds the entry that points at @table. False if it has been unlinked. */
+/* Finds the PTE that points at @table. False if it has been unlinked. */
 static inline bool slat_find_link(const struct slat_tree *tree, const struct slat_table *table,
 				  struct slat_pte_ref *pte)
 {
@@ -176,14 +179,14 @@ static inline bool slat_find_link(const struct slat_tree *tree, const struct sla
 	       slat_entries_below(tree, pte->entry) == table->entries;
 }
 
-/* The host address that the leaf at @pte gives to place->gpa. */
+/* The host address that the leaf at @pte gives to pte->gpa. */
 static inline uint64_t slat_translate(const struct slat_format *format,
 				      const struct slat_pte_ref *pte)
 {
 	return slat_address_of(format, pte->entry) + slat_offset_in(format, pte->gpa, pte->level);
 }
 
-/* Saving the walk for a page next to the last one. See slat_recent_table for why that is safe. */
+/* Skipping the walk for a page near the last one. slat_recent_table says why that is safe. */
 
 /* Lockless. The last-level table for @gpa in a plain tree; NULL if none, or the tree is retired. */
 uint64_t *slat_find_and_remember_table(struct slat_worker *worker, uint64_t gpa);

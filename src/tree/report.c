@@ -34,7 +34,7 @@ struct slat_group_state slat_read_group(const struct slat_format *format,
 	uint64_t in_any = 0;
 	uint64_t in_all = ~(uint64_t)0;
 
-	/* Neighbours are mostly in one state, and two operations an entry find that out. */
+	/* Neighbours are mostly in one state, and two operations a PTE find that out. */
 #pragma GCC unroll 8
 	for (unsigned int i = 0, count = group->count; i < count; i++) {
 		uint64_t entry = slat_peek_pte(&entries[i]);
@@ -94,7 +94,7 @@ static bool is_cacheable(const struct slat_format *format, uint64_t leaf)
 	return (leaf & format->type_mask) == format->type_bits[SLAT_MEMORY_NORMAL];
 }
 
-static unsigned int needs_of(const struct slat_format *format, uint64_t leaf)
+static unsigned int cache_work_for(const struct slat_format *format, uint64_t leaf)
 {
 	return (is_cacheable(format, leaf) ? SLAT_CLEAN_DATA : 0) |
 	       (slat_may_execute(format, leaf) ? SLAT_INVALIDATE_CODE : 0);
@@ -105,7 +105,8 @@ void slat_call_maintain_caches(struct slat_worker *worker, uint64_t leaf, uint64
 {
 	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
-	unsigned int work = needs_of(format, leaf) & ~(old_leaf ? needs_of(format, *old_leaf) : 0);
+	unsigned int work =
+		cache_work_for(format, leaf) & ~(old_leaf ? cache_work_for(format, *old_leaf) : 0);
 
 	if (work)
 		tree->host.maintain_caches(worker->caller, SLAT_HPA(slat_address_of(format, leaf)),

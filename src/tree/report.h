@@ -1,20 +1,20 @@
 /* SPDX-License-Identifier: MIT */
-/* What the host hears as leaves come and go: their A/D state, and that caches need cleaning. */
+/* Telling the host about leaves: the A/D bits that leave the tree, and cache maintenance. */
 #ifndef SLAT_SRC_TREE_REPORT_H
 #define SLAT_SRC_TREE_REPORT_H
 
 #include "tree/pte.h"
 
-/* Up to SLAT_GROUP neighbouring entries, none of them a table. */
+/* Up to SLAT_GROUP neighbouring PTEs, none of them a table. */
 struct slat_group {
 	const uint64_t *entries;
 	unsigned int count;
 	unsigned int level;
-	/* Any address that the first entry covers. */
+	/* Any address that the first PTE covers. */
 	uint64_t gpa;
 };
 
-/* Bit i is about entry i of a group. */
+/* Bit i is about PTE i of a group. */
 struct slat_group_state {
 	uint64_t accessed;
 	uint64_t dirty;
@@ -29,7 +29,7 @@ struct slat_group_state slat_read_group(const struct slat_format *format,
 void slat_report(struct slat_worker *worker, const struct slat_group *group, uint64_t accessed,
 		 uint64_t dirty);
 
-/* Reports and uncounts the leaves in a group of removed entries, which are in @state. */
+/* Reports a group of zapped PTEs, which are in @state, and subtracts them from the counts. */
 static inline void slat_report_removed(struct slat_worker *worker, const struct slat_group *group,
 				       struct slat_group_state state)
 {
@@ -47,8 +47,8 @@ static inline struct slat_group slat_group_of_one(const struct slat_pte_ref *pte
 }
 
 /*
- * Cache maintenance: before a leaf lets the guest at pages in a new way, and after it is gone. It
- * follows what is granted, not what is allowed, so a split and a fast fault never need any.
+ * Cache maintenance, before a leaf gives the guest a new kind of access and after it is zapped. It
+ * follows the granted permissions, not the current ones, so splits and fast faults need none.
  */
 
 void slat_call_maintain_caches(struct slat_worker *worker, uint64_t leaf, uint64_t bytes,

@@ -10,7 +10,7 @@
 #include "pause.h"
 #include "spin.h"
 
-/* For a host that keeps its own record of each table. @caller is the worker's. */
+/* Callbacks for a host with its own record of each table, like KVM's struct kvm_mmu_page. */
 struct slat_observer {
 	/* @table is filled, and no other thread can see it yet. @ptep is about to point at it. */
 	void (*before_link)(void *caller, struct slat_table *table, uint64_t *ptep);
@@ -24,7 +24,7 @@ struct slat_observer {
 	void (*late_leaves)(void *context, int64_t count);
 };
 
-/* What NX recovery may remember of a tree. */
+/* The size of NX recovery's back-off table. */
 #define SLAT_NX_HISTORY_BYTES 32768U
 
 /* See nx_list.h. */
@@ -34,25 +34,24 @@ struct slat_nx_list {
 	size_t count;
 	struct slat_table *oldest;
 	struct slat_table *newest;
-	/* Recovery's own, under the lock. It starts as zeros, and is NULL without the NX rule. */
+	/* Recovery's back-off table, under the lock. NULL without SLAT_TREE_NX_HUGE_PAGES. */
 	void *history;
 };
 
 struct slat_tree {
 	/* Faults only read this part. */
 	uint64_t *root_entries;
-	/* slat_gpa_limit() if the geometry is plain, or else 0: one test lets the short paths in.
-	 */
+	/* slat_gpa_limit() if the geometry is plain, or else 0: one test admits the fast paths. */
 	uint64_t plain_gpa_limit;
-	/* The same, or 0 if filling an empty entry takes a call of the host's. */
+	/* The same, or 0 if filling an empty PTE needs cache maintenance or a TLB flush. */
 	uint64_t plain_fault_limit;
 	/* The bits that no host address of a base page has. */
 	uint64_t bad_hpa_bits;
 	uint64_t offset_mask[SLAT_MAX_LEVELS + 1];
-	/* Steps when a table is unlinked or the tree is retired. See slat_recent_table. */
+	/* Incremented when a table is unlinked or the tree is retired. See slat_recent_table. */
 	uint64_t generation;
 	bool nx_huge_pages;
-	/* Set in exclusive mode. */
+	/* No vCPU will use the tree again, like an invalid root in KVM. Set in exclusive mode. */
 	bool retired;
 	unsigned int max_leaf_level;
 	struct slat_format format;
@@ -67,10 +66,10 @@ struct slat_tree {
 
 	/* One for the embedder, and one for each unlinked table that is still to be freed. */
 	_Alignas(64) uint64_t references;
-	/* Guards the list, and the sum over it. */
+	/* Guards the list of workers, and summing their counts. */
 	struct slat_spin workers_lock;
 	struct slat_worker *workers;
-	/* What no listed worker has counted. */
+	/* The counts of workers that have left, and of the tree itself. */
 	struct slat_tree_counts counts;
 	struct slat_nx_list nx_list;
 };
@@ -88,14 +87,14 @@ static inline bool slat_is_retired(const struct slat_tree *tree)
 
 static inline uint64_t slat_tree_generation(const struct slat_tree *tree)
 {
-	slat_pause_before(SLAT_TOUCH_VERSION, tree);
+	slat_pause_before(SLAT_TOUCH_GENERATION, tree);
 	return __atomic_load_n(&tree->generation, __ATOMIC_ACQUIRE);
 }
 
-/* Comes after the change, and before a table that it unlinked is queued to be freed. */
+/* Call this after unlinking a table, and before queueing it to be freed. */
 static inline void slat_bump_generation(struct slat_tree *tree)
 {
-	slat_pause_before(SLAT_TOUCH_NEW_VERSION, tree);
+	slat_pause_before(SLAT_TOUCH_NEW_GENERATION, tree);
 	__atomic_fetch_add(&tree->generation, 1, __ATOMIC_SEQ_CST);
 }
 
@@ -104,14 +103,14 @@ static inline uint64_t slat_table_hpa(const struct slat_tree *tree, const struct
 	return (uintptr_t)table->entries - tree->host.table_offset;
 }
 
-/* For scans that follow no pointer. */
+/* A relaxed read, for scans that do not descend through the PTE. */
 static inline uint64_t slat_peek_pte(const uint64_t *ptep)
 {
 	slat_pause_before(SLAT_TOUCH_ENTRY, ptep);
 	return __atomic_load_n(ptep, __ATOMIC_RELAXED);
 }
 
-/* The entries of the table that @entry points at. */
+/* The PTEs of the table that @entry points at. */
 static inline uint64_t *slat_entries_below(const struct slat_tree *tree, uint64_t entry)
 {
 	return (uint64_t *)(slat_address_of(&tree->format, entry) + tree->host.table_offset);
@@ -130,15 +129,15 @@ static inline void slat_relax(const struct slat_tree *tree)
 
 /* What slat_table.disposal can hold. */
 
-/* Faults may still be inside, and add to it. */
+/* Unlinked in shared mode: faults may still be inside, and add PTEs. */
 #define SLAT_FAULTS_MAY_RACE 1U
-/* A dirty huge leaf stands for its leaves, so they need no report. */
+/* A dirty huge leaf replaced it, so its leaves need no report. */
 #define SLAT_SKIP_AD_REPORT 2U
-/* Every entry is a base page. Faults cannot add to it, and it needs no counting. */
+/* Every PTE is a base page. Faults cannot add to it, and it needs no counting. */
 #define SLAT_TABLE_IS_FULL 4U
 /* A huge leaf maps its pages now, so their cache lines can stay. */
 #define SLAT_SKIP_CACHE_CLEAN 8U
-/* It is read before its flush. */
+/* It is drained: read before its TLB flush. */
 #define SLAT_READ_BEFORE_FLUSH 16U
 
 /* One thread's state while it works on a tree. */
@@ -159,10 +158,10 @@ struct slat_batch {
 };
 
 /*
- * The last-level table of the latest page that the worker faulted in or aged. The version is read
- * before the walk that finds the table, and steps before the table is queued to be freed. So a call
- * that still sees it is in a critical section that the free will wait for. At worst the table has
- * just been unlinked, as it can be under any walk.
+ * Caches the last-level table of the latest page that the worker faulted in or aged, across RCU
+ * read-side sections. The generation is read before the walk that finds the table, and incremented
+ * before the table is queued to be freed. So a call that still sees the same generation is in a
+ * section that the free will wait for. At worst the table has just been unlinked, as in any walk.
  */
 struct slat_recent_table {
 	/* NULL if there is none. */
@@ -178,17 +177,17 @@ struct slat_worker {
 	struct slat_tree *tree;
 	struct slat_cache *cache;
 	void *caller;
-	/* Optional. Hears of every PTE that changes, unless one of the short paths changes it. */
+	/* Optional. Called for every PTE that changes, except in the fast paths. */
 	slat_pte_tracer *trace_pte;
 
 	struct slat_recent_table recent;
 	struct slat_tree_counts counts;
 	struct slat_pending_flush flush;
-	/* Those that are still to be read. */
+	/* Unlinked tables whose A/D bits are still to be read. */
 	struct slat_batch detached;
 	/*
-	 * Those that only await the pending flush. Full batches hang from the newest one's first
-	 * table, by their own first table's previous.
+	 * Unlinked tables that only await the pending TLB flush. Each batch's first table points at
+	 * the batch before it through its previous field.
 	 */
 	struct slat_batch drained;
 	struct slat_worker *next;

@@ -21,7 +21,7 @@ static bool allows_execute_only(const struct slat_tree_config *config)
 {
 	const struct slat_format *format = config->format;
 
-	/* The NX rule leaves such a huge leaf with no permission, which can mean a table. */
+	/* NX would leave such a huge leaf with no permission, which on RISC-V means a table. */
 	if ((config->flags & SLAT_TREE_NX_HUGE_PAGES) && (format->table_mask & format->execute))
 		return false;
 	return (config->flags & SLAT_TREE_EXECUTE_ONLY) != 0;
@@ -74,7 +74,7 @@ static enum slat_result add_root(struct slat_tree *tree)
 
 	if (!root)
 		return SLAT_NO_MEMORY;
-	/* The other tables come from the same window, and entries could not point at them. */
+	/* The other tables come from the same window, and PTEs could not point at them. */
 	if (slat_table_hpa(tree, root) >= slat_hpa_limit(&tree->format)) {
 		host->free_table(host->context, root, bytes);
 		return SLAT_HPA_TOO_LARGE;

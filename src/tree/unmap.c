@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Unmapping and teardown. The first pass removes every leaf, a last-level table at a time where it
- * can, and a table goes with the last entry in it. Later passes detach the upper tables that are
- * left inside the range, level by level, so that no step has a subtree to dispose of.
+ * Zapping a range, and teardown. The first pass zaps every leaf, a whole last-level table at a time
+ * where it can, and a table goes with its last PTE. Later passes detach the upper tables left
+ * inside the range, level by level, so that no step has a subtree to free and each can yield.
  */
 #include "tree/arguments.h"
 #include "tree/detach.h"
@@ -22,8 +22,8 @@ static bool has_clean_leaf(const struct slat_format *format, const struct slat_g
 }
 
 /*
- * Reports the entries that were @removed from @first on, and sees to their flush. That cannot wait
- * if hardware may yet mark one dirty in its emptied slot, or if their cache lines must be cleaned.
+ * Reports the PTEs that were @removed from @first on, and gathers their TLB flush. The flush comes
+ * first if hardware may still set a D bit in a zapped PTE, or if cache lines must be cleaned.
  */
 static void report_and_gather(struct slat_worker *worker, const struct slat_pte_ref *first,
 			      uint64_t *removed, unsigned int count)
@@ -69,6 +69,7 @@ SLAT_NOINLINE void slat_zap_base_pages(struct slat_worker *worker, const struct 
 			removed[i] = empty;
 			if (slat_peek_pte(ptep) == empty)
 				continue;
+			/* Atomically: hardware or a fast fault may be setting the D bit. */
 			removed[i] = slat_xchg_pte(tree, ptep, empty);
 			slat_trace_pte(worker, group.gpa + i * page, 0, removed[i], empty);
 		}
@@ -76,8 +77,8 @@ SLAT_NOINLINE void slat_zap_base_pages(struct slat_worker *worker, const struct 
 	}
 }
 
-/* A huge leaf, or a marker. */
-static bool try_remove_entry(struct slat_worker *worker, const struct slat_pte_ref *pte)
+/* Zaps a huge leaf, or a non-present PTE with content, such as an MMIO SPTE. */
+static bool try_zap_pte(struct slat_worker *worker, const struct slat_pte_ref *pte)
 {
 	uint64_t removed = pte->entry;
 
@@ -96,14 +97,14 @@ static bool has_present_entry(const struct slat_format *format, const uint64_t *
 	return false;
 }
 
-/* Whether the table has nothing but the @count entries from @first on. */
+/* Whether the table has nothing but the @count PTEs from @first on. */
 static bool is_otherwise_empty(const struct slat_format *format, const struct slat_pte_ref *first,
 			       unsigned int count)
 {
 	const unsigned int index = slat_index(format, first->gpa, first->level);
 	const uint64_t *table = first->ptep - index;
 
-	/* Memory is mostly unmapped upwards, so the next entry is the likeliest to be in use. */
+	/* Memory is mostly unmapped upwards, so the next PTE is the likeliest to be in use. */
 	for (unsigned int i = index + count; i < slat_entries_in(format, first->level); i++)
 		if (!slat_is_empty(format, slat_peek_pte(&table[i])))
 			return false;
@@ -114,11 +115,11 @@ static bool is_otherwise_empty(const struct slat_format *format, const struct sl
 }
 
 /*
- * The entry to remove in place of the step's, so that no table is left empty: one further up if
- * they are the last in theirs. Nothing is added to a table in exclusive mode, so the answer holds.
- * A teardown runs in shared mode, and takes every table in the end anyway.
+ * The PTE to zap instead of the step's, so that no table is left empty: one further up if these are
+ * the last in their table. No fault runs in exclusive mode, so the answer holds. A teardown runs in
+ * shared mode, and frees every table in the end anyway.
  */
-static struct slat_pte_ref highest_entry_to_remove(const struct slat_walk *walk)
+static struct slat_pte_ref highest_pte_to_zap(const struct slat_walk *walk)
 {
 	const struct slat_tree *tree = walk->worker->tree;
 	struct slat_pte_ref pte = walk->pte;
@@ -136,7 +137,7 @@ static struct slat_pte_ref highest_entry_to_remove(const struct slat_walk *walk)
 	return pte;
 }
 
-/* Detaches the table that @pte points at, which is the step's entry or one above it. */
+/* Detaches the table that @pte points at, which is the step's PTE or one above it. */
 static bool try_detach(struct slat_walk *walk, const struct slat_pte_ref *pte)
 {
 	struct slat_worker *worker = walk->worker;
@@ -154,8 +155,7 @@ static bool try_detach(struct slat_walk *walk, const struct slat_pte_ref *pte)
 	return true;
 }
 
-/* Whether removing tables that map nothing would be the only cause of a flush, and should not be.
- */
+/* An invalidation keeps empty tables if zapping them would be its only reason to flush. */
 static bool spares_empty_tables(const struct slat_walk *walk)
 {
 	return (walk->flags & SLAT_UNMAP_TO_INVALIDATE) && !slat_is_retired(walk->worker->tree) &&
@@ -175,19 +175,19 @@ static bool step_maps_something(const struct slat_walk *walk)
 	return has_present_entry(format, pte->ptep, walk->count);
 }
 
-/* Removes all of the step's entries, and advances. Does neither after a lost race. */
-static void remove_step(struct slat_walk *walk)
+/* Zaps all of the step's PTEs, and advances. Does neither after a lost race. */
+static void zap_step(struct slat_walk *walk)
 {
 	struct slat_worker *worker = walk->worker;
 	const struct slat_format *format = &worker->tree->format;
 	const bool maps_something = step_maps_something(walk);
-	const struct slat_pte_ref pte = maps_something ? highest_entry_to_remove(walk) : walk->pte;
+	const struct slat_pte_ref pte = maps_something ? highest_pte_to_zap(walk) : walk->pte;
 	const bool left_table = pte.level > walk->pte.level;
 
 	if (!pte.level) {
 		slat_zap_base_pages(worker, &pte, walk->count);
 	} else if (!slat_is_table(format, pte.entry, pte.level)) {
-		if (!try_remove_entry(worker, &pte))
+		if (!try_zap_pte(worker, &pte))
 			return;
 		if (worker->tree->host.maintain_caches)
 			slat_walk_charge_table(walk);
@@ -208,7 +208,7 @@ static bool keeps_tables(const struct slat_walk *walk)
 	return (walk->flags & SLAT_UNMAP_KEEP_TABLES) && !slat_is_retired(walk->worker->tree);
 }
 
-static enum slat_result remove_leaves(struct slat_walk *walk)
+static enum slat_result zap_leaves(struct slat_walk *walk)
 {
 	struct slat_worker *worker = walk->worker;
 	const struct slat_format *format = &worker->tree->format;
@@ -230,13 +230,13 @@ static enum slat_result remove_leaves(struct slat_walk *walk)
 			   !slat_is_retired(worker->tree)) {
 			result = slat_try_split(worker, pte, 0);
 		} else {
-			remove_step(walk);
+			zap_step(walk);
 		}
 	}
 	return slat_is_ok_or_retry(result) ? SLAT_OK : result;
 }
 
-static void remove_upper_tables(struct slat_walk *walk, uint64_t end)
+static void zap_upper_tables(struct slat_walk *walk, uint64_t end)
 {
 	const struct slat_tree *tree = walk->worker->tree;
 	const struct slat_format *format = &tree->format;
@@ -262,10 +262,10 @@ enum slat_result slat_unmap_valid_range(struct slat_worker *worker, struct slat_
 	enum slat_result result;
 
 	slat_walk_begin(&walk, worker, *range, 1, flags);
-	result = remove_leaves(&walk);
+	result = zap_leaves(&walk);
 	*range = slat_walk_rest(&walk);
 	if (!keeps_tables(&walk))
-		remove_upper_tables(&walk, range->start.value);
+		zap_upper_tables(&walk, range->start.value);
 	slat_walk_end(&walk);
 	return result;
 }
@@ -305,9 +305,9 @@ void slat_retire(struct slat_worker *worker)
 }
 
 /*
- * Unmapping is safe in shared mode here. Nothing is added to a retired tree, so no fault can be
- * inside a detached table; and the range has no edges, so every step is one compare-and-swap that
- * only one of several threads can win.
+ * Zapping is safe in shared mode here. No fault adds to a retired tree, so none can be inside a
+ * detached table. The range has no edges to split, so every step is one cmpxchg, and the thread
+ * that wins it reports and frees what it removed.
  */
 enum slat_result slat_teardown(struct slat_worker *worker, unsigned int flags)
 {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Walks: over a range, with yields, and to one address. */
 #include "tree/walk.h"
 
 #include "seam.h"
@@ -39,7 +40,7 @@ static void find_step(struct slat_walk *walk)
 		if (pte->level > walk->min_level && slat_is_table(format, pte->entry, pte->level)) {
 			walk->path[--pte->level] = slat_entries_below(tree, pte->entry);
 		} else if (slat_unlikely(slat_is_frozen(format, pte->entry))) {
-			/* From the root, because a table that was unlinked stays frozen. */
+			/* Retry from the root: an unlinked table stays frozen for good. */
 			slat_relax(tree);
 			slat_walk_forget_path(walk);
 		} else {
@@ -64,7 +65,10 @@ bool slat_offer_to_yield(struct slat_worker *worker)
 	if (!host->should_yield || !host->should_yield(worker->caller))
 		return false;
 
-	/* Whoever gets the lock next takes an empty entry to mean that nothing caches it. */
+	/*
+	 * Flush before dropping the lock. An invalidation that finds a PTE already zapped does not
+	 * flush, and the host would then free a page that a TLB still maps.
+	 */
 	slat_flush(worker);
 	slat_dispose_detached(worker, NULL);
 	host->yield(worker->caller);
@@ -78,6 +82,7 @@ static bool offer_to_yield(struct slat_walk *walk)
 	    !slat_offer_to_yield(walk->worker))
 		return false;
 	walk->yielded_at = walk->pte.gpa;
+	/* Any table on the path may have been freed while the lock was dropped. */
 	slat_walk_forget_path(walk);
 	return true;
 }
@@ -105,7 +110,7 @@ void slat_walk_advance(struct slat_walk *walk)
 		pte->level++;
 }
 
-/* A root can have tens of thousands of entries, and most are empty. */
+/* A root can have tens of thousands of PTEs, and most are empty. */
 void slat_walk_widen_over_holes(struct slat_walk *walk)
 {
 	const struct slat_format *format = &walk->worker->tree->format;
@@ -146,4 +151,54 @@ void slat_end_operation(struct slat_worker *worker, unsigned int flags)
 	slat_dispose_detached(worker, NULL);
 	if (!(flags & SLAT_DEFER_FLUSH))
 		slat_flush(worker);
+}
+
+/* Looking up one address, without the lock */
+
+static SLAT_NOINLINE enum slat_result look_up_any(const struct slat_tree *tree, uint64_t gpa,
+						  struct slat_translation *translation)
+{
+	const struct slat_format *format = &tree->format;
+	struct slat_pte_ref pte;
+
+	if (gpa >= slat_gpa_limit(format))
+		return SLAT_GPA_TOO_LARGE;
+
+	pte = slat_find_pte_any(tree, gpa, 0);
+	if (!slat_is_present(format, pte.entry))
+		return slat_is_frozen(format, pte.entry) ? SLAT_RETRY : SLAT_NOT_MAPPED;
+	*translation = (struct slat_translation){ SLAT_HPA(slat_translate(format, &pte)), pte.entry,
+						  pte.level };
+	return SLAT_OK;
+}
+
+enum slat_result slat_lookup(const struct slat_tree *tree, struct slat_gpa gpa,
+			     struct slat_translation *translation)
+{
+	struct slat_pte_ref pte;
+
+	if (slat_unlikely(gpa.value >= tree->plain_gpa_limit))
+		return look_up_any(tree, gpa.value, translation);
+
+	pte = slat_find_pte_plain(slat_plain_view_of(tree), gpa.value, 0);
+	if (slat_unlikely(!slat_is_present(&tree->format, pte.entry)))
+		return pte.entry == tree->format.frozen ? SLAT_RETRY : SLAT_NOT_MAPPED;
+
+	translation->hpa.value = (pte.entry & tree->format.address_mask) |
+				 (gpa.value & tree->offset_mask[pte.level]);
+	translation->entry = pte.entry;
+	translation->level = pte.level;
+	return SLAT_OK;
+}
+
+unsigned int slat_record_walk(const struct slat_tree *tree, uint64_t gpa, uint64_t *ptes)
+{
+	const uint64_t *table = tree->root_entries;
+
+	for (unsigned int level = slat_top_level(tree);; level--) {
+		ptes[level] = slat_read_pte(&table[slat_index(&tree->format, gpa, level)]);
+		if (!slat_is_table(&tree->format, ptes[level], level))
+			return level;
+		table = slat_entries_below(tree, ptes[level]);
+	}
 }

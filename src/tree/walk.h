@@ -2,29 +2,29 @@
 /*
  * The walk over a range, which every operation on one shares:
  *
- *	slat_walk_begin(&walk, worker, range, floor, flags);
+ *	slat_walk_begin(&walk, worker, range, min_level, flags);
  *	while (slat_walk_next(&walk))
- *		if (the entries at walk.place are dealt with)
+ *		if (the PTEs at walk.pte are dealt with)
  *			slat_walk_advance(&walk);
  *	slat_walk_end(&walk);
  *
- * A step is a run of entries in a last-level table, or else one entry: at the floor, or above it
- * and no table. Without slat_walk_advance() the next step reads the same address afresh, which is
- * how an operation retries after a lost race, or enters the table that it has just linked.
+ * A step is a run of PTEs in a last-level table, or else one PTE: at min_level, or above it and
+ * with no table below. Without slat_walk_advance() the next step reads the same address afresh,
+ * which is how an operation retries after a lost race, or enters a table that it has just linked.
  */
 #ifndef SLAT_SRC_TREE_WALK_H
 #define SLAT_SRC_TREE_WALK_H
 
 #include "tree/pte.h"
 
-/* The most entries between two offers to yield. */
+/* The most PTEs between two offers to yield. */
 #define SLAT_YIELD_ENTRIES 512U
 
 struct slat_walk {
-	/* The step's first entry. Its gpa is the first address of the range that is left. */
+	/* The step's first PTE. Its gpa is the first address of the range that is left. */
 	struct slat_pte_ref pte;
 	unsigned int count;
-	/* May change between steps, up to the level that place.gpa is aligned to. */
+	/* May change between steps, up to the level that pte.gpa is aligned to. */
 	unsigned int min_level;
 
 	struct slat_worker *worker;
@@ -34,7 +34,7 @@ struct slat_walk {
 	unsigned int entries_since_offer;
 	/* Where this pass last yielded. */
 	uint64_t yielded_at;
-	/* The tables from the root down to place.level. Forgotten at each yield. */
+	/* The tables from the root down to pte.level. Forgotten at each yield. */
 	uint64_t *path[SLAT_MAX_LEVELS];
 };
 
@@ -46,14 +46,14 @@ void slat_walk_again(struct slat_walk *walk, uint64_t end, unsigned int min_leve
 
 /*
  * Finds the next step; false at the end. May yield first, but only once at an address, so the walk
- * always makes progress. Waits out a frozen entry, so that no operation misses what replaces it.
+ * always makes progress. Waits out a frozen PTE, so that no operation misses what replaces it.
  */
 bool slat_walk_next(struct slat_walk *walk);
 
 void slat_walk_advance(struct slat_walk *walk);
 
 /*
- * If the step is at an empty entry above level 0, it takes in the empty ones that follow. Not for
+ * If the step is at an empty PTE above level 0, it takes in the empty ones that follow. Not for
  * modes in which those can be filled meanwhile.
  */
 void slat_walk_widen_over_holes(struct slat_walk *walk);
@@ -66,7 +66,7 @@ static inline void slat_walk_end(struct slat_walk *walk)
 	slat_end_operation(walk->worker, walk->flags);
 }
 
-/* The table behind the entry after this step's, or NULL. Only good for prefetching. */
+/* The table behind the PTE after this step's, or NULL. Only good for prefetching. */
 const uint64_t *slat_walk_next_table(const struct slat_walk *walk);
 
 /* The lock was dropped, or the path is stale: the next step starts from the root. */
@@ -81,13 +81,13 @@ static inline bool slat_walk_has_yielded_here(const struct slat_walk *walk)
 	return walk->yielded_at == walk->pte.gpa;
 }
 
-/* The step handled a whole table. */
+/* The step handled a whole table, so offer to yield before the next. */
 static inline void slat_walk_charge_table(struct slat_walk *walk)
 {
 	walk->entries_since_offer = SLAT_YIELD_ENTRIES;
 }
 
-/* The bounds of the step's entries. A single entry may reach outside the range. */
+/* The bounds of the step's PTEs. A single PTE may reach outside the range. */
 static inline uint64_t slat_step_start(const struct slat_walk *walk)
 {
 	return slat_round_down(&walk->worker->tree->format, walk->pte.gpa, walk->pte.level);
@@ -104,7 +104,7 @@ static inline bool slat_step_is_inside(const struct slat_walk *walk)
 	return slat_step_start(walk) >= walk->start && slat_step_end(walk) <= walk->end;
 }
 
-/* Entry @index of the step, read now. */
+/* PTE @index of the step, read now. */
 static inline struct slat_pte_ref slat_step_pte(const struct slat_walk *walk, unsigned int index)
 {
 	const struct slat_pte_ref *first = &walk->pte;

@@ -37,10 +37,10 @@ void slat_pause_before(enum slat_touch what, const void *place)
 	/* All under the lock of the marks is one step, as it stores at most one that others see. */
 	if (!machine.tree->nx_list.lock.taken)
 		trace_step();
-	if (what == SLAT_TOUCH_MARK)
+	if (what == SLAT_TOUCH_NX_STATE)
 		trace_read(&frame_of(place)->header);
-	if (what == SLAT_TOUCH_MARK || what == SLAT_TOUCH_MARKS_LOCK)
-		tracer->touch(&marks, what == SLAT_TOUCH_MARKS_LOCK);
+	if (what == SLAT_TOUCH_NX_STATE || what == SLAT_TOUCH_NX_LOCK)
+		tracer->touch(&marks, what == SLAT_TOUCH_NX_LOCK);
 	else
-		tracer->touch(&generation, what == SLAT_TOUCH_NEW_VERSION);
+		tracer->touch(&generation, what == SLAT_TOUCH_NEW_GENERATION);
 }

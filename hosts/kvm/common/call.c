@@ -52,8 +52,7 @@ static bool should_yield(void *caller)
 	       ++call->costly_offers % OFFERS_FOR_A_FLUSH == 0;
 }
 
-/* Whoever gets the lock next takes a non-present SPTE to mean that no TLB has it, so flush first.
- */
+/* Flush first: the next holder of the lock takes a non-present SPTE to mean that no TLB has it. */
 void slat_kvm_unlock(struct slat_kvm_call *call)
 {
 	/* This cannot fail: a root keeps the VM's reference until it has been torn down. */

@@ -24,8 +24,7 @@ struct slat_kvm_call {
 	bool root_pinned;
 	/* mmu_lock is held for reading. */
 	bool shared;
-	/* A flush of the whole VM, for the roots that the call has left. KVM does it if we do not.
-	 */
+	/* A VM-wide flush for the roots that the call has left. KVM does it if we do not. */
 	enum slat_owed_flush owed;
 	/* The memslot that the call is scanning, or NULL. */
 	const struct kvm_memory_slot *scanned;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the patches to virt/kvm call. KVM's own files include this, so it needs nothing of slat's.
- */
+/* What the patches to virt/kvm call. KVM's own files include this, so it stands alone. */
 #ifndef SLAT_KVM_COMMON_HOOKS_H
 #define SLAT_KVM_COMMON_HOOKS_H
 

@@ -4,8 +4,7 @@
 
 #include <trace/events/kvm.h>
 
-/* A walk over the memslots that map some of a host range. Starts as zeros but for the first three.
- */
+/* A walk over the memslots that map some of a host range. Set the first three; zero the rest. */
 struct aliases {
 	struct kvm *kvm;
 	unsigned long start;

@@ -167,8 +167,7 @@ static struct slat_pte_request request_for(const struct kvm *kvm,
 	return (struct slat_pte_request){
 		.gpa = fault->gfn << PAGE_SHIFT,
 		.hpa = fault->slot ? exact_pfn(fault) << PAGE_SHIFT : SLAT_NO_PAGE,
-		/* Pre-faulting asks for no access, so any SPTE satisfies it and none is made older.
-		 */
+		/* Pre-faulting asks for no access: any SPTE will do, and none is made older. */
 		.access = access || fault->prefetch ? access : SLAT_READ,
 		.level = slat_kvm_engine_level(fault->goal_level),
 		.nx_level =

@@ -43,8 +43,7 @@ static struct kvm_mmu_page *find_or_add_root(struct kvm *kvm, union kvm_mmu_page
 		if (!found && root->role.word == role.word && kvm_tdp_mmu_get_root(root))
 			found = root;
 
-	/* Read again under the lock: changing the rule then invalidates this root, or comes first.
-	 */
+	/* Reread under the lock: a change to the rule comes first, or invalidates this root. */
 	if (!found && spare && slat_tree_has_nx_rule(spare) == is_nx_huge_page_enabled(kvm)) {
 		slat_kvm_describe_table(slat_tree_root_table(spare), role, NULL);
 		found = slat_kvm_root(spare);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The entry points of tdp_mmu.h that work on a range of gfns: zapping, aging, logging, splitting.
- */
+/* The entry points of tdp_mmu.h for a range of gfns: zapping, aging, logging, splitting. */
 #include <linux/moduleparam.h>
 
 #include "call.h"
@@ -164,8 +163,7 @@ void kvm_tdp_mmu_clear_dirty_pt_masked(struct kvm *kvm, struct kvm_memory_slot *
 
 		if (!pages)
 			continue;
-		/* KVM at most write-protects huge pages here, and a split would hand their D bit
-		 * down. */
+		/* KVM at most write-protects huge pages here, and a split copies the D bit. */
 		if (kvm_dirty_log_manual_protect_and_init_set(kvm))
 			slat_kvm_expect_ok(&call,
 					   slat_arm_huge_leaves_of(&call.worker, start, pages));
@@ -182,8 +180,7 @@ bool kvm_tdp_mmu_write_protect_gfn(struct kvm *kvm, struct kvm_memory_slot *slot
 	struct slat_kvm_call call;
 	struct slat_range page;
 
-	/* Only a clear asks for huge pages. Without MMU-writable, a split could not unprotect them.
-	 */
+	/* Only a clear asks for huge pages. A split needs MMU-writable to unprotect them. */
 	if (min_level > PG_LEVEL_4K && slat_kvm_is_scanned(kvm, slot))
 		return false;
 

@@ -58,8 +58,7 @@ static bool young_batch_clear(struct young_batch *batch, struct vm_area_struct *
 {
 	unsigned long page;
 
-	/* The switch is read only here, so answers already fetched are used even if it turns off.
-	 */
+	/* The switch is read only here, so answers already fetched outlive turning it off. */
 	if (address >= batch->end) {
 		if (!mm_has_notifiers(vma->vm_mm) || !get_cap(LRU_GEN_YOUNG_BITMAP))
 			return ptep_clear_young_notify(vma, address, pte);
