@@ -24,7 +24,7 @@ static void faults_and_invalidation(const struct test_case *test)
 	/* Empties one table more than it covers. */
 	ram_discard(ram, 0, TABLES / 2 * PAGES_IN_2M + 1);
 	expect_leaves(ram->vm, TABLES / 2, 0, 0);
-	expect_soon(host_table_pages() - before, slat_or_stock(TABLES / 2, TABLES));
+	expect_soon(host_table_pages() - before, slat_or_stock(TABLES / 2 - 1, TABLES));
 	note("%ld of %d tables left", host_table_pages() - before, TABLES);
 
 	vm_destroy(ram->vm);
