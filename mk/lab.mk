@@ -6,9 +6,17 @@ ifeq ($(filter slat stock,$(KVM)),)
 $(error KVM must be slat or stock, not '$(KVM)')
 endif
 
+SERIES := $(patsubst hosts/kvm/x86/linux-%,%,$(sort $(wildcard hosts/kvm/x86/linux-*)))
+LINUX ?= 6.12
+ifneq ($(words $(LINUX)) $(filter $(LINUX),$(SERIES)),1 $(LINUX))
+$(error LINUX must be one of $(SERIES), not '$(LINUX)')
+endif
+export LINUX
+
 FETCH_PACKAGES := xz-utils
 COMPILER_PACKAGES := gcc libc6-dev make binutils
-MODULE_PACKAGES := $(COMPILER_PACKAGES) gcc-12 patch rsync kmod pahole libelf1 libssl3 zlib1g
+# kmod and pahole bring the libraries that the kernel's build programs need.
+MODULE_PACKAGES := $(COMPILER_PACKAGES) patch rsync kmod pahole
 DEBUG_KERNEL_PACKAGES := $(COMPILER_PACKAGES) bc bison flex libelf-dev patch
 LAB_PACKAGES := $(COMPILER_PACKAGES) $(FETCH_PACKAGES) qemu-system-x86 busybox-static cpio kmod
 INTEL_PACKAGES := bochs bochs-term bochsbios vgabios isolinux syslinux-common genisoimage

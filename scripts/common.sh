@@ -6,8 +6,14 @@ set -euo pipefail
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$top/build
+
+# LINUX chooses the series of Linux. What is built for any but the default has that in its name.
+series=${LINUX:-6.12}
+series_suffix=-$series
+[[ $series != 6.12 ]] || series_suffix=
+linux=$build/linux$series_suffix
 # shellcheck disable=SC2034
-linux_source=$build/linux/source
+linux_source=$linux/source
 
 # Debian keeps depmod and modinfo out of an ordinary user's PATH.
 PATH=$PATH:/usr/sbin:/sbin
@@ -79,3 +85,16 @@ refuse_path_that_kbuild_cannot_take() {
 	[[ $top != *[[:space:]:]* ]] ||
 		die "Linux cannot be built under a path with a space or a colon: move '$top'"
 }
+
+# The series that have a folder in hosts/kvm/x86, oldest first.
+supported_series() {
+	printf '%s\n' "$top"/hosts/kvm/x86/linux-* | sed 's/.*linux-//' | sort -V | paste -sd ' '
+}
+
+# make_command TARGET: what a user types to make it for this series.
+make_command() {
+	echo "make $1${series_suffix:+ LINUX=$series}"
+}
+
+[[ -z ${LINUX-} || " $(supported_series) " == *" $LINUX "* && $LINUX != *' '* ]] ||
+	die "LINUX must be one of $(supported_series), not '$LINUX'"

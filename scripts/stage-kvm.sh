@@ -8,13 +8,13 @@ kvm=arch/x86/kvm
 # shellcheck disable=SC2034
 kvm_folders=("$kvm" virt/kvm)
 
-# edit FILE OLD NEW: replaces a fixed string, and stops if Linux no longer has it.
+# edit FILE OLD NEW: replaces a fixed string everywhere, and stops if Linux no longer has it.
 edit() {
 	local text
 
 	text=$(<"$stage/$1")
 	[[ $text == *"$2"* ]] || die "Linux's $1 has changed: it no longer holds '$2'"
-	printf '%s\n' "${text/"$2"/"$3"}" >"$stage/$1"
+	printf '%s\n' "${text//"$2"/"$3"}" >"$stage/$1"
 }
 
 # series_of LINUX_VERSION: its folder in hosts/kvm/x86.
@@ -37,9 +37,9 @@ put_slat_in_kvm() {
 	rm "$stage/$kvm"/mmu/{tdp_mmu.c,tdp_iter.c,tdp_iter.h}
 	apply_patches "$1"
 	edit "$kvm/Makefile" 'mmu/tdp_iter.o mmu/tdp_mmu.o' ''
-	# Outside Linux's tree, three paths must lead to the copy.
-	edit "$kvm/Makefile" '-I $(srctree)/arch/x86/kvm' '-I $(src)'
-	edit "$kvm/Makefile" '$(srctree)/virt/kvm/' '$(src)/../../../virt/kvm/'
+	# Outside Linux's tree, these paths must lead to the copy.
+	edit "$kvm/Makefile" '$(srctree)/arch/x86/kvm' '$(src)'
+	edit "$kvm/Makefile" '$(srctree)/virt/kvm' '$(src)/../../../virt/kvm'
 	edit "$kvm/trace.h" 'TRACE_INCLUDE_PATH ../../arch/x86/kvm' 'TRACE_INCLUDE_PATH .'
 
 	mkdir "$stage/$kvm/slat"

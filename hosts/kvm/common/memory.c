@@ -53,11 +53,11 @@ struct page *slat_kvm_alloc_table_page(int node)
  */
 #define EXPIRY_PERIOD (HZ / 20)
 
-static_assert(sizeof(struct rcu_gp_oldstate) <= sizeof_field(struct slat_table, host_data));
+static_assert(sizeof(slat_kvm_rcu_state) <= sizeof_field(struct slat_table, host_data));
 
-static struct rcu_gp_oldstate *rcu_state_of(struct slat_table *batch)
+static slat_kvm_rcu_state *rcu_state_of(struct slat_table *batch)
 {
-	return (struct rcu_gp_oldstate *)batch->host_data;
+	return (slat_kvm_rcu_state *)batch->host_data;
 }
 
 static void after_grace_period(void *kvm, struct slat_table *batch)
@@ -72,7 +72,7 @@ static void after_grace_period(void *kvm, struct slat_table *batch)
 	expiry->newest = batch;
 	WRITE_ONCE(expiry->queued, expiry->queued + tables);
 	spin_unlock(&expiry->lock);
-	queue_delayed_work(system_unbound_wq, &expiry->work, EXPIRY_PERIOD);
+	queue_delayed_work(SLAT_KVM_UNBOUND_WORKQUEUE, &expiry->work, EXPIRY_PERIOD);
 }
 
 /*
@@ -80,9 +80,9 @@ static void after_grace_period(void *kvm, struct slat_table *batch)
  * that a vCPU never waits behind a slower thread. Returns how many tables it freed.
  */
 static u64 free_oldest_or_wait(struct slat_kvm_expiry *expiry,
-			       void (*wait)(struct rcu_gp_oldstate *state))
+			       void (*wait)(slat_kvm_rcu_state *state))
 {
-	struct rcu_gp_oldstate state;
+	slat_kvm_rcu_state state;
 	struct slat_table *batch;
 	u64 tables = 0;
 
@@ -119,7 +119,7 @@ static void expire_in_background(struct work_struct *work)
 	free_through(expiry, expiry->overdue);
 	expiry->overdue = READ_ONCE(expiry->queued);
 	if (READ_ONCE(expiry->freed) < expiry->overdue)
-		queue_delayed_work(system_unbound_wq, &expiry->work, EXPIRY_PERIOD);
+		queue_delayed_work(SLAT_KVM_UNBOUND_WORKQUEUE, &expiry->work, EXPIRY_PERIOD);
 }
 
 static bool has_too_many(const struct slat_kvm_expiry *expiry)

@@ -144,7 +144,8 @@ static uint64_t make_requested_spte(struct slat_pte_request *request,
 
 	own->made = true;
 	if (!fault->slot) {
-		own->spte = make_mmio_spte(own->vcpu, fault->gfn, ACC_ALL);
+		own->spte = make_mmio_spte(own->vcpu, fault->gfn,
+					   own->vcpu->arch.mmu->root_role.access);
 		return own->spte;
 	}
 

@@ -7,12 +7,13 @@
  * dirty_log_scan always reads as the Y or N that is in effect, so writing back what was read
  * changes nothing.
  */
-#include <asm/cpuid.h>
 #include <asm/hypervisor.h>
 #include <linux/dmi.h>
 #include <linux/module.h>
 
 #include "arch.h"
+
+#include SLAT_KVM_CPUID_HEADER
 
 #define TCG_SIGNATURE "TCGTCGTCGTCG"
 
@@ -33,9 +34,9 @@ static enum platform probe(void)
 	if (!boot_cpu_has(X86_FEATURE_HYPERVISOR))
 		return hypervisor_is_type(X86_HYPER_NATIVE) ? PLATFORM_BARE_METAL : PLATFORM_OTHER;
 	/* This tries every base: a KVM that offers Hyper-V's interface has its own further up. */
-	if (hypervisor_cpuid_base(KVM_SIGNATURE, 0))
+	if (slat_kvm_find_hypervisor(KVM_SIGNATURE))
 		return PLATFORM_KVM;
-	return hypervisor_cpuid_base(TCG_SIGNATURE, 0) ? PLATFORM_TCG : PLATFORM_OTHER;
+	return slat_kvm_find_hypervisor(TCG_SIGNATURE) ? PLATFORM_TCG : PLATFORM_OTHER;
 }
 
 /* A probe can take 512 exits. Threads that race here store the same answer. */

@@ -20,11 +20,20 @@ static bool zap(struct kvm *kvm, int as_id, enum slat_kvm_roots which, gfn_t sta
 /* Invalid roots too: their teardown would report on pages that the host has freed by then. */
 bool kvm_tdp_mmu_unmap_gfn_range(struct kvm *kvm, struct kvm_gfn_range *range, bool flush)
 {
-	/* After zapping shadow pages KVM flushes at once, and these SPTEs can share that flush. */
+	/* If shadow pages were zapped, these SPTEs can share the flush below. */
 	if (range->arg.attributes == SLAT_KVM_UNMAP_BY_HVA && !(flush && range->may_block))
 		return flush;
-	return zap(kvm, range->slot->as_id, SLAT_KVM_ALL_ROOTS, range->start, range->end,
-		   range->may_block, flush);
+	flush = zap(kvm, range->slot->as_id, SLAT_KVM_ALL_ROOTS, range->start, range->end,
+		    range->may_block, flush);
+	if (!flush || !range->may_block)
+		return flush;
+
+	/*
+	 * KVM may go on to another memslot without telling of this flush, and yield there. Only
+	 * some releases of Linux flush in between.
+	 */
+	kvm_flush_remote_tlbs(kvm);
+	return false;
 }
 
 bool kvm_tdp_mmu_zap_leafs(struct kvm *kvm, gfn_t start, gfn_t end, bool flush)

@@ -15,6 +15,12 @@
 /* make_spte()'s can_unsync, in a fault. */
 #define SLAT_KVM_SYNC_IN_A_FAULT true
 
+#define SLAT_KVM_CPUID_HEADER <asm/cpuid.h>
+#define slat_kvm_find_hypervisor(signature) hypervisor_cpuid_base(signature, 0)
+
+#define SLAT_KVM_UNBOUND_WORKQUEUE system_unbound_wq
+typedef struct rcu_gp_oldstate slat_kvm_rcu_state;
+
 #define slat_kvm_trace_request(vcpu, fault) trace_kvm_mmu_spte_requested(fault)
 
 static inline u64 slat_kvm_execute_mask(void)
