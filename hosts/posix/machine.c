@@ -287,9 +287,15 @@ static void free_destroyed(bool wait)
 	}
 }
 
-/* No thread may be left in this code when it is unloaded. */
+static bool unloading;
+
+/*
+ * No thread may be left in this code when it is unloaded. The embedder's destructors can run after
+ * this one, so a machine that is destroyed from now on joins its thread at once.
+ */
 __attribute__((destructor)) static void join_all_threads(void)
 {
+	__atomic_store_n(&unloading, true, __ATOMIC_RELAXED);
 	free_destroyed(true);
 }
 
@@ -301,6 +307,8 @@ static void free_machine(struct slat_posix *posix)
 	free_threads(posix);
 	free_destroyed(false);
 	free_later(posix);
+	if (__atomic_load_n(&unloading, __ATOMIC_RELAXED))
+		free_destroyed(true);
 }
 
 enum slat_result slat_posix_create(const struct slat_posix_config *config,

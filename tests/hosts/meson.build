@@ -58,6 +58,11 @@ test('host-symbols', find_program('symbols'),
 test('compatibility', executable('compatibility', 'compatibility.c',
   dependencies: [slat_block_dep, slat_posix_dep, cmocka], override_options: none), suite: 'hosts')
 
+test('unload', executable('unload', 'unload.c', dependencies: [cmocka, dependency('dl')]),
+  args: shared_module('unload-plugin', 'unload_plugin.c', dependencies: slat_posix_static_dep,
+    link_args: '-Wl,--wrap=pthread_create'),
+  suite: 'hosts')
+
 # 'make test-outside' builds it in its own ways. Here, clang-tidy learns its flags.
 executable('on-block', '../outside/project/on_block.c', dependencies: slat_block_dep,
   build_by_default: false)
