@@ -83,7 +83,7 @@ static bool is_original_watched(struct slat_vm *vm, struct slat_host_range host,
 
 /* Whether every leaf in @range maps the memory that starts at @hpa. */
 static enum slat_result check_alias(const struct slat_tree *tree, struct slat_range range,
-				    uint64_t hpa)
+				    uint64_t hpa, unsigned int level)
 {
 	const struct slat_format *format = &tree->format;
 	const uint64_t end = range.start.value + range.bytes;
@@ -92,6 +92,8 @@ static enum slat_result check_alias(const struct slat_tree *tree, struct slat_ra
 	for (;;) {
 		uint64_t next = (place.gpa | tree->offset_mask[place.level]) + 1;
 
+		if (place.level + 1 < level)
+			return SLAT_BAD_LEVEL;
 		if (slat_is_frozen(format, place.entry))
 			return SLAT_RETRY;
 		if (slat_is_present(format, place.entry) &&
@@ -123,7 +125,7 @@ enum slat_result slat_check_for_originals(struct slat_vm *vm, uint64_t hva,
 	while (result == SLAT_OK &&
 	       (alias = slat_index_next_alias(vm->index, alias, host.start, host.end)))
 		result = check_alias(vm->tree, slat_alias_range(alias, host),
-				     slat_max(host.start, alias->start) + displacement);
+				     slat_max(host.start, alias->start) + displacement, level);
 	return result;
 }
 
@@ -135,11 +137,12 @@ bool slat_slot_has_aliases(const struct slat_vm *vm, const struct slat_slot *slo
 	return slat_index_next_alias(vm->index, first, slot->hva, end) != NULL;
 }
 
-enum slat_result slat_check_fault_for_originals(struct slat_vm *vm, const struct slat_fault *fault,
+enum slat_result slat_check_fault_for_originals(struct slat_vm *vm, struct slat_fault *fault,
 						uint64_t hva, const struct slat_host_page *page,
 						bool unaliased)
 {
 	unsigned int level = fault->max_level;
+	enum slat_result result;
 
 	/* The only leaf is the fault's own, which slat_fault() compares. */
 	if (unaliased && !level)
@@ -155,7 +158,9 @@ enum slat_result slat_check_fault_for_originals(struct slat_vm *vm, const struct
 	if (level && (fault->flags & SLAT_FAULT_LOGGED) &&
 	    slat_is_present(slat_vm_format(vm), slat_find_pte(vm->tree, fault->gpa.value, 0).entry))
 		level = 0;
-	return slat_check_for_originals(vm, hva, page, level);
+	while ((result = slat_check_for_originals(vm, hva, page, level)) == SLAT_BAD_LEVEL)
+		fault->max_level = --level;
+	return result;
 }
 
 /*

@@ -35,12 +35,13 @@ bool slat_watch_covers(const struct slat_vm *vm, const struct slat_watch *watch,
 /*
  * Shared. Whether writing may be granted to the block of @level around @hva, which @page backs.
  * SLAT_OCCUPIED if an original must be evicted first, and SLAT_RETRY if an entry is frozen.
+ * SLAT_BAD_LEVEL if the block has tables below tables, which would take too long without a yield.
  */
 enum slat_result slat_check_for_originals(struct slat_vm *vm, uint64_t hva,
 					  const struct slat_host_page *page, unsigned int level);
 
 /* Shared. The same, for whatever @fault can map. @unaliased if its slot is known to be so. */
-enum slat_result slat_check_fault_for_originals(struct slat_vm *vm, const struct slat_fault *fault,
+enum slat_result slat_check_fault_for_originals(struct slat_vm *vm, struct slat_fault *fault,
 						uint64_t hva, const struct slat_host_page *page,
 						bool unaliased);
 

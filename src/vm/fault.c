@@ -133,12 +133,16 @@ SLAT_INLINE void complete(struct slat_fault *fault, struct slat_agent *agent,
 		fault->max_level = slat_backed_level(agent->vm->tree, slot, gpa, page);
 }
 
-/* Shared. As slat_check_for_originals(), for a fault that will grant writing. */
-SLAT_INLINE enum slat_result check_originals(struct slat_vm *vm, const struct slat_fault *fault,
+/*
+ * Shared. A fault that maps one read-only base page needs no check. A huge one does, writable or
+ * not: it could replace a table that maps the original, and until its TLB flush a writer would find
+ * no PTE for what vCPUs still read.
+ */
+SLAT_INLINE enum slat_result check_originals(struct slat_vm *vm, struct slat_fault *fault,
 					     uint64_t hva, const struct slat_host_page *page,
 					     bool unaliased)
 {
-	if (slat_likely(!vm->may_map_originals) || !(fault->permissions & SLAT_WRITE))
+	if (slat_likely(!vm->may_map_originals) || (!page->writable && !fault->max_level))
 		return SLAT_OK;
 	return slat_check_fault_for_originals(vm, fault, hva, page, unaliased);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The POSIX host's heap of tables. */
-#include "../../hosts/posix/tables.h"
+#include "../../hosts/posix/modes.h"
 #include "hosts.h"
 
 static void tables_of_several_sizes_are_aligned_found_and_given_back(void)
@@ -32,7 +32,45 @@ static void tables_of_several_sizes_are_aligned_found_and_given_back(void)
 	assert_int_equal(heap.chunks, 0);
 }
 
+/*
+ * The background thread is stopped, as if it never got a CPU. So only the faulting thread frees
+ * tables, and the peak is the same in every run.
+ */
+static void refaulting_what_is_invalidated_piles_up_no_tables(void)
+{
+	const struct slat_posix_config ept = { .size = sizeof(ept) };
+	const uint64_t block = 2 << 20, bytes = 64 * block;
+	char *ram = map_memory(bytes);
+	struct slat_posix_thread *thread;
+	struct slat_posix *posix;
+	struct slat_agent *agent;
+	size_t peak = 0;
+
+	assert_ok(slat_posix_create(&ept, &posix));
+	slat_grace_stop(&posix->grace);
+	assert_ok(slat_posix_attach(posix, &thread));
+	agent = slat_posix_agent(thread);
+	add_slot(agent, SLAT_RANGE(0, bytes), (uintptr_t)ram, 0);
+
+	for (unsigned int round = 0; round < 100; round++) {
+		for (uint64_t gpa = 0; gpa < bytes; gpa += block) {
+			assert_ok(slat_vm_fault(agent, SLAT_GPA(gpa), SLAT_WRITE));
+			peak = slat_max(peak, posix->tables.chunks << SLAT_CHUNK_SHIFT);
+		}
+		assert_true(vm_stats(posix->vm).counts.tables >= 64);
+		invalidate_range(agent, SLAT_HVA((uintptr_t)ram), bytes);
+		assert_true(vm_stats(posix->vm).counts.tables < 8);
+	}
+	print_message("at most %zu KiB were mapped for tables\n", peak >> 10);
+	assert_in_range(peak, 1, 4 << 20);
+
+	slat_posix_detach(thread);
+	assert_ok(slat_posix_destroy(posix));
+	unmap_memory(ram, bytes);
+}
+
 const struct host_test table_tests[] = {
 	ONCE(tables_of_several_sizes_are_aligned_found_and_given_back),
+	ONCE(refaulting_what_is_invalidated_piles_up_no_tables),
 	END_OF_TESTS,
 };

@@ -318,6 +318,110 @@ static void recovery_leaves_no_original_in_a_tlb(void)
 					 read_everywhere });
 }
 
+static struct area *huge_copy;
+static unsigned int alias_flags;
+
+/* The alias maps a base page of the original. A huge copy exists, which no fault has mapped yet. */
+static void arrange_unmapped_copy(void)
+{
+	struct slat_host_page original;
+
+	share_ram();
+	add_slot(ALIAS, HUGE, HOST, alias_flags);
+	read_alias();
+	assert_ok(host_page_at(HOST, &original));
+	huge_copy = back(HOST, HUGE, 1);
+	huge_copy->original = original.hpa.value;
+	/* Either the memslot or the host page keeps the alias from being mapped writable. */
+	huge_copy->read_only = !alias_flags;
+	machine.at_each_step = use_whatever_is_mapped;
+}
+
+static void read_neighbour_in_alias(void)
+{
+	use(ALIAS, SLAT_READ);
+}
+
+static void write_huge_copy(void)
+{
+	huge_copy->read_only = false;
+	write_target();
+}
+
+static void read_only_huge_copy_hides_no_original_in_a_tlb(void)
+{
+	static const unsigned int flags[] = { SLAT_SLOT_READ_ONLY, 0 };
+
+	sizes = (struct sizes){ 0, 1 };
+	for (size_t i = 0; i < COUNT_OF(flags); i++) {
+		alias_flags = flags[i];
+		explore_sparingly((struct race){ arrange_unmapped_copy, read_neighbour_in_alias,
+						 write_huge_copy, read_everywhere });
+	}
+}
+
+#define GIANT_ALIAS (BASE + GIANT)
+
+/* A giant host page in two memslots. The second is logged, and has @tables last-level tables. */
+static void split_giant_alias(unsigned int tables)
+{
+	machine_restart(machine.options);
+	add_ram(GIANT, 2);
+	add_slot(GIANT_ALIAS, GIANT, HOST, 0);
+	/* A VM checks for originals only once it has met a read-only page. */
+	back(HOST + GIANT, PAGE, 0)->read_only = true;
+	add_slot(BASE - PAGE, PAGE, HOST + GIANT, 0);
+	use(BASE - PAGE, SLAT_READ);
+
+	start_log(ALIAS_SLOT, SLAT_LOG_SPLIT_ON_FAULTS);
+	for (unsigned int i = 0; i < tables; i++)
+		use(GIANT_ALIAS + i * HUGE, SLAT_WRITE);
+}
+
+static size_t reads_of_a_fault(unsigned int tables)
+{
+	size_t before;
+
+	split_giant_alias(tables);
+	before = machine.count.reads;
+	assert_ok(vm_fault(BASE + GIANT - PAGE, SLAT_WRITE));
+	return machine.count.reads - before;
+}
+
+static void fault_reads_no_last_level_tables_across_a_giant_page(void)
+{
+	const size_t with_one = reads_of_a_fault(1);
+
+	assert_in_range(reads_of_a_fault(6), 1, with_one);
+	expect_mapped(BASE + GIANT - HUGE, HUGE, 1, SLAT_RWX);
+}
+
+static size_t reads_of_a_merge(unsigned int tables)
+{
+	size_t before;
+
+	split_giant_alias(tables);
+	start_log(RAM, SLAT_LOG_SPLIT_ON_FAULTS);
+	use(BASE + GIANT - PAGE, SLAT_WRITE);
+	before = machine.count.reads;
+	stop_log(RAM);
+	return machine.count.reads - before;
+}
+
+static void merge_reads_no_last_level_tables_across_a_giant_page(void)
+{
+	const size_t with_one = reads_of_a_merge(1);
+
+	assert_in_range(reads_of_a_merge(6), 1, with_one);
+	expect_mapped(BASE + GIANT - HUGE, HUGE, 1, SLAT_RWX);
+
+	/* Once the alias has no such table, the block merges. */
+	stop_log(ALIAS_SLOT);
+	start_log(RAM, SLAT_LOG_SPLIT_ON_FAULTS);
+	stop_log(RAM);
+	expect_mapped(BASE, GIANT, 2, SLAT_RWX);
+}
+
 const struct test vm_copy_tests[] = {
 	TEST(page_that_was_read_is_copied_in_one_fault),
 	TEST(every_alias_sees_the_copy),
@@ -331,5 +435,8 @@ const struct test vm_copy_tests[] = {
 	TEST(two_writers_share_one_copy),
 	TEST(merge_fills_no_hole_with_the_original),
 	TEST(recovery_leaves_no_original_in_a_tlb),
+	TEST(read_only_huge_copy_hides_no_original_in_a_tlb),
+	TEST_IF(fault_reads_no_last_level_tables_across_a_giant_page, has_giant_leaves),
+	TEST_IF(merge_reads_no_last_level_tables_across_a_giant_page, has_giant_leaves),
 	END_OF_TESTS,
 };
