@@ -5,7 +5,7 @@
  * bit is tested again before it is picked for eviction.
  */
 #include "reclaim/reclaim.h"
-#include "vm/vm.h"
+#include "vm/state.h"
 
 /* A page has 1 << this many bits in a VM's bitmap: one for each base page, if it fits a batch. */
 static unsigned int bits_shift(const struct slat_area *area)

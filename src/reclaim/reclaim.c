@@ -3,7 +3,7 @@
 #include "reclaim/reclaim.h"
 
 #include "config.h"
-#include "vm/vm.h"
+#include "vm/state.h"
 
 static void *alloc_zeroed(const struct slat_reclaim_config *config, size_t bytes)
 {
@@ -12,7 +12,7 @@ static void *alloc_zeroed(const struct slat_reclaim_config *config, size_t bytes
 	return memory ? __builtin_memset(memory, 0, bytes) : NULL;
 }
 
-static void give_back(const struct slat_reclaim *reclaim, void *memory, size_t bytes)
+static void free_memory(const struct slat_reclaim *reclaim, void *memory, size_t bytes)
 {
 	reclaim->config.free(reclaim->config.context, memory, bytes);
 }
@@ -43,7 +43,7 @@ enum slat_result slat_reclaim_destroy(struct slat_reclaim *reclaim)
 		return SLAT_OK;
 	if (reclaim->vm_count)
 		return SLAT_IN_USE;
-	give_back(reclaim, reclaim, sizeof(*reclaim));
+	free_memory(reclaim, reclaim, sizeof(*reclaim));
 	return SLAT_OK;
 }
 
@@ -76,7 +76,7 @@ enum slat_result slat_reclaim_remove_vm(struct slat_reclaim_vm *vm)
 	if (vm->area_count)
 		return SLAT_IN_USE;
 	vm->reclaim->vm_count--;
-	give_back(vm->reclaim, vm, sizeof(*vm));
+	free_memory(vm->reclaim, vm, sizeof(*vm));
 	return SLAT_OK;
 }
 
@@ -185,6 +185,6 @@ enum slat_result slat_reclaim_remove_area(struct slat_area *area)
 	if (reclaim->sweep.area == area)
 		reclaim->sweep.area = NULL;
 	slat_sweep_restart(reclaim);
-	give_back(reclaim, area, area_bytes(area));
+	free_memory(reclaim, area, area_bytes(area));
 	return SLAT_OK;
 }

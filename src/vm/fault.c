@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The fault handler. The host's look-up can sleep, so it runs outside the lock. Under the lock the
- * fault then takes the slot as it is by then, and uses of the answer only what no invalidation has
- * touched since.
+ * The fault handler. slat_vm_fault(), near the end, has a short path for the commonest case. Every
+ * other fault takes these steps, in resolve_fault():
+ *
+ *   1. fault_locklessly() restores a permission to a PTE that is already there, if it can.
+ *   2. look_up_and_map() samples the invalidation sequence, and asks the host for the page.
+ *      That can sleep, so it runs without the lock.
+ *   3. fault_shared() takes the memslot as it is by then, and installs the PTE. If an invalidation
+ *      has touched the page since step 2, the fault starts over, as after mmu_invalidate_retry().
  */
-#include "tree/arguments.h"
-#include "vm/backing.h"
-#include "vm/copies.h"
 #include "vm/log.h"
 
-/* After so many that went out of date, the embedder gets its thread back. */
+/* After this many stale host look-ups, the fault returns SLAT_RETRY to the embedder. */
 #define MAX_LOOK_UPS 8U
 
 struct attempt {
@@ -19,7 +21,7 @@ struct attempt {
 	/* Rounded down to the base page. */
 	uint64_t gpa;
 	unsigned int access;
-	/* What was looked up, when, and the answer. */
+	/* The host look-up: its memslot and HVA, the invalidation sequence before it, its page. */
 	uint64_t slot_serial;
 	uint64_t hva;
 	uint64_t sequence;
@@ -29,14 +31,13 @@ struct attempt {
 	bool is_watching;
 	/* The result is find_page()'s own, and ends the fault whatever it is. */
 	bool host_refused;
-	/* It was the first write to its block, in a log that splits adaptively. */
-	bool may_be_sweeping;
+	/* The first write to its block under adaptive splitting: it may be a sequential writer. */
+	bool may_split_ahead;
 };
 
 /*
- * Only base pages become writable here. The log is read after the change, so either this sees a
- * log that has just started, or that start's write-protection sees the change. If the slot at this
- * address changed meanwhile, the leaf may have been either one's.
+ * The counterpart of KVM's fast_page_fault(). Only base pages become writable here, so one bit logs
+ * the write. Returns SLAT_NOT_MAPPED if the fault needs the lock.
  */
 static enum slat_result fault_locklessly(struct slat_agent *agent, struct attempt *attempt)
 {
@@ -51,6 +52,12 @@ static enum slat_result fault_locklessly(struct slat_agent *agent, struct attemp
 
 	result = slat_fast_fault(&agent->worker, SLAT_GPA(attempt->gpa), attempt->access, 0);
 	if (result == SLAT_OK && (attempt->access & SLAT_WRITE)) {
+		/*
+		 * The log is read after the PTE was changed. So if logging is just starting, either
+		 * this sees the log, or its write-protection pass sees the writable PTE. If the
+		 * memslot at this GPA was replaced meanwhile, the PTE may have been either one's,
+		 * so the page is logged in both.
+		 */
 		slat_log_page(vm, extent, attempt->gpa);
 		slat_log_page(vm, slat_index_find(slat_vm_index(vm), attempt->gpa), attempt->gpa);
 	}
@@ -63,16 +70,21 @@ static enum slat_result fault_locklessly(struct slat_agent *agent, struct attemp
 	return SLAT_NOT_MAPPED;
 }
 
-static bool is_held_up(const struct slat_vm *vm, const struct attempt *attempt)
+/* Unlocked, so only a hint, which saves work that fault_shared() would throw away. */
+static bool invalidation_in_progress(const struct slat_vm *vm, const struct attempt *attempt)
 {
 	return slat_unlikely(slat_any_invalidation_open(&vm->invalidations)) &&
 	       slat_is_being_invalidated(&vm->invalidations,
 					 slat_host_block(slat_vm_format(vm), attempt->hva, 0));
 }
 
-/* Lowers @level until the block is untouched. False if even the page is out of date. */
-static bool avoid_invalidations(const struct slat_vm *vm, const struct attempt *attempt,
-				unsigned int *level)
+/*
+ * Shared. Lowers @level until no invalidation has touched the block since the look-up. False if
+ * even the base page is stale. Invalidations begin in exclusive mode, so a later one waits for this
+ * fault, and then zaps its PTE.
+ */
+static bool limit_to_valid_level(const struct slat_vm *vm, const struct attempt *attempt,
+				 unsigned int *level)
 {
 	const struct slat_invalidations *invalidations = &vm->invalidations;
 
@@ -95,8 +107,9 @@ static unsigned int find_flags(unsigned int access)
 }
 
 /*
- * A slow look-up could lose to a storm of invalidations elsewhere every time. It has brought the
- * page in, though, so one that does not wait should find it now.
+ * A slow look-up could be overtaken by a storm of unrelated invalidations every time. It has
+ * brought the page in, though, so one that does not sleep should find it now, and under the lock
+ * that cannot go stale.
  */
 static void look_up_under_lock(struct slat_agent *agent, struct attempt *attempt)
 {
@@ -109,7 +122,7 @@ static void look_up_under_lock(struct slat_agent *agent, struct attempt *attempt
 	attempt->sequence = slat_invalidation_sequence(&agent->vm->invalidations);
 }
 
-static struct slat_fault model_for(const struct slat_slot *slot)
+static struct slat_fault fault_template(const struct slat_slot *slot)
 {
 	return (struct slat_fault){
 		.permissions = slat_slot_permissions(slot->flags),
@@ -118,10 +131,10 @@ static struct slat_fault model_for(const struct slat_slot *slot)
 	};
 }
 
-/* Adds the guest's and the host's part to the slot's. */
-SLAT_INLINE void complete(struct slat_fault *fault, struct slat_agent *agent,
-			  const struct slat_slot *slot, uint64_t gpa, unsigned int access,
-			  const struct slat_host_page *page)
+/* Adds the guest's access and the host's page to a fault that has the memslot's fields. */
+SLAT_INLINE void fill_in_fault(struct slat_fault *fault, struct slat_agent *agent,
+			       const struct slat_slot *slot, uint64_t gpa, unsigned int access,
+			       const struct slat_host_page *page)
 {
 	agent->node = page->node;
 	fault->gpa = SLAT_GPA(gpa);
@@ -130,13 +143,13 @@ SLAT_INLINE void complete(struct slat_fault *fault, struct slat_agent *agent,
 	if (slat_unlikely(!page->writable))
 		fault->permissions &= ~SLAT_WRITE;
 	if (page->bytes)
-		fault->max_level = slat_backed_level(agent->vm->tree, slot, gpa, page);
+		fault->max_level = slat_max_mapping_level(agent->vm->tree, slot, gpa, page);
 }
 
 /*
- * Shared. A fault that maps one read-only base page needs no check. A huge one does, writable or
- * not: it could replace a table that maps the original, and until its TLB flush a writer would find
- * no PTE for what vCPUs still read.
+ * Shared. The copy-on-write check of cow.c. Only a read-only base page can skip it. A huge page
+ * could replace a table that maps the original, and until the TLB flush that follows, a writer
+ * would find no PTE for what vCPUs still read.
  */
 SLAT_INLINE enum slat_result check_originals(struct slat_vm *vm, struct slat_fault *fault,
 					     uint64_t hva, const struct slat_host_page *page,
@@ -147,38 +160,38 @@ SLAT_INLINE enum slat_result check_originals(struct slat_vm *vm, struct slat_fau
 	return slat_check_fault_for_originals(vm, fault, hva, page, unaliased);
 }
 
-/* A write to such a page is denied, and maps nothing. */
+/* A write fault on a read-only page is denied and maps nothing, so it needs no watch. */
 SLAT_INLINE bool needs_watch(unsigned int access, const struct slat_host_page *page)
 {
 	return slat_unlikely(!page->writable) && !(access & SLAT_WRITE);
 }
 
-/* Shared, with no invalidation open. */
-static void remember_slot(struct slat_agent *agent, const struct slat_slot *slot)
+/* Shared, with no invalidation in progress. Enables the short path of slat_vm_fault(). */
+static void cache_slot(struct slat_agent *agent, const struct slat_slot *slot)
 {
-	struct slat_recent_slot *recent = &agent->recent;
-	unsigned int straight = slat_slot_permissions(slot->flags);
+	struct slat_cached_slot *cached = &agent->last_slot;
+	unsigned int skip = slat_slot_permissions(slot->flags);
 
 	if (slat_ages_by_faults(slat_vm_format(agent->vm)))
-		straight = 0;
+		skip = 0;
 	else if (slot->ever_logged)
-		straight &= ~SLAT_WRITE;
+		skip &= ~SLAT_WRITE;
 
-	*recent = (struct slat_recent_slot){
-		.version = agent->vm->version,
+	*cached = (struct slat_cached_slot){
+		.change_seq = agent->vm->change_seq,
 		.gpa = slot->gpa,
 		.bytes = slot->bytes,
 		.hva = slot->hva,
 		.unaliased =
 			agent->vm->may_map_originals && !slat_slot_has_aliases(agent->vm, slot),
-		.model = model_for(slot),
+		.base = fault_template(slot),
 		.slot = slot,
 	};
 	for (unsigned int access = 1; access <= SLAT_RWX; access++)
-		recent->straight_to_lock |= (unsigned int)!(access & ~straight) << access;
+		cached->skip_lockless |= (unsigned int)!(access & ~skip) << access;
 }
 
-/* SLAT_NOT_MAPPED if the look-up is out of date. */
+/* SLAT_NOT_MAPPED if the host look-up is stale, and the fault must start over. */
 static enum slat_result fault_shared(struct slat_agent *agent, struct attempt *attempt)
 {
 	struct slat_vm *vm = agent->vm;
@@ -188,26 +201,26 @@ static enum slat_result fault_shared(struct slat_agent *agent, struct attempt *a
 	struct slat_fault fault;
 	enum slat_result result;
 
+	/* The memslot may have been deleted, replaced or moved during the look-up. */
 	if (!slot || slot->serial != attempt->slot_serial ||
 	    slot->hva + (attempt->gpa - slot->gpa) != attempt->hva)
 		return SLAT_NOT_MAPPED;
-	if (slot->closed)
+	if (slot->blocks_faults)
 		return SLAT_RETRY;
-	if (slat_unlikely(slat_history_is_lost(&vm->invalidations, attempt->sequence)))
+	if (slat_unlikely(slat_invalidation_ring_overran(&vm->invalidations, attempt->sequence)))
 		look_up_under_lock(agent, attempt);
 
 	if (!slat_any_invalidation_open(&vm->invalidations))
-		remember_slot(agent, slot);
+		cache_slot(agent, slot);
 
-	fault = model_for(slot);
-	complete(&fault, agent, slot, attempt->gpa, attempt->access, &attempt->page);
-	if (!avoid_invalidations(vm, attempt, &fault.max_level))
+	fault = fault_template(slot);
+	fill_in_fault(&fault, agent, slot, attempt->gpa, attempt->access, &attempt->page);
+	if (!limit_to_valid_level(vm, attempt, &fault.max_level))
 		return SLAT_NOT_MAPPED;
 
 	if (needs_watch(attempt->access, &attempt->page)) {
-		/* The next page is likely read-only too, and the short path would waste a look-up.
-		 */
-		agent->recent.straight_to_lock &= 1U << SLAT_WRITE;
+		/* The next page is likely read-only too, which the short path cannot map. */
+		agent->last_slot.skip_lockless &= 1U << SLAT_WRITE;
 		if (!attempt->is_watching || !slat_watch_covers(vm, &attempt->watch, attempt->hva,
 								&attempt->page, fault.max_level))
 			return SLAT_NOT_MAPPED;
@@ -216,9 +229,10 @@ static enum slat_result fault_shared(struct slat_agent *agent, struct attempt *a
 	result = check_originals(vm, &fault, attempt->hva, &attempt->page, false);
 	if (result == SLAT_OK)
 		result = slat_fault(&agent->worker, &fault);
+	/* Logged after the PTE is writable, or a racing clear could lose the write: see log.h. */
 	if (result == SLAT_OK && (attempt->access & SLAT_WRITE)) {
 		slat_log_page(vm, extent, attempt->gpa);
-		attempt->may_be_sweeping =
+		attempt->may_split_ahead =
 			agent->worker.counts.tables > tables && slat_splits_adaptively(slot->log);
 	}
 	return result;
@@ -245,13 +259,13 @@ static enum slat_result fault_with_tables(struct slat_agent *agent, struct attem
 									  : SLAT_NO_MEMORY;
 }
 
-/* Another page is in the way, and it can only be the original of the one that was looked up. */
-static SLAT_NOINLINE enum slat_result fault_on_a_copy(struct slat_agent *agent,
-						      struct attempt *attempt)
+/* A PTE maps another page for this HVA, which can only be its copy-on-write original. */
+static SLAT_NOINLINE enum slat_result zap_original_and_map(struct slat_agent *agent,
+							   struct attempt *attempt)
 {
 	enum slat_result result;
 
-	slat_evict_originals(agent, attempt->hva, &attempt->page);
+	slat_zap_originals(agent, attempt->hva, &attempt->page);
 	result = fault_with_tables(agent, attempt);
 	return result == SLAT_OCCUPIED ? SLAT_NOT_MAPPED : result;
 }
@@ -263,11 +277,13 @@ static enum slat_result look_up_and_map(struct slat_agent *agent, struct attempt
 	const unsigned int flags = find_flags(attempt->access);
 	enum slat_result result;
 
+	/* Sampled before the look-up, so that any invalidation which ends during it is noticed. */
 	attempt->sequence = slat_invalidation_sequence(&vm->invalidations);
-	if (is_held_up(vm, attempt))
+	if (invalidation_in_progress(vm, attempt))
 		return SLAT_RETRY;
 	result = slat_find_page(agent, attempt->hva, flags, &attempt->page);
 	if (result == SLAT_OK && needs_watch(attempt->access, &attempt->page)) {
+		/* The page may be copied before the watch is visible, so look it up again. */
 		slat_watch_open(agent, &attempt->watch, attempt->hva, &attempt->page);
 		attempt->is_watching = true;
 		result = slat_find_page(agent, attempt->hva, flags, &attempt->page);
@@ -275,18 +291,19 @@ static enum slat_result look_up_and_map(struct slat_agent *agent, struct attempt
 	attempt->host_refused = result != SLAT_OK;
 	if (result != SLAT_OK)
 		return result;
-	if (is_held_up(vm, attempt))
+	if (invalidation_in_progress(vm, attempt))
 		return SLAT_RETRY;
 
 	result = fault_with_tables(agent, attempt);
 	if (slat_unlikely(result == SLAT_OCCUPIED) &&
 	    __atomic_load_n(&vm->may_map_originals, __ATOMIC_RELAXED))
-		return fault_on_a_copy(agent, attempt);
+		return zap_original_and_map(agent, attempt);
 	return result;
 }
 
-enum slat_result slat_resolve_fault(struct slat_agent *agent, uint64_t gpa, unsigned int access,
-				    bool *lockless)
+/* Unlocked. Counts no fault. Sets *@lockless if the lock was not needed. */
+static enum slat_result resolve_fault(struct slat_agent *agent, uint64_t gpa, unsigned int access,
+				      bool *lockless)
 {
 	struct slat_vm *vm = agent->vm;
 	struct attempt attempt;
@@ -294,7 +311,7 @@ enum slat_result slat_resolve_fault(struct slat_agent *agent, uint64_t gpa, unsi
 	attempt.gpa = slat_round_down(slat_vm_format(vm), gpa, 0);
 	attempt.agent = agent;
 	attempt.access = access;
-	attempt.may_be_sweeping = false;
+	attempt.may_split_ahead = false;
 	for (unsigned int look_ups = 1;; look_ups++) {
 		enum slat_result result;
 
@@ -305,7 +322,7 @@ enum slat_result slat_resolve_fault(struct slat_agent *agent, uint64_t gpa, unsi
 		if (*lockless)
 			return result;
 
-		/* First, so that a slow allocation does not put the look-up out of date. */
+		/* Allocate first: a delay after the look-up gives it more time to go stale. */
 		if (slat_needs_restock(&agent->cache)) {
 			const struct slat_supply supply = slat_agent_supply(agent, false);
 
@@ -315,77 +332,79 @@ enum slat_result slat_resolve_fault(struct slat_agent *agent, uint64_t gpa, unsi
 		result = look_up_and_map(agent, &attempt);
 		if (slat_unlikely(attempt.is_watching))
 			slat_watch_close(vm, &attempt.watch);
-		if (slat_unlikely(attempt.may_be_sweeping))
+		if (slat_unlikely(attempt.may_split_ahead))
 			slat_split_ahead(agent, attempt.gpa);
 		if (slat_likely(result != SLAT_NOT_MAPPED) || attempt.host_refused)
 			return result;
 		if (look_ups == MAX_LOOK_UPS)
 			return SLAT_RETRY;
-		slat_note(agent, SLAT_EVENT_RETRY);
+		slat_count_event(agent, SLAT_EVENT_RETRY);
 	}
 }
 
-SLAT_INLINE enum slat_result count(struct slat_agent *agent, enum slat_result result, bool lockless)
+SLAT_INLINE enum slat_result count_fault(struct slat_agent *agent, enum slat_result result,
+					 bool lockless)
 {
-	slat_note(agent, SLAT_EVENT_FAULT);
+	slat_count_event(agent, SLAT_EVENT_FAULT);
 	if (slat_likely(result == SLAT_OK)) {
 		if (lockless)
-			slat_note(agent, SLAT_EVENT_FAST_FAULT);
+			slat_count_event(agent, SLAT_EVENT_FAST_FAULT);
 	} else if (result == SLAT_SPURIOUS) {
-		slat_note(agent, SLAT_EVENT_SPURIOUS_FAULT);
+		slat_count_event(agent, SLAT_EVENT_SPURIOUS_FAULT);
 		result = SLAT_OK;
 	} else if (result == SLAT_MMIO) {
-		slat_note(agent, SLAT_EVENT_MMIO_FAULT);
+		slat_count_event(agent, SLAT_EVENT_MMIO_FAULT);
 	} else if (result == SLAT_RETRY) {
-		slat_note(agent, SLAT_EVENT_RETRY);
+		slat_count_event(agent, SLAT_EVENT_RETRY);
 	}
 	return result;
 }
 
-static SLAT_NOINLINE enum slat_result handle_and_count(struct slat_agent *agent,
-						       struct slat_gpa gpa, unsigned int access)
+static SLAT_NOINLINE enum slat_result handle_fault_slow(struct slat_agent *agent,
+							struct slat_gpa gpa, unsigned int access)
 {
 	enum slat_result result = slat_check_access_kind(access);
 	bool lockless;
 
 	if (result != SLAT_OK)
 		return result;
-	result = slat_resolve_fault(agent, gpa.value, access, &lockless);
-	return count(agent, result, lockless);
+	result = resolve_fault(agent, gpa.value, access, &lockless);
+	return count_fault(agent, result, lockless);
 }
 
 /*
- * Most faults are in the same slot as the last one, with nothing changed since. Then one comparison
- * stands for all of the checks above, and the page is not one to log. Any surprise starts over
- * there.
+ * Most faults are in the same memslot as the last one, with nothing changed since, and have no page
+ * to log. Then comparing change_seq stands for all the checks of fault_shared(). Anything else
+ * starts over on the full path.
  */
 enum slat_result slat_vm_fault(struct slat_agent *agent, struct slat_gpa gpa, unsigned int access)
 {
-	const struct slat_recent_slot *recent = &agent->recent;
+	const struct slat_cached_slot *cached = &agent->last_slot;
 	struct slat_vm *vm = agent->vm;
 	const uint64_t page_gpa = gpa.value & ~vm->tree->offset_mask[0];
 	struct slat_host_page page;
 	enum slat_result result;
 	uint64_t hva;
 
-	if (slat_unlikely(page_gpa - recent->gpa >= recent->bytes || access > SLAT_RWX ||
-			  !(recent->straight_to_lock >> access & 1) ||
-			  recent->version != __atomic_load_n(&vm->version, __ATOMIC_RELAXED)))
-		return handle_and_count(agent, gpa, access);
+	if (slat_unlikely(page_gpa - cached->gpa >= cached->bytes || access > SLAT_RWX ||
+			  !(cached->skip_lockless >> access & 1) ||
+			  cached->change_seq != __atomic_load_n(&vm->change_seq, __ATOMIC_RELAXED)))
+		return handle_fault_slow(agent, gpa, access);
 
-	hva = recent->hva + (page_gpa - recent->gpa);
+	hva = cached->hva + (page_gpa - cached->gpa);
 	result = slat_find_page(agent, hva, find_flags(access), &page);
 	if (slat_likely(result == SLAT_OK)) {
 		if (needs_watch(access, &page))
-			return handle_and_count(agent, gpa, access);
+			return handle_fault_slow(agent, gpa, access);
 
 		slat_enter(agent, SLAT_SHARED);
 		result = SLAT_NOT_MAPPED;
-		if (slat_likely(recent->version == vm->version)) {
-			struct slat_fault fault = recent->model;
+		/* An invalidation or a memslot update may have begun during the look-up. */
+		if (slat_likely(cached->change_seq == vm->change_seq)) {
+			struct slat_fault fault = cached->base;
 
-			complete(&fault, agent, recent->slot, page_gpa, access, &page);
-			result = check_originals(vm, &fault, hva, &page, recent->unaliased);
+			fill_in_fault(&fault, agent, cached->slot, page_gpa, access, &page);
+			result = check_originals(vm, &fault, hva, &page, cached->unaliased);
 			if (slat_likely(result == SLAT_OK))
 				result = slat_fault(&agent->worker, &fault);
 		}
@@ -393,7 +412,48 @@ enum slat_result slat_vm_fault(struct slat_agent *agent, struct slat_gpa gpa, un
 
 		if (slat_unlikely(result == SLAT_NOT_MAPPED || result == SLAT_NO_TABLES ||
 				  result == SLAT_OCCUPIED))
-			return handle_and_count(agent, gpa, access);
+			return handle_fault_slow(agent, gpa, access);
 	}
-	return count(agent, result, false);
+	return count_fault(agent, result, false);
+}
+
+/* Prefaulting a range, one leaf PTE at a time */
+
+/* The end of the leaf at @gpa if it allows @access, or else of the base page. */
+static uint64_t end_of_leaf(struct slat_agent *agent, uint64_t gpa, unsigned int access)
+{
+	const struct slat_format *format = slat_vm_format(agent->vm);
+	struct slat_translation leaf;
+	unsigned int level = 0;
+
+	slat_enter(agent, SLAT_LOCKLESS);
+	if (slat_lookup(agent->vm->tree, SLAT_GPA(gpa), &leaf) == SLAT_OK &&
+	    slat_allows(format, leaf.entry, access))
+		level = leaf.level;
+	slat_leave(agent);
+	return slat_round_down(format, gpa, level) + slat_span(format, level);
+}
+
+enum slat_result slat_vm_prefault(struct slat_agent *agent, struct slat_range *range,
+				  unsigned int access)
+{
+	enum slat_result result = slat_check_range(agent->vm->tree, *range, 0, 0);
+
+	if (result == SLAT_OK)
+		result = slat_check_access_kind(access);
+	if (result != SLAT_OK)
+		return result;
+
+	while (range->bytes) {
+		uint64_t gpa = range->start.value;
+		uint64_t done;
+		bool lockless;
+
+		result = resolve_fault(agent, gpa, access, &lockless);
+		if (result != SLAT_OK && result != SLAT_SPURIOUS)
+			return result;
+		done = slat_min(end_of_leaf(agent, gpa, access) - gpa, range->bytes);
+		*range = SLAT_RANGE(gpa + done, range->bytes - done);
+	}
+	return SLAT_OK;
 }

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Changing and searching the index of slots. */
+/* Updating and searching the memslot index. */
 #include "vm/index.h"
-
-#include "vm/slots.h"
 
 /* An AVL tree that is any higher has at least 46,367 nodes. */
 #define MAX_INDEX_HEIGHT 21U
@@ -24,7 +22,7 @@ static unsigned int height_of(const struct slat_extent *node)
 	return node ? node->height : 0;
 }
 
-static void sum_up_subtree(struct slat_extent *node)
+static void update_height_and_end(struct slat_extent *node)
 {
 	node->height = 1;
 	node->subtree_end = node->end;
@@ -48,13 +46,13 @@ static void rotate(struct slat_extent **link, bool side)
 	node->child[side] = lifted->child[!side];
 	lifted->child[!side] = node;
 	*link = lifted;
-	sum_up_subtree(node);
-	sum_up_subtree(lifted);
+	update_height_and_end(node);
+	update_height_and_end(lifted);
 }
 
 /*
- * Goes up @path. Within its first @intact links, a subtree whose sums stay the same ends that,
- * which spares most changes the cache misses of the siblings above.
+ * Rebalances @path bottom-up. Within its first @intact links, it stops at a subtree whose height
+ * and end are unchanged, which spares most updates the cache misses further up.
  */
 static void rebalance(struct index_path *path, unsigned int intact)
 {
@@ -68,7 +66,7 @@ static void rebalance(struct index_path *path, unsigned int intact)
 			const uint64_t subtree_end = node->subtree_end;
 			const unsigned int height = node->height;
 
-			sum_up_subtree(node);
+			update_height_and_end(node);
 			if (path->length < intact && node->height == height &&
 			    node->subtree_end == subtree_end)
 				return;
@@ -81,8 +79,8 @@ static void rebalance(struct index_path *path, unsigned int intact)
 }
 
 /* The link that holds @node, or the empty one where it belongs. @path gets those above it. */
-static struct slat_extent **find_place_of(const struct slat_extent *node, struct slat_extent **link,
-					  struct index_path *path)
+static struct slat_extent **find_link(const struct slat_extent *node, struct slat_extent **link,
+				      struct index_path *path)
 {
 	path->length = 0;
 	for (; *link && *link != node; link = &(*link)->child[comes_after(node, *link)])
@@ -98,8 +96,8 @@ static void insert_extent(struct slat_extent **root, struct slat_extent *node,
 	*node = (struct slat_extent){
 		.start = start, .end = start + slot->bytes, .slot = slot, .gpa = gpa
 	};
-	sum_up_subtree(node);
-	*find_place_of(node, root, &path) = node;
+	update_height_and_end(node);
+	*find_link(node, root, &path) = node;
 	rebalance(&path, path.length);
 }
 
@@ -128,7 +126,7 @@ static void replace_by_successor(struct slat_extent *node, struct slat_extent **
 static void remove_extent(struct slat_extent **root, struct slat_extent *node)
 {
 	struct index_path path;
-	struct slat_extent **link = find_place_of(node, root, &path);
+	struct slat_extent **link = find_link(node, root, &path);
 	const unsigned int above = path.length;
 
 	if (node->child[1])
@@ -167,7 +165,7 @@ const struct slat_extent *slat_index_below(const struct slat_index *index, uint6
 	return below;
 }
 
-/* Goes through the tree in order, past each subtree that ends too low or comes too early. */
+/* An in-order walk that skips subtrees which end below @start, or come before @after. */
 const struct slat_extent *slat_index_next_alias(const struct slat_index *index,
 						const struct slat_extent *after, uint64_t start,
 						uint64_t end)

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The index that finds slots by guest or by host address: two AVL trees, whose nodes lie in the
- * slots, so that no change needs memory.
+ * Memslots, and the index that finds them by GPA or by HVA: two AVL trees whose nodes are embedded
+ * in the memslots, so that no update allocates.
  *
- * A VM has two indexes, and the published one never changes. A change is made in the other, which
- * is published in exclusive mode, and then repeated in the first after a grace period. So the
- * published index, and its slots, can be read in any mode.
+ * Like KVM, a VM has an active and an inactive set, and the active one never changes. An update is
+ * made in the inactive index, which is published in exclusive mode. After a grace period the update
+ * is repeated in the other, and a deleted memslot is freed. So any mode may read the active index
+ * and its memslots.
  */
 #ifndef SLAT_SRC_VM_INDEX_H
 #define SLAT_SRC_VM_INDEX_H
@@ -13,42 +14,102 @@
 #include <slat/vm.h>
 
 #include "bits.h"
+#include "compiler.h"
 
-/* Where a slot lay when it was put in the index, in guest or in host addresses. */
+/* A tree node: the GPA or HVA range that a memslot had when it was inserted. */
 struct slat_extent {
 	uint64_t start;
 	uint64_t end;
-	/* The lower extents and the higher: by start, and then by gpa. */
+	/* Left and right. The order is by start, and then by gpa. */
 	struct slat_extent *child[2];
 	struct slat_slot *slot;
-	/* Where start lay in the guest. */
+	/* The GPA that corresponds to start. */
 	uint64_t gpa;
 	/* Of the subtree: its largest end, and its height. */
 	uint64_t subtree_end;
 	unsigned int height;
 };
 
-/* A slot's part of one index. */
+/* A memslot's nodes in one index. */
 struct slat_index_entry {
 	struct slat_extent in_guest;
 	struct slat_extent in_host;
 };
 
 struct slat_index {
-	/* Differs each time that an index is published. */
-	uint64_t version;
+	/* The memslot generation, incremented each time that an index is published. */
+	uint64_t generation;
 	struct slat_extent *by_gpa;
 	struct slat_extent *by_hva;
 	unsigned int count;
-	/* Which of each slot's two entries is this index's. */
+	/* Which of each memslot's two entries is this index's. */
 	unsigned int side;
 };
 
-/* Neither is for the published index. Each takes logarithmic time. */
+/* A memslot. Apart from busy and entries, its fields change only in exclusive mode. */
+struct slat_slot {
+	uint64_t gpa;
+	uint64_t hva;
+	uint64_t bytes;
+	uint64_t pages;
+	/* Unique, to tell it from a deleted memslot that had the same addresses. */
+	uint64_t serial;
+	unsigned int flags;
+	/* Its PTEs are being zapped or write-protected, with yields. Faults retry meanwhile. */
+	bool blocks_faults;
+	/* It has been dirty-logged, so some of its PTEs may be write-protected. */
+	bool ever_logged;
+	/* A thread has claimed it, to change it or its dirty log. */
+	slat_flag busy;
+	/* Lockless threads read this too: see slat_log_of(). */
+	struct slat_log *log;
+	_Alignas(64) struct slat_index_entry entries[2];
+};
+
+/* The HVA of @gpa, which lies in an @extent of by_gpa. */
+static inline uint64_t slat_hva_of(const struct slat_extent *extent, uint64_t gpa)
+{
+	return extent->slot->hva + (gpa - extent->start);
+}
+
+static inline struct slat_range slat_slot_range(const struct slat_slot *slot)
+{
+	return SLAT_RANGE(slot->gpa, slot->bytes);
+}
+
+/* Atomic, because lockless faults read the flags too. */
+static inline unsigned int slat_slot_flags(const struct slat_slot *slot)
+{
+	return __atomic_load_n(&slot->flags, __ATOMIC_RELAXED);
+}
+
+/* The most that a memslot with @flags grants. */
+static inline unsigned int slat_slot_permissions(unsigned int flags)
+{
+	return SLAT_READ | (flags & SLAT_SLOT_READ_ONLY ? 0 : SLAT_WRITE) |
+	       (flags & SLAT_SLOT_DEVICE ? 0 : SLAT_EXECUTE);
+}
+
+static inline enum slat_memory_type slat_slot_type(unsigned int flags)
+{
+	return flags & SLAT_SLOT_DEVICE ? SLAT_MEMORY_DEVICE : SLAT_MEMORY_NORMAL;
+}
+
+static inline bool slat_slot_try_claim(struct slat_slot *slot)
+{
+	return !__atomic_exchange_n(&slot->busy, true, __ATOMIC_ACQUIRE);
+}
+
+static inline void slat_slot_release(struct slat_slot *slot)
+{
+	__atomic_store_n(&slot->busy, false, __ATOMIC_RELEASE);
+}
+
+/* Only for the inactive index. Each takes logarithmic time. */
 void slat_index_add(struct slat_index *index, struct slat_slot *slot, uint64_t gpa);
 void slat_index_remove(struct slat_index *index, struct slat_slot *slot);
 
-/* The first slot that ends above @gpa, or NULL. */
+/* The first memslot that ends above @gpa, or NULL. */
 static inline const struct slat_extent *slat_index_above(const struct slat_index *index,
 							 uint64_t gpa)
 {
@@ -67,10 +128,10 @@ static inline const struct slat_extent *slat_index_above(const struct slat_index
 	return above;
 }
 
-/* The last slot that ends at or below @gpa, or NULL. */
+/* The last memslot that ends at or below @gpa, or NULL. */
 const struct slat_extent *slat_index_below(const struct slat_index *index, uint64_t gpa);
 
-/* The slot that holds @gpa, or NULL. */
+/* The memslot that holds @gpa, or NULL. */
 static inline const struct slat_extent *slat_index_find(const struct slat_index *index,
 							uint64_t gpa)
 {

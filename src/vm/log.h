@@ -1,27 +1,28 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A slot's dirty log.
+ * A memslot's dirty log.
  *
- * A page is logged after it is made writable, and its bit is cleared before it is protected again.
- * In whatever order those two race, a page that ends up writable has its bit set.
+ * A fault makes a PTE writable and then sets the page's bit. Clearing the log clears the bit and
+ * then write-protects the PTE. However the two interleave, a page that ends up writable has its bit
+ * set.
  */
 #ifndef SLAT_SRC_VM_LOG_H
 #define SLAT_SRC_VM_LOG_H
 
 #include "policy/policy.h"
-#include "vm/vm.h"
+#include "vm/state.h"
 
 /* Published and withdrawn in exclusive mode, and freed after a grace period. */
 struct slat_log {
 	size_t words;
 	/* Those of slat_log_start(). */
 	unsigned int flags;
-	/* Every leaf has been protected or cleaned. */
+	/* Every PTE has been write-protected, or has had its dirty bit cleared. */
 	bool started;
 	uint64_t bitmap[];
 };
 
-/* Whether base pages stay writable. @log may be NULL. */
+/* Whether it uses hardware dirty bits instead of write-protection. @log may be NULL. */
 static inline bool slat_logs_by_dirty_bits(const struct slat_log *log)
 {
 	return log && (log->flags & (SLAT_LOG_DIRTY_BITS | SLAT_LOG_SCAN));
@@ -44,15 +45,15 @@ static inline size_t slat_log_bytes(size_t words)
 }
 
 /*
- * Any mode; NULL if the slot is not logged. Sequentially consistent, in partnership with
- * slat_log_start(): a lockless fault changes a leaf and then reads this, and that does the reverse.
+ * Any mode; NULL if the memslot is not logged. Sequentially consistent, to pair with publish_log():
+ * a lockless fault writes a PTE and then reads this, and starting a log does the reverse.
  */
 static inline struct slat_log *slat_log_of(const struct slat_slot *slot)
 {
 	return __atomic_load_n(&slot->log, __ATOMIC_SEQ_CST);
 }
 
-/* Any mode. Logs the page at @gpa, if there is an @extent and its slot is logged. */
+/* Any mode. Logs the page at @gpa, if there is an @extent and its memslot is logged. */
 static inline void slat_log_page(const struct slat_vm *vm, const struct slat_extent *extent,
 				 uint64_t gpa)
 {
@@ -66,8 +67,8 @@ static inline void slat_log_page(const struct slat_vm *vm, const struct slat_ext
 }
 
 /*
- * Shared. Logs dirty state that leaves the tree: by a harvest, or with its leaf, for which a scan
- * or a PML buffer would come too late.
+ * Shared. Logs the dirty bits that a harvest has cleared or a zap has removed. A later scan would
+ * not find them, and a PML buffer might be drained too late.
  */
 void slat_log_dirty_leaves(const struct slat_vm *vm, const struct slat_report *leaves);
 

@@ -1,46 +1,43 @@
 /* SPDX-License-Identifier: MIT */
-/* Adding, moving, reflagging and deleting slots while vCPUs run. */
-#include "vm/slots.h"
-
+/* Adding, moving and deleting memslots, and changing their flags, while vCPUs run. */
 #include "config.h"
-#include "tree/arguments.h"
 #include "vm/log.h"
-#include "vm/vm.h"
 
 #define SLOT_FLAGS (SLAT_SLOT_READ_ONLY | SLAT_SLOT_DEVICE)
 
 /*
- * Takes the spare index, which is also the right to change the set of slots. Its last holder gives
- * it back after a grace period, so waiting for one is what keeps this from spinning.
+ * Takes the inactive index, which serves as the lock on memslot updates. Its holder gives it back
+ * after a grace period, so waiting for one keeps this from spinning.
  */
-static struct slat_index *take_spare_index(struct slat_agent *agent)
+static struct slat_index *take_inactive_index(struct slat_agent *agent)
 {
-	struct slat_index *spare;
+	struct slat_index *inactive;
 
-	while (!(spare = __atomic_exchange_n(&agent->vm->spare_index, NULL, __ATOMIC_ACQUIRE))) {
+	while (!(inactive =
+			 __atomic_exchange_n(&agent->vm->inactive_index, NULL, __ATOMIC_ACQUIRE))) {
 		slat_wait_for_grace_period(agent);
 		slat_relax(agent->vm->tree);
 	}
-	return spare;
+	return inactive;
 }
 
-static void put_spare_index(struct slat_vm *vm, struct slat_index *spare)
+static void put_inactive_index(struct slat_vm *vm, struct slat_index *inactive)
 {
-	__atomic_store_n(&vm->spare_index, spare, __ATOMIC_RELEASE);
+	__atomic_store_n(&vm->inactive_index, inactive, __ATOMIC_RELEASE);
 }
 
-/* Exclusive. Returns the index that @spare replaced, which is behind by this one change. */
-static struct slat_index *publish(struct slat_vm *vm, struct slat_index *spare)
+/* Exclusive. Returns the index that was active, which lacks this one update. */
+static struct slat_index *swap_active_index(struct slat_vm *vm, struct slat_index *inactive)
 {
 	struct slat_index *replaced = vm->index;
 
-	spare->version = replaced->version + 1;
-	__atomic_store_n(&vm->index, spare, __ATOMIC_RELEASE);
-	slat_note_change(vm);
+	inactive->generation = replaced->generation + 1;
+	__atomic_store_n(&vm->index, inactive, __ATOMIC_RELEASE);
+	slat_bump_change_seq(vm);
 	return replaced;
 }
 
-/* With the spare index, so that the answer holds. */
+/* The caller holds the inactive index, so no other update can change the answer. */
 static bool overlaps_another(const struct slat_vm *vm, struct slat_range range,
 			     const struct slat_slot *own)
 {
@@ -52,11 +49,11 @@ static bool overlaps_another(const struct slat_vm *vm, struct slat_range range,
 }
 
 /*
- * Exclusive, and may yield. The slot stays in the index meanwhile, so that an invalidation still
- * finds the pages that are left. The gaps on either side go too, or the tables that the slot shares
- * with them would stay for good.
+ * Exclusive, and may yield. The memslot stays in the index meanwhile, so that a host invalidation
+ * still finds the PTEs that are left, but faults may not add any. The gaps on either side are
+ * zapped too, or the tables that the memslot shares with them would never be freed.
  */
-static void unmap_slot(struct slat_agent *agent, struct slat_slot *slot)
+static void zap_slot(struct slat_agent *agent, struct slat_slot *slot)
 {
 	const struct slat_index *index = agent->vm->index;
 	const struct slat_extent *below = slat_index_below(index, slot->gpa);
@@ -65,10 +62,10 @@ static void unmap_slot(struct slat_agent *agent, struct slat_slot *slot)
 	uint64_t end = above ? above->start : slat_gpa_limit(slat_vm_format(agent->vm));
 	struct slat_range range = SLAT_RANGE(start, end - start);
 
-	slot->closed = true;
-	slat_note_change(agent->vm);
+	slot->blocks_faults = true;
+	slat_bump_change_seq(agent->vm);
 	slat_cannot_fail(slat_unmap(&agent->worker, &range, SLAT_UNMAP_WHOLE_LEAVES));
-	slot->closed = false;
+	slot->blocks_faults = false;
 }
 
 static enum slat_result check_flags(const struct slat_vm *vm, unsigned int flags)
@@ -89,9 +86,9 @@ static enum slat_result check_slot(const struct slat_vm *vm, const struct slat_s
 	return slat_check_hva_range(vm, config->hva, config->range.bytes);
 }
 
-/* With the spare index, which this exchanges for the one to give back. */
+/* The caller holds the inactive index, *@inactive, and gets the newly inactive one back. */
 static enum slat_result insert(struct slat_agent *agent, struct slat_slot *slot,
-			       struct slat_index **spare)
+			       struct slat_index **inactive)
 {
 	struct slat_vm *vm = agent->vm;
 
@@ -100,14 +97,15 @@ static enum slat_result insert(struct slat_agent *agent, struct slat_slot *slot,
 	if (overlaps_another(vm, slat_slot_range(slot), NULL))
 		return SLAT_SLOTS_OVERLAP;
 
-	slot->serial = vm->index->version;
-	slat_index_add(*spare, slot, slot->gpa);
+	slot->serial = vm->index->generation;
+	slat_index_add(*inactive, slot, slot->gpa);
 	slat_enter(agent, SLAT_EXCLUSIVE);
-	*spare = publish(vm, *spare);
+	*inactive = swap_active_index(vm, *inactive);
 	slat_leave(agent);
 
+	/* Lockless readers may still be walking the old index. */
 	slat_wait_for_grace_period(agent);
-	slat_index_add(*spare, slot, slot->gpa);
+	slat_index_add(*inactive, slot, slot->gpa);
 	return SLAT_OK;
 }
 
@@ -116,7 +114,7 @@ enum slat_result slat_slot_add(struct slat_agent *agent, const struct slat_slot_
 {
 	struct slat_vm *vm = agent->vm;
 	struct slat_slot_config copy;
-	struct slat_index *spare;
+	struct slat_index *inactive;
 	struct slat_slot *made;
 	enum slat_result result = slat_config_copy(&copy, sizeof(copy), config);
 
@@ -136,9 +134,9 @@ enum slat_result slat_slot_add(struct slat_agent *agent, const struct slat_slot_
 		.flags = copy.flags,
 	};
 
-	spare = take_spare_index(agent);
-	result = insert(agent, made, &spare);
-	put_spare_index(vm, spare);
+	inactive = take_inactive_index(agent);
+	result = insert(agent, made, &inactive);
+	put_inactive_index(vm, inactive);
 
 	if (result == SLAT_OK)
 		*slot = made;
@@ -154,29 +152,30 @@ static void reindex(struct slat_index *index, struct slat_slot *slot, const stru
 		slat_index_add(index, slot, start->value);
 }
 
-/* Unmaps the slot and takes it out of the index. Unless @start is NULL, it goes back in there. */
+/* Zaps the memslot and removes it from the index. Unless @start is NULL, reinserts it there. */
 static enum slat_result relocate(struct slat_agent *agent, struct slat_slot *slot,
 				 const struct slat_gpa *start)
 {
 	struct slat_vm *vm = agent->vm;
-	struct slat_index *spare = take_spare_index(agent);
+	struct slat_index *inactive = take_inactive_index(agent);
 
 	if (start && overlaps_another(vm, SLAT_RANGE(start->value, slot->bytes), slot)) {
-		put_spare_index(vm, spare);
+		put_inactive_index(vm, inactive);
 		return SLAT_SLOTS_OVERLAP;
 	}
 
-	reindex(spare, slot, start);
+	reindex(inactive, slot, start);
 	slat_enter(agent, SLAT_EXCLUSIVE);
-	unmap_slot(agent, slot);
+	zap_slot(agent, slot);
 	if (start)
 		slot->gpa = start->value;
-	spare = publish(vm, spare);
+	inactive = swap_active_index(vm, inactive);
 	slat_leave(agent);
 
+	/* Lockless readers may still hold the old index, and through it the memslot. */
 	slat_wait_for_grace_period(agent);
-	reindex(spare, slot, start);
-	put_spare_index(vm, spare);
+	reindex(inactive, slot, start);
+	put_inactive_index(vm, inactive);
 	return SLAT_OK;
 }
 
@@ -222,16 +221,18 @@ enum slat_result slat_slot_set_flags(struct slat_agent *agent, struct slat_slot 
 	range = slat_slot_range(slot);
 	changed = slot->flags ^ flags;
 	__atomic_store_n(&slot->flags, flags, __ATOMIC_RELAXED);
-	slat_note_change(agent->vm);
-	/* No leaf crosses a slot's edge, so neither splits. Faults grant more when it is asked for.
+	slat_bump_change_seq(agent->vm);
+	/*
+	 * No huge page crosses a memslot's edge, so neither call has to split one. New permissions
+	 * need no work here: faults grant them.
 	 */
-	slot->closed = true;
+	slot->blocks_faults = true;
 	if (changed & SLAT_SLOT_DEVICE)
 		slat_cannot_fail(slat_unmap(&agent->worker, &range, SLAT_UNMAP_WHOLE_LEAVES));
 	else if (changed & flags & SLAT_SLOT_READ_ONLY)
 		slat_cannot_fail(slat_set_permissions(&agent->worker, &range,
 						      slat_slot_permissions(flags), 0));
-	slot->closed = false;
+	slot->blocks_faults = false;
 	slat_leave(agent);
 
 	slat_slot_release(slot);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Runs a program's tests: PROGRAM [FORMAT [PATTERN]]. FORMAT may be "all", or "few" as by default.
- */
+/* Usage: PROGRAM [FORMAT [PATTERN]]. FORMAT may also be "all", or "few", which is the default. */
 #include <stdio.h>
 
 #include "hosts.h"

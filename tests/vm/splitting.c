@@ -180,8 +180,7 @@ static void split_ahead_ends_with_its_log_or_its_slot(void)
 	threads_finish();
 	expect_counts(0, 20, 0);
 
-	/* What was guessed now belongs to a slot whose log would miss a write that does not fault.
-	 */
+	/* The guessed range is now in a memslot whose log needs every write to fault. */
 	machine_restart(machine.options);
 	run_into_the_split_ahead();
 	move_slot(RAM, BASE - 12 * HUGE);

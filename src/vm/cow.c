@@ -1,9 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-#include "vm/copies.h"
-
+/*
+ * Copy-on-write that the host breaks in find_page(), with no invalidation.
+ *
+ * Only a read-only page, the original, can be replaced in that way. It equals its copy until the
+ * guest writes. So before a PTE becomes writable, no PTE or TLB entry may map another page for that
+ * HVA, and no fault may be about to. Whoever finds such an original zaps it.
+ *
+ * PTEs can be read, but a fault in flight cannot. So a fault that is about to map a read-only page
+ * opens a watch, looks the page up again, and closes the watch once its PTE is installed. Either a
+ * fault that got the copy sees the watch or the PTE, or the second look-up got the copy too.
+ */
 #include "tree/pte.h"
-#include "vm/aliases.h"
-#include "vm/backing.h"
+#include "vm/state.h"
 
 /* As much of the host page around @hva as one leaf could map. */
 static struct slat_host_range whole_host_page(const struct slat_tree *tree, uint64_t hva,
@@ -26,7 +34,7 @@ void slat_watch_open(struct slat_agent *agent, struct slat_watch *watch, uint64_
 {
 	struct slat_vm *vm = agent->vm;
 
-	/* Exclusive, so that the faults that did not check are over before the next look-up. */
+	/* Faults have skipped the check so far. Taking the lock waits for those in flight. */
 	if (!__atomic_load_n(&vm->may_map_originals, __ATOMIC_ACQUIRE)) {
 		slat_enter(agent, SLAT_EXCLUSIVE);
 		__atomic_store_n(&vm->may_map_originals, true, __ATOMIC_RELEASE);
@@ -34,12 +42,12 @@ void slat_watch_open(struct slat_agent *agent, struct slat_watch *watch, uint64_
 	}
 
 	watch->host = whole_host_page(vm->tree, hva, page);
-	watch->displacement = page->hpa.value - hva;
+	watch->hpa_offset = page->hpa.value - hva;
 	slat_spin_lock(&vm->watches_lock, &vm->host);
 	watch->next = vm->watches;
 	__atomic_store_n(&vm->watches, watch, __ATOMIC_RELEASE);
 	slat_spin_unlock(&vm->watches_lock);
-	/* In partnership with is_original_watched(). */
+	/* Orders the watch before the second look-up. Pairs with is_original_watched(). */
 	__sync_synchronize();
 }
 
@@ -50,7 +58,7 @@ void slat_watch_close(struct slat_vm *vm, struct slat_watch *watch)
 	slat_spin_lock(&vm->watches_lock, &vm->host);
 	while (*link != watch)
 		link = &(*link)->next;
-	/* Whoever sees the watch gone sees its leaf. */
+	/* Releases, so whoever sees the watch gone also sees its PTE. */
 	__atomic_store_n(link, watch->next, __ATOMIC_RELEASE);
 	slat_spin_unlock(&vm->watches_lock);
 }
@@ -61,52 +69,56 @@ bool slat_watch_covers(const struct slat_vm *vm, const struct slat_watch *watch,
 	const struct slat_host_range block = slat_host_block(slat_vm_format(vm), hva, level);
 
 	return watch->host.start <= block.start && block.end <= watch->host.end &&
-	       watch->displacement == page->hpa.value - hva;
+	       watch->hpa_offset == page->hpa.value - hva;
 }
 
 static bool is_original_watched(struct slat_vm *vm, struct slat_host_range host,
-				uint64_t displacement)
+				uint64_t hpa_offset)
 {
 	bool watched = false;
 
-	/* In partnership with slat_watch_open(): the copy was made before this point. */
+	/* Orders the host's copy before the read of the list. Pairs with slat_watch_open(). */
 	__sync_synchronize();
 	if (!__atomic_load_n(&vm->watches, __ATOMIC_ACQUIRE))
 		return false;
 
 	slat_spin_lock(&vm->watches_lock, &vm->host);
 	for (const struct slat_watch *watch = vm->watches; watch; watch = watch->next)
-		watched |= watches_some_of(watch, host) && watch->displacement != displacement;
+		watched |= watches_some_of(watch, host) && watch->hpa_offset != hpa_offset;
 	slat_spin_unlock(&vm->watches_lock);
 	return watched;
 }
 
-/* Whether every leaf in @range maps the memory that starts at @hpa. */
+/*
+ * Whether every leaf PTE in @range, which is within a block of @level, maps the memory that starts
+ * at @hpa. This cannot yield, so it reads only the level just below the block's. All the last-level
+ * tables of a 1 GiB block would be 262,144 PTEs.
+ */
 static enum slat_result check_alias(const struct slat_tree *tree, struct slat_range range,
 				    uint64_t hpa, unsigned int level)
 {
 	const struct slat_format *format = &tree->format;
 	const uint64_t end = range.start.value + range.bytes;
-	struct slat_pte_ref place = slat_find_pte(tree, range.start.value, 0);
+	struct slat_pte_ref pte = slat_find_pte(tree, range.start.value, 0);
 
 	for (;;) {
-		uint64_t next = (place.gpa | tree->offset_mask[place.level]) + 1;
+		uint64_t next = (pte.gpa | tree->offset_mask[pte.level]) + 1;
 
-		if (place.level + 1 < level)
+		if (pte.level + 1 < level)
 			return SLAT_BAD_LEVEL;
-		if (slat_is_frozen(format, place.entry))
+		if (slat_is_frozen(format, pte.entry))
 			return SLAT_RETRY;
-		if (slat_is_present(format, place.entry) &&
-		    slat_translate(format, &place) != hpa + (place.gpa - range.start.value))
+		if (slat_is_present(format, pte.entry) &&
+		    slat_translate(format, &pte) != hpa + (pte.gpa - range.start.value))
 			return SLAT_OCCUPIED;
 		if (next >= end)
 			return SLAT_OK;
 
-		if (place.level || !slat_index(format, next, 0)) {
-			place = slat_find_pte(tree, next, 0);
+		if (pte.level || !slat_index(format, next, 0)) {
+			pte = slat_find_pte(tree, next, 0);
 		} else {
-			place.gpa = next;
-			place.entry = slat_read_pte(++place.ptep);
+			pte.gpa = next;
+			pte.entry = slat_read_pte(++pte.ptep);
 		}
 	}
 }
@@ -115,17 +127,17 @@ enum slat_result slat_check_for_originals(struct slat_vm *vm, uint64_t hva,
 					  const struct slat_host_page *page, unsigned int level)
 {
 	const struct slat_host_range host = slat_host_block(slat_vm_format(vm), hva, level);
-	const uint64_t displacement = page->hpa.value - hva;
+	const uint64_t hpa_offset = page->hpa.value - hva;
 	const struct slat_extent *alias = NULL;
 	enum slat_result result = SLAT_OK;
 
-	/* First, because a watch is closed only after its leaf is in. */
-	if (is_original_watched(vm, host, displacement))
+	/* Watches before PTEs: a racing fault installs its PTE before it closes its watch. */
+	if (is_original_watched(vm, host, hpa_offset))
 		return SLAT_OCCUPIED;
 	while (result == SLAT_OK &&
 	       (alias = slat_index_next_alias(vm->index, alias, host.start, host.end)))
 		result = check_alias(vm->tree, slat_alias_range(alias, host),
-				     slat_max(host.start, alias->start) + displacement, level);
+				     slat_max(host.start, alias->start) + hpa_offset, level);
 	return result;
 }
 
@@ -144,7 +156,7 @@ enum slat_result slat_check_fault_for_originals(struct slat_vm *vm, struct slat_
 	unsigned int level = fault->max_level;
 	enum slat_result result;
 
-	/* The only leaf is the fault's own, which slat_fault() compares. */
+	/* The only PTE for this HVA is the fault's own, which slat_fault() compares. */
 	if (unaliased && !level)
 		return is_original_watched(vm, slat_host_block(slat_vm_format(vm), hva, 0),
 					   page->hpa.value - hva)
@@ -152,8 +164,8 @@ enum slat_result slat_check_fault_for_originals(struct slat_vm *vm, struct slat_
 			       : SLAT_OK;
 
 	/*
-	 * A logged fault that finds a leaf grants one base page, and fills nothing. Without this,
-	 * each would read every leaf of the host page.
+	 * Under dirty logging, a fault on a present PTE makes one base page writable, and maps no
+	 * other. Without this, each such fault would read every PTE of the host page.
 	 */
 	if (level && (fault->flags & SLAT_FAULT_LOGGED) &&
 	    slat_is_present(slat_vm_format(vm), slat_find_pte(vm->tree, fault->gpa.value, 0).entry))
@@ -164,22 +176,22 @@ enum slat_result slat_check_fault_for_originals(struct slat_vm *vm, struct slat_
 }
 
 /*
- * Not an invalidation that faults must keep clear of: the host has the copy already, so only those
- * that are watching can still hold the original.
+ * Other faults need not retry, as they would for an invalidation. The host already returns the
+ * copy, so only those with a watch can still hold the original.
  */
-void slat_evict_originals(struct slat_agent *agent, uint64_t hva, const struct slat_host_page *page)
+void slat_zap_originals(struct slat_agent *agent, uint64_t hva, const struct slat_host_page *page)
 {
 	struct slat_vm *vm = agent->vm;
 	const struct slat_host_range host = whole_host_page(vm->tree, hva, page);
 
-	slat_note(agent, SLAT_EVENT_INVALIDATION);
+	slat_count_event(agent, SLAT_EVENT_INVALIDATION);
 	slat_enter(agent, SLAT_EXCLUSIVE);
 	slat_spin_lock(&vm->watches_lock, &vm->host);
 	for (struct slat_watch *watch = vm->watches; watch; watch = watch->next)
 		if (watches_some_of(watch, host))
 			watch->host = (struct slat_host_range){ 0, 0 };
 	slat_spin_unlock(&vm->watches_lock);
-	slat_unmap_aliases(agent, host);
+	slat_zap_hva_range(agent, host);
 	slat_flush(&agent->worker);
 	slat_leave(agent);
 }
