@@ -55,7 +55,9 @@ test('host-symbols', find_program('symbols'),
     slat_block_lib],
   suite: ['hosts', 'symbols'])
 
+# It replaces slat_version(), whose object file in libslat.a has other functions that it needs.
 test('compatibility', executable('compatibility', 'compatibility.c',
+  link_args: '-Wl,--allow-multiple-definition',
   dependencies: [slat_block_dep, slat_posix_dep, cmocka], override_options: none), suite: 'hosts')
 
 test('unload', executable('unload', 'unload.c', dependencies: [cmocka, dependency('dl')]),
