@@ -192,8 +192,9 @@ static void tables_follow_moved_memory(const struct test_case *test)
 	ram_read_all(ram);
 
 	after = host_tables_by_node();
-	expect_equal(after.on[away] - before.on[away], slat_or_stock(MOVED_BLOCKS, 0));
-	expect_equal(before.on[home] - after.on[home], slat_or_stock(MOVED_BLOCKS, 0));
+	/* The table above them was emptied too. */
+	expect_equal(after.on[away] - before.on[away], slat_or_stock(MOVED_BLOCKS + 1, 0));
+	expect_equal(before.on[home] - after.on[home], slat_or_stock(MOVED_BLOCKS + 1, 0));
 }
 
 /* Takes pages from @node until Linux itself turns to another. */
