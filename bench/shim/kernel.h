@@ -267,6 +267,7 @@ void kfree(const void *object);
 #define kvfree kfree
 #define kmem_cache_free(cache, object) object_free(object)
 #define free_page(address) page_free((void *)(address))
+#define put_page(page) page_free(page_address(page))
 
 static inline void memset64(u64 *words, u64 value, size_t count)
 {

@@ -47,9 +47,8 @@ struct page *slat_kvm_alloc_table_page(int node)
  * seconds, and the tables stay charged to the VMM meanwhile. From this queue, a vCPU that needs
  * tables can free them itself.
  *
- * The rest is freed in the background, one or two of these periods later. Any sooner, and that
- * would take them from a vCPU that is refilling: the charge would then sit in another CPU's cache,
- * where the vCPU's cgroup cannot use it.
+ * The rest is freed in the background, one or two of these periods later, so that one grace
+ * period serves many batches.
  */
 #define EXPIRY_PERIOD (HZ / 20)
 

@@ -24,9 +24,13 @@ static struct slat_table *alloc_table(void *kvm, size_t bytes, int *node)
 	return slat_kvm_table(sp);
 }
 
+/*
+ * Not free_page(), which leaves the cgroup's charge in this CPU's cache. A vCPU on another CPU may
+ * be killed for want of it before Linux has drained that.
+ */
 static void free_table(void *kvm, struct slat_table *table, size_t bytes)
 {
-	free_page((unsigned long)table->entries);
+	put_page(virt_to_page(table->entries));
 	kmem_cache_free(mmu_page_header_cache, slat_kvm_page(table));
 }
 
