@@ -9,8 +9,6 @@ export LC_ALL=C
 PATH=$PATH:/usr/sbin:/sbin
 
 root=${DPKG_ROOT-}
-source_package='linux-source-6.12'
-source_archive=$root/usr/src/$source_package.tar.xz
 kvm_modules=(kvm kvm-amd kvm-intel)
 declare -A folder_of=([slat]=updates/dkms [stock]=kernel/arch/x86/kvm)
 # depmod prefers DKMS's modules unless this file exists. It is the only record of the choice.
@@ -43,19 +41,27 @@ kernel_version() {
 	package_version "linux-image-$1" "linux-image-$1-unsigned"
 }
 
+# series_of_release RELEASE: such as 6.12. Fails if slat does not serve it.
+series_of_release() {
+	[[ $1 =~ ^(6\.12|7\.3)[-.+] ]] && echo "${BASH_REMATCH[1]}"
+}
+
 # obstacle RELEASE: prints why slat cannot be built for that kernel now, or nothing if it can.
 # One RELEASE can have several of Debian's versions, so only those are compared.
 obstacle() {
-	local kernel source headers
+	local series source_package kernel source headers
 
+	if ! series=$(series_of_release "$1"); then
+		echo "slat is only for Linux 6.12 and 7.3"
+		return
+	fi
+	source_package=linux-source-$series
 	kernel=$(kernel_version "$1")
 	source=$(package_version "$source_package")
 	headers=$(package_version "linux-headers-$1")
-	if [[ $1 != 6.12.* ]]; then
-		echo "slat is only for Linux 6.12"
-	elif [[ ! $1 =~ ^6\.12\.[0-9]+[^-]*(-[0-9]+)?(-cloud)?-amd64$ || ! $kernel ]]; then
+	if [[ ! $1 =~ ^[^-]+(-[0-9]+)?(-cloud)?-amd64$ || ! $kernel ]]; then
 		echo "slat is only for Debian's amd64 and cloud-amd64 kernels"
-	elif [[ ! $source || ! -f $source_archive ]]; then
+	elif [[ ! $source || ! -f $root/usr/src/$source_package.tar.xz ]]; then
 		echo "its source is missing: install $source_package $kernel"
 	elif [[ $source != "$kernel" ]]; then
 		echo "it is version $kernel, but $source_package is $source"
@@ -72,6 +78,28 @@ module_file() {
 
 	for file in "$root/lib/modules/$1/${folder_of[$2]}/$3".ko{,.xz}; do
 		[[ -f $file ]] && echo "$file" && return
+	done
+}
+
+# put_stock_back RELEASE: Debian 13's DKMS moves stock KVM's files away as it installs slat's. They
+# belong where dpkg put them: modprobe needs them there while stock is chosen, and after an upgrade
+# of the kernel under its name DKMS would put the old ones back over the new.
+put_stock_back() {
+	local record file origin
+
+	for record in "$root/var/lib/dkms/slat-kvm/original_module/$1"/*/*.origin; do
+		file=${record%.origin}
+		origin=$(<"$record")
+		[[ $origin == */"$1/${folder_of[stock]}"/* ]] || continue
+		# By way of a copy, since /var may be another file system: no half a module may appear.
+		if [[ ! -e $root$origin ]]; then
+			mkdir -p "$root${origin%/*}"
+			cp -p "$file" "$root$origin.new"
+			sync "$root$origin.new"
+			mv "$root$origin.new" "$root$origin"
+		fi
+		rm -f "$record" "$file"
+		rmdir -p --ignore-fail-on-non-empty "${record%/*}"
 	done
 }
 
