@@ -140,4 +140,5 @@ test-deb: deb
 	tests/packages/run
 
 soak-packages: deb lab-base build/lab/guest
-	tests/packages/soak
+	tests/packages/soak 12
+	tests/packages/soak 13
