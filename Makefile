@@ -16,6 +16,8 @@ all: build/lib/build.ninja
 help:
 	@echo 'make          the library, in build/lib, and build/slat (make install [PREFIX=...])'
 	@echo 'make kvm      kvm.ko, kvm-amd.ko and kvm-intel.ko on slat, in build/kvm'
+	@echo '              (for a kernel of your own: LINUX_SOURCE=DIR LINUX_HEADERS=DIR)'
+	@echo 'make patches  slat as a series for git am, in build/patches'
 	@echo 'make deb      Debian packages of the libraries, the command and KVM, in build/deb'
 	@echo 'make run      boot, migrate and swap a Linux guest in the lab (KERNEL=your bzImage)'
 	@echo 'make compare  count faults, flushes and memory on stock KVM and on slat, in the lab'

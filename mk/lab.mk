@@ -23,7 +23,7 @@ INTEL_PACKAGES := bochs bochs-term bochsbios vgabios isolinux syslinux-common ge
 # The libraries of memcached, which itself is only unpacked.
 MEMCACHED_PACKAGES := libevent-2.1-7 libsasl2-2 libssl3
 
-.PHONY: linux-source linux debug-kernel kvm kvm-debug lab-packages lab-base lab lab-debug
+.PHONY: linux-source linux debug-kernel kvm patches kvm-debug lab-packages lab-base lab lab-debug
 
 linux-source:
 	@scripts/need-packages $(FETCH_PACKAGES)
@@ -37,9 +37,22 @@ debug-kernel: linux
 	@scripts/need-packages $(DEBUG_KERNEL_PACKAGES)
 	@scripts/build-debug-kernel
 
+# A kernel of the user's own. The paths go through the environment, where no character is special.
+export LINUX_SOURCE LINUX_HEADERS
+
+ifeq ($(LINUX_SOURCE)$(LINUX_HEADERS),)
 kvm: linux
 	@scripts/need-packages $(MODULE_PACKAGES)
 	@scripts/build-module debian
+else ifeq ($(filter-out kvm patches,$(or $(MAKECMDGOALS),all)),)
+kvm:
+	@scripts/build-module own
+else
+$(error LINUX_SOURCE and LINUX_HEADERS are only for 'make kvm' and 'make patches')
+endif
+
+patches: $(if $(LINUX_SOURCE),,linux-source)
+	@scripts/write-patches
 
 kvm-debug: debug-kernel
 	@scripts/need-packages $(MODULE_PACKAGES)

@@ -78,7 +78,13 @@ patched_files() {
 # apply_patch FOLDER PATCH LINUX_VERSION
 apply_patch() {
 	patch -d "$1" -p1 --force --fuzz=0 --silent --no-backup-if-mismatch --input="$2" >&2 ||
-		die "${2#"$top"/} does not apply to Linux $3"
+		die "${2#"$top"/} does not apply to Linux $3, which differs where slat hooks in:" \
+			"docs/operating.md names the releases that are known to fit"
+}
+
+# version_of_source FOLDER: such as 6.12.122.
+version_of_source() {
+	awk '/^(VERSION|PATCHLEVEL|SUBLEVEL) =/ { printf "%s%s", dot, $3; dot = "." }' "$1/Makefile"
 }
 
 refuse_path_that_kbuild_cannot_take() {

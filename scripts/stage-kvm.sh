@@ -5,8 +5,16 @@
 
 kvm=arch/x86/kvm
 # All that is needed of Linux's source.
-# shellcheck disable=SC2034
 kvm_folders=("$kvm" virt/kvm)
+tdp_mmu_objects='mmu/tdp_iter.o mmu/tdp_mmu.o'
+
+# From $linux_source, which may be read-only, and may have been built in.
+copy_kvm() {
+	mkdir -p "$stage"
+	(cd "$linux_source" && find "${kvm_folders[@]}" ! -name '*.mod.c' \
+		! -name kvm-asm-offsets.h \( -name '*.[chS]' -o -name 'Makefile*' -o -name Kconfig \) \
+		-exec cp --parents --no-preserve=mode -t "$stage" {} +)
+}
 
 # edit FILE OLD NEW: replaces a fixed string everywhere, and stops if Linux no longer has it.
 edit() {
@@ -22,13 +30,34 @@ series_of() {
 	echo "linux-$(cut -d . -f 1,2 <<<"$1")"
 }
 
+# hook_patches LINUX_VERSION: one on each line.
+hook_patches() {
+	printf '%s\n' "$top"/hosts/kvm/x86/{,"$(series_of "$1")"/}patches/*.patch
+}
+
 # apply_patches LINUX_VERSION
 apply_patches() {
 	local patch
 
-	for patch in "$top"/hosts/kvm/x86/{,"$(series_of "$1")"/}patches/*.patch; do
+	while read -r patch; do
 		apply_patch "$stage" "$patch" "$1"
-	done
+	done < <(hook_patches "$1")
+}
+
+# copy_slat LINUX_VERSION: but for what KVM has of its own, and what other series need.
+copy_slat() {
+	mkdir "$stage/$kvm/slat"
+	(cd "$top" && find include src hosts/kvm \( -path src/vm -o -path src/reclaim -o -name mglru \
+		-o -name 'linux-*' ! -name "$(series_of "$1")" \) -prune -o \
+		\( -name '*.[ch]' -o -name Kbuild -o -name Kconfig \) \
+		-exec cp --parents -t "$stage/$kvm/slat" {} +)
+}
+
+# lines_for_kbuild LINUX_VERSION VERSION_IN_MODINFO: what KVM's Makefile gains.
+# shellcheck disable=SC2016 # This is make's variable.
+lines_for_kbuild() {
+	printf '%s\n' "slat-linux-version := $2" "slat-series := $(series_of "$1")" \
+		'include $(src)/slat/hosts/kvm/Kbuild'
 }
 
 # put_slat_in_kvm LINUX_VERSION
@@ -36,14 +65,12 @@ apply_patches() {
 put_slat_in_kvm() {
 	rm "$stage/$kvm"/mmu/{tdp_mmu.c,tdp_iter.c,tdp_iter.h}
 	apply_patches "$1"
-	edit "$kvm/Makefile" 'mmu/tdp_iter.o mmu/tdp_mmu.o' ''
+	edit "$kvm/Makefile" "$tdp_mmu_objects" ''
 	# Outside Linux's tree, these paths must lead to the copy.
 	edit "$kvm/Makefile" '$(srctree)/arch/x86/kvm' '$(src)'
 	edit "$kvm/Makefile" '$(srctree)/virt/kvm' '$(src)/../../../virt/kvm'
 	edit "$kvm/trace.h" 'TRACE_INCLUDE_PATH ../../arch/x86/kvm' 'TRACE_INCLUDE_PATH .'
 
-	mkdir "$stage/$kvm/slat"
-	(cd "$top" && cp -r --parents include src hosts/kvm "$stage/$kvm/slat")
-	printf '%s\n' "slat-linux-version := $1" "slat-series := $(series_of "$1")" \
-		'include $(src)/slat/hosts/kvm/Kbuild' >>"$stage/$kvm/Makefile"
+	copy_slat "$1"
+	lines_for_kbuild "$1" "$1" >>"$stage/$kvm/Makefile"
 }
