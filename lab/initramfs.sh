@@ -59,6 +59,8 @@ add_kvm() {
 
 	[[ $1 == stock ]] || from=$slat_folder
 	mkdir "$to"
+	# Where KVM is built in, the folder stays empty.
+	! grep -qs '/kvm\.ko$' "$kernel_folder/modules.builtin" || return 0
 	for name in kvm "kvm-$machine"; do
 		copy_module "$from" "$name" "$to/$name.ko"
 		add_dependencies "$to/$name.ko"

@@ -139,6 +139,16 @@ abi-baseline: all
 test-deb: deb
 	tests/packages/run
 
+.PHONY: test-trees soak-trees
+
+test-trees: linux-source
+	@scripts/need-packages binutils git patch rsync unifdef
+	tests/trees/run
+
+soak-trees: lab-base build/lab/guest
+	@scripts/need-packages $(DEBUG_KERNEL_PACKAGES) git rsync
+	tests/trees/soak
+
 soak-packages: deb lab-base build/lab/guest
 	tests/packages/soak 12
 	tests/packages/soak 13
