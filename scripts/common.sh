@@ -77,7 +77,8 @@ patched_files() {
 
 # apply_patch FOLDER PATCH LINUX_VERSION
 apply_patch() {
-	patch -d "$1" -p1 --force --fuzz=0 --silent --no-backup-if-mismatch --input="$2" >&2 ||
+	patch -d "$1" -p1 --force --fuzz=0 --silent --no-backup-if-mismatch --reject-file=- \
+		--input="$2" >&2 ||
 		die "${2#"$top"/} does not apply to Linux $3, which differs where slat hooks in:" \
 			"docs/operating.md names the releases that are known to fit"
 }
