@@ -65,7 +65,7 @@ soak:
 LINTED_FOLDERS := build/check build/lab-programs build/fuzz build/metal
 
 # Building is part of it: warnings are errors.
-lint: all bench-program lint-lab $(LINTED_FOLDERS:=/build.ninja)
+lint: all bench-program lint-bench-others lint-lab $(LINTED_FOLDERS:=/build.ninja)
 	@scripts/need-packages $(LINT_PACKAGES)
 	@scripts/lint $(LINTED_FOLDERS) $(BENCH_FOLDER)
 

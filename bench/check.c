@@ -107,6 +107,8 @@ static void check_tally(const struct guest *guest, const char *state, struct tal
 
 void check_reported(const struct guest *guest, struct tally dirty, struct tally accessed)
 {
+	if (guest->side->reports == REPORTS_NEVER)
+		dirty = accessed = NO_PAGES;
 	check_tally(guest, "dirty", this_task.effects.dirty, dirty);
 	check_tally(guest, "accessed", this_task.effects.accessed, accessed);
 }
@@ -119,7 +121,7 @@ void check_faulted_in(struct guest *guest)
 
 void check_cleaned_are_reported(const struct guest *guest, struct tally cleaned)
 {
-	if (!guest->side->reports_at_removal) {
+	if (guest->side->reports != REPORTS_AT_REMOVAL) {
 		check_reported(guest, cleaned, NO_PAGES);
 		return;
 	}

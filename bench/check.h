@@ -26,7 +26,7 @@ void check_tree(const struct guest *guest, struct expected_tree expected);
 struct tally every_leaf(const struct guest *guest, enum leaf_size size);
 struct tally pages_in_bitmap(const struct guest *guest, const uint64_t *bitmap);
 
-/* What the timed work told the host. */
+/* What the timed work told the host, if the side reports at all. */
 void check_reported(const struct guest *guest, struct tally dirty, struct tally accessed);
 /* The whole guest has small leaves, and the host was told nothing. */
 void check_faulted_in(struct guest *guest);

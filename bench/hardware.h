@@ -6,7 +6,9 @@
 #include "guest.h"
 
 /* From the Intel SDM, volume 3C, "The Extended Page Table Mechanism". */
+#define EPT_READ 0x001UL
 #define EPT_WRITE 0x002UL
+#define EPT_EXECUTE 0x004UL
 #define EPT_RWX 0x007UL
 #define EPT_TYPE 0x038UL
 #define EPT_WRITE_BACK 0x030UL

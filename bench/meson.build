@@ -2,16 +2,12 @@
 # The benchmark: see docs/performance.md. bench/extract-kvm has put Linux's files in linux/, in the
 # build folder.
 
-# For each series of Linux: the file that names its version.
-series = {
-  '6.12': {
-    'version': '../build/linux/source.version',
-  },
-}[get_option('linux')]
 linux = meson.project_build_root() / 'linux'
+series = 'linux-' + get_option('linux')
+version_file = '../build' / series.replace('-6.12', '') / 'source.version'
 
 # The rest of the port needs more of the kernel than the shim has, and is not timed.
-series_folder = '../hosts/kvm/x86/linux-' + get_option('linux')
+series_folder = '../hosts/kvm/x86' / series
 port = files('../hosts/kvm/common/call.c', '../hosts/kvm/common/huge_pages.c',
   '../hosts/kvm/common/memory.c', '../hosts/kvm/common/scan.c', '../hosts/kvm/x86/fault.c',
   '../hosts/kvm/x86/roots.c', '../hosts/kvm/x86/tables.c', '../hosts/kvm/x86/tdp_mmu.c',
@@ -36,7 +32,7 @@ around_kvm = files('shim/kernel.c', 'shim/kvm.c', 'sides/kvm.c', 'sides/kvm_vm.c
 measured = ['-O2', '-mgeneral-regs-only', '-fno-pie', '-fno-strict-aliasing', '-fno-strict-overflow',
   '-fno-delete-null-pointer-checks', '-fno-stack-protector']
 unmeasured = ['-fno-pie', '-Wconversion', '-DMEASURED_FLAGS="@0@"'.format(' '.join(measured)),
-  '-DLINUX_VERSION="@0@"'.format(import('fs').read(series['version']).strip())]
+  '-DLINUX_VERSION="@0@"'.format(import('fs').read(version_file).strip())]
 
 # Our files, Linux's, and their flags. Kernel code leaves a callback's unused parameters unmarked,
 # and here nothing reads a module parameter through sysfs.
@@ -52,7 +48,7 @@ variants = {
     '-fno-omit-frame-pointer'],
 }
 foreach variant, flags : variants
-  base = declare_dependency(include_directories: [slat_include, slat_posix_include],
+  base = declare_dependency(include_directories: [slat_include, slat_posix_include, series],
     compile_args: flags + ['-g', '-D_GNU_SOURCE', '-Werror=implicit-function-declaration'],
     link_args: flags + ['-no-pie'])
   ours = { 'dependencies': base, 'c_args': measured + ['-Wconversion'],
@@ -104,5 +100,6 @@ foreach variant, flags : variants
   executable(variant, 'main.c', sealed, kwargs: program)
   if variant == 'timed'
     executable('sabotage', 'tests/sabotage.c', sealed, kwargs: program)
+    executable('same-sptes', 'tests/same_sptes.c', sealed, kwargs: program)
   endif
 endforeach

@@ -8,11 +8,18 @@ BENCH_FOLDER := $(patsubst %-6.12,%,build/bench-$(LINUX))
 BENCH_PACKAGES := $(MESON_PACKAGES) linux-libc-dev pkg-config patch libjansson-dev libnuma-dev
 BENCH_STAMPS := $(BENCH_FOLDER)/linux/stock.stamp $(BENCH_FOLDER)/linux/module.stamp
 
-.PHONY: bench bench-program test-bench lint-bench
+# Checking the default series also checks these, in what differs.
+BENCH_OTHER_SERIES := $(if $(filter 6.12,$(LINUX)), \
+	$(filter-out 6.12,$(patsubst bench/linux-%,%,$(wildcard bench/linux-*))))
+for-other-series = $(foreach series,$(BENCH_OTHER_SERIES), \
+	$(MAKE) --no-print-directory $(1) LINUX=$(series) &&) true
+
+.PHONY: bench bench-program test-bench test-bench-series lint-bench lint-bench-series \
+	lint-bench-others
 
 $(BENCH_FOLDER)/linux/module.stamp: $(shell find hosts/kvm -type f)
 $(BENCH_STAMPS): bench/extract-kvm scripts/stage-kvm.sh bench/shim/borrowed.list \
-		$(wildcard build/linux/source.version) | linux-source
+		bench/linux-$(LINUX)/borrowed.list $(wildcard build/linux*/source.version) | linux-source
 	@scripts/need-packages $(BENCH_PACKAGES)
 	@bench/extract-kvm $(notdir $(@:.stamp=)) $(@:.stamp=)
 	@touch $@
@@ -32,9 +39,23 @@ bench: bench-program
 
 test-bench: bench-program
 	@scripts/need-packages jq
-	@scripts/build $(BENCH_FOLDER) bench/sanitized bench/sabotage
+	@scripts/build $(BENCH_FOLDER) bench/sanitized bench/sabotage bench/same-sptes
+	$(BENCH_FOLDER)/bench/same-sptes
 	bench/tests/run $(addprefix $(BENCH_FOLDER)/bench/,timed sanitized sabotage)
+	+@$(call for-other-series,test-bench-series)
 
-lint-bench: bench-program
+test-bench-series: bench-program
+	@scripts/build $(BENCH_FOLDER) bench/same-sptes
+	$(BENCH_FOLDER)/bench/same-sptes
+	bench/tests/run $(BENCH_FOLDER)/bench/timed
+
+lint-bench: bench-program lint-bench-others
 	@scripts/need-packages $(LINT_PACKAGES)
 	@scripts/lint --only '^(bench|hosts/kvm)/' $(BENCH_FOLDER)
+
+lint-bench-others:
+	+@$(call for-other-series,lint-bench-series)
+
+lint-bench-series: bench-program
+	@scripts/need-packages $(LINT_PACKAGES)
+	@scripts/lint --only '^(bench/shim/kvm\.c|hosts/kvm/x86/linux-$(LINUX)/)' $(BENCH_FOLDER)

@@ -13,6 +13,7 @@ static void run(struct guest *guest)
  */
 static void check_huge_leaves_are_protected(struct guest *guest)
 {
+	guest->side->unmap(guest->vm);
 	guest->side->merge(guest->vm);
 	guest_fault_in(guest, LEAF_2M);
 	run(guest);
@@ -32,7 +33,7 @@ static void check(struct guest *guest)
 
 const struct row clear_dirty_row = {
 	.name = "clear_dirty",
-	.unlike = "the module reports dirty pages at unmap, outside this time",
+	.unlike = UNLIKE_IF_KVM_REPORTS,
 	.library_floor = 3.5,
 	.module_floor = 2,
 	.scales = true,

@@ -70,7 +70,7 @@ const struct row harvest_clean_row = {
 
 const struct row harvest_dirty_row = {
 	.name = "harvest_dirty",
-	.unlike = "slat fills a bitmap; KVM only cleans, and reports page by page",
+	.unlike = "slat fills a bitmap; KVM only cleans",
 	.library_floor = 3.5,
 	.module_floor = 2,
 	.prepare = prepare_dirty,

@@ -38,7 +38,7 @@ static void check(struct guest *guest)
 
 const struct row mask_full_row = {
 	.name = "mask_full",
-	.unlike = "the module reports dirty pages at unmap, outside this time",
+	.unlike = UNLIKE_IF_KVM_REPORTS,
 	.library_floor = 2,
 	.module_floor = 1,
 	.scales = true,
@@ -49,7 +49,7 @@ const struct row mask_full_row = {
 
 const struct row mask_sparse_row = {
 	.name = "mask_sparse",
-	.unlike = "the module reports dirty pages at unmap, outside this time",
+	.unlike = UNLIKE_IF_KVM_REPORTS,
 	.library_floor = 2.5,
 	.module_floor = 1,
 	.prepare = prepare_sparse,

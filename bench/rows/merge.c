@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Logging ends on a host with 2 MiB pages. slat puts the huge leaves back. KVM only unmaps, and the
+ * Logging ends on a host with 2 MiB pages. The huge leaves come back. Where KVM only unmaps, the
  * faults that it then needs are not counted against it.
  */
 #include "rows/row.h"
@@ -12,7 +12,7 @@ static void run(struct guest *guest)
 
 static void check(struct guest *guest)
 {
-	bool unmaps = guest->side->is_stock;
+	bool unmaps = guest->side->is_stock && !KVM_MERGES_IN_PLACE;
 	/* A merged leaf is accessed and dirty itself, so no state leaves slat's tree. */
 	struct tally reported = unmaps ? every_leaf(guest, LEAF_4K) : NO_PAGES;
 
@@ -23,7 +23,9 @@ static void check(struct guest *guest)
 
 const struct row merge_row = {
 	.name = "merge",
-	.unlike = "slat merges and reports nothing; KVM unmaps, and reports every page",
+	.unlike = KVM_MERGES_IN_PLACE
+			  ? NULL
+			  : "slat merges and reports nothing; KVM unmaps, and reports every page",
 	.library_floor = 8,
 	.module_floor = 2,
 	.scales = true,

@@ -3,8 +3,15 @@
 #ifndef BENCH_ROWS_ROW_H
 #define BENCH_ROWS_ROW_H
 
+#include <stddef.h>
+
 #include "check.h"
 #include "guest.h"
+#include "peer.h"
+
+/* For a row that cleans pages. */
+#define UNLIKE_IF_KVM_REPORTS                                                                      \
+	(KVM_REPORTS_PAGES ? "the module reports dirty pages at unmap, outside this time" : NULL)
 
 struct row {
 	const char *name;

@@ -2,6 +2,8 @@
 /* The kernel's allocators, on the arena. */
 #include "shim/kernel.h"
 
+#include <stdlib.h>
+
 #include "shim/string.h"
 
 static void check_context(gfp_t flags)
@@ -35,6 +37,20 @@ void kfree(const void *object)
 {
 	if (object)
 		object_free(object);
+}
+
+/* Only NX recovery's history is larger than a page, and no timed row has one. */
+void *kvzalloc(size_t bytes, gfp_t flags)
+{
+	return bytes <= PAGE_SIZE ? kmalloc(bytes, flags) : allocate_or_fail(1, bytes);
+}
+
+void kvfree(const void *object)
+{
+	if (arena_holds(object))
+		object_free(object);
+	else
+		free((void *)object);
 }
 
 void trace_event(int unused, ...)

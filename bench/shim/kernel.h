@@ -20,6 +20,7 @@ typedef uint16_t u16;
 typedef uint32_t u32;
 typedef uint64_t u64;
 typedef int64_t s64;
+typedef unsigned long ulong;
 typedef unsigned int gfp_t;
 
 struct list_head {
@@ -40,7 +41,6 @@ struct hlist_head {
 /* The options that this is asked about are for debugging, or concern code that does not run. */
 #define IS_ENABLED(option) 0
 #define KBUILD_MODNAME "kvm"
-#define EXPORT_SYMBOL_GPL(symbol)
 #define MODULE_INFO(key, value)
 #define MODULE_VERSION(version)
 #define BITS_TO_LONGS(bits) (((bits) + 63) / 64)
@@ -147,7 +147,7 @@ typedef struct {
 
 typedef struct {
 	s64 value;
-} atomic64_t;
+} atomic64_t, atomic_long_t;
 
 #define atomic64_read(atom) READ_ONCE((atom)->value)
 #define atomic64_add(amount, atom)                                                                 \
@@ -248,7 +248,7 @@ void *kmem_cache_alloc(struct kmem_cache *cache, gfp_t flags);
 void *kmalloc(size_t bytes, gfp_t flags);
 #define get_zeroed_page __get_free_page
 #define kmem_cache_zalloc kmem_cache_alloc
-#define kvzalloc kmalloc
+void *kvzalloc(size_t bytes, gfp_t flags);
 #define kvmalloc_array(count, bytes, flags) kmalloc((size_t)(count) * (bytes), flags)
 
 /* The host has one NUMA node. */
@@ -264,10 +264,15 @@ static inline void *page_address(const struct page *page)
 }
 
 void kfree(const void *object);
-#define kvfree kfree
+void kvfree(const void *object);
 #define kmem_cache_free(cache, object) object_free(object)
-#define free_page(address) page_free((void *)(address))
 #define put_page(page) page_free(page_address(page))
+
+static inline void free_page(unsigned long address)
+{
+	if (address)
+		page_free((void *)address);
+}
 
 static inline void memset64(u64 *words, u64 value, size_t count)
 {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Stand-ins for mmu.c, kvm_main.c and kvm-intel.ko. Like those, this is a translation unit of its
- * own, so that using it takes a real call. Each stand-in does no more work than the original.
+ * Stand-ins for mmu.c, kvm_main.c and the vendor's module. Like those, this is a translation unit
+ * of its own, so that using it takes a real call. Each stand-in does no more work than the
+ * original.
  */
 #include "shim/kvm.h"
 
@@ -13,8 +14,7 @@
 #define PML_ENTRIES 512
 
 struct kvm_host_values kvm_host;
-struct kvm_x86_ops kvm_x86_ops = { .cpu_dirty_log_size = PML_ENTRIES,
-				   .vm_size = offsetof(struct kvm, room) };
+struct kvm_x86_ops kvm_x86_ops = { .vm_size = offsetof(struct kvm, room) };
 unsigned int nr_online_nodes = 1;
 const struct cpuinfo_x86 boot_cpu_data = { .x86_phys_bits = HOST_ADDRESS_BITS };
 struct kmem_cache *mmu_page_header_cache;
@@ -41,19 +41,37 @@ static int host_pfn_mapping_level(struct kvm *kvm, gfn_t gfn, const struct kvm_m
 
 #include <borrowed/helpers.h>
 
-void load_kvm_modules(void)
+void load_kvm_modules(const struct host_cpu *cpu)
 {
 	mmu_page_header_cache = object_cache(sizeof(struct kvm_mmu_page), sizeof(void *));
+	nx_huge_pages = cpu->has_nx_rule;
 	kvm_mmu_spte_module_init();
 	kvm_mmu_reset_all_pte_masks();
-	kvm_mmu_set_ept_masks(true, true);
 }
 
-void set_reserved_bits(struct kvm_mmu *mmu)
+static int pml_entries(const struct host_cpu *cpu)
 {
-	__reset_rsvds_bits_mask_ept(&mmu->shadow_zero_check, rsvd_bits(HOST_ADDRESS_BITS, 63),
-				    false, max_huge_page_level);
+	return cpu->npt || cpu->lacks_ad_bits ? 0 : PML_ENTRIES;
 }
+
+static union kvm_mmu_page_role plain_role(const struct host_cpu *cpu)
+{
+	return (union kvm_mmu_page_role){ .level = PT64_ROOT_4LEVEL,
+					  .direct = 1,
+					  .access = ACC_ALL,
+					  .ad_disabled = cpu->lacks_ad_bits,
+					  .guest_mode = cpu->runs_nested_guest };
+}
+
+#define RESERVED_BITS rsvd_bits(HOST_ADDRESS_BITS, 63)
+#define SET_RESERVED_BITS(format, cpu)                                                             \
+	((cpu)->npt                                                                                \
+		 ? __reset_rsvds_bits_mask(format, RESERVED_BITS, PT64_ROOT_4LEVEL, true, true,    \
+					   false, true)                                            \
+		 : __reset_rsvds_bits_mask_ept(format, RESERVED_BITS, false, max_huge_page_level))
+
+/* In the folder of the series. */
+#include "mmu_setup.h"
 
 u8 vendor_get_mt_mask(struct kvm_vcpu *vcpu, gfn_t gfn, bool is_mmio)
 {
@@ -99,18 +117,6 @@ void kvm_flush_remote_tlbs_range(struct kvm *kvm, gfn_t gfn, u64 pages)
 	(void)gfn;
 	(void)pages;
 	count_flush();
-}
-
-void kvm_set_pfn_dirty(kvm_pfn_t frame)
-{
-	this_task.effects.dirty.pages++;
-	this_task.effects.dirty.frame_sum += frame;
-}
-
-void kvm_set_pfn_accessed(kvm_pfn_t frame)
-{
-	this_task.effects.accessed.pages++;
-	this_task.effects.accessed.frame_sum += frame;
 }
 
 void kvm_account_pgtable_pages(void *table, int pages)

@@ -1,17 +1,21 @@
 /* SPDX-License-Identifier: MIT */
-/* What KVM's MMU needs of the rest of KVM: an Intel host with EPT, and a VM with one slot. */
+/* What KVM's MMU needs of the rest of KVM: a host with nested paging, and a VM with one slot. */
 #ifndef BENCH_SHIM_KVM_H
 #define BENCH_SHIM_KVM_H
 
 #include "shim/kernel.h"
+#include "sides/side.h"
 
-typedef u64 gfn_t, gpa_t, hpa_t, hva_t, kvm_pfn_t;
+typedef u64 gva_t, gfn_t, gpa_t, hpa_t, hva_t, kvm_pfn_t;
 
 #include <borrowed/types.h>
 
 struct kvm_page_fault;
 struct kvm_vcpu;
 struct x86_exception;
+
+/* In the folder of the series. */
+#include "shim.h"
 
 struct kvm_memory_slot {
 	gfn_t base_gfn;
@@ -46,7 +50,11 @@ struct kvm {
 		unsigned int indirect_shadow_pages;
 		bool disable_nx_huge_pages;
 		bool shadow_root_allocated;
-		struct list_head possible_nx_huge_pages;
+		bool has_mapped_host_mmio;
+		u8 vm_type;
+		int cpu_dirty_log_size;
+		gfn_t gfn_direct_bits;
+		nx_huge_page_lists possible_nx_huge_pages;
 
 		atomic64_t tdp_mmu_pages ____cacheline_aligned;
 		struct list_head tdp_mmu_roots;
@@ -68,24 +76,9 @@ struct kvm {
 	char room[ROOM_FOR_PORT] ____cacheline_aligned;
 };
 
-struct kvm_mmu {
-	struct kvm_mmu_root_info root;
-	union kvm_mmu_page_role root_role;
-	struct rsvd_bits_validate shadow_zero_check;
-
-	int (*page_fault)(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault);
-	u32 pkru_mask;
-	u8 permissions[16];
-};
-
 struct kvm_vcpu {
 	struct kvm *kvm;
-	struct {
-		struct kvm_mmu *mmu;
-		struct kvm_mmu root_mmu, guest_mmu, nested_mmu;
-		struct kvm_mmu_memory_cache mmu_shadow_page_cache, mmu_page_header_cache;
-		u32 pkru;
-	} arch;
+	struct kvm_vcpu_arch arch;
 	struct {
 		u64 pf_mmio_spte_created;
 	} stat;
@@ -106,6 +99,7 @@ extern struct kvm_host_values {
 extern struct kvm_x86_ops {
 	int cpu_dirty_log_size;
 	unsigned int vm_size;
+	u8 (*get_mt_mask)(struct kvm_vcpu *vcpu, gfn_t gfn, bool is_mmio);
 } kvm_x86_ops;
 
 extern const struct cpuinfo_x86 {
@@ -128,9 +122,8 @@ u8 vendor_get_mt_mask(struct kvm_vcpu *vcpu, gfn_t gfn, bool is_mmio);
 #define pat_enabled() true
 #define pat_pfn_immune_to_uc_mtrr(frame) false
 #define e820__mapped_raw_any(start, end, type) true
-#define my_zero_pfn(address) 1UL
-#define kvm_pfn_to_refcounted_page(frame) ((struct page *)NULL)
-#define is_zero_pfn(frame) ((frame) == my_zero_pfn(0))
+#define ZERO_PFN 1UL
+#define is_zero_pfn(frame) ((frame) == ZERO_PFN)
 
 /* The VM */
 
@@ -140,12 +133,12 @@ u8 vendor_get_mt_mask(struct kvm_vcpu *vcpu, gfn_t gfn, bool is_mmio);
 #define __gfn_to_memslot(slots, gfn) ((gfn) < (slots)->only.npages ? &(slots)->only : NULL)
 #define srcu_read_lock(srcu) (*(srcu))
 #define srcu_read_unlock(srcu, section) ((void)(section))
-#define kvm_slot_can_be_private(slot) ((bool)((slot)->flags & KVM_MEM_GUEST_MEMFD))
 #define kvm_mem_is_private(kvm, gfn) false
 
-/* What loading kvm.ko and kvm-intel.ko does for the MMU. */
-void load_kvm_modules(void);
-void set_reserved_bits(struct kvm_mmu *mmu);
+/* What loading kvm.ko and the vendor's module, and making a VM and a vCPU, do for the MMU. */
+void load_kvm_modules(const struct host_cpu *cpu);
+void set_up_vm(struct kvm *kvm, const struct host_cpu *cpu);
+void set_up_mmu(struct kvm_mmu *mmu, const struct host_cpu *cpu);
 
 int __kvm_mmu_topup_memory_cache(struct kvm_mmu_memory_cache *mc, int capacity, int min);
 int kvm_mmu_topup_memory_cache(struct kvm_mmu_memory_cache *mc, int min);
@@ -160,8 +153,6 @@ void kvm_mmu_free_memory_cache(struct kvm_mmu_memory_cache *mc);
 /* These only count. */
 void kvm_flush_remote_tlbs(struct kvm *kvm);
 void kvm_flush_remote_tlbs_range(struct kvm *kvm, gfn_t gfn, u64 pages);
-void kvm_set_pfn_dirty(kvm_pfn_t frame);
-void kvm_set_pfn_accessed(kvm_pfn_t frame);
 void kvm_account_pgtable_pages(void *table, int pages);
 
 /* No row faults on a slot that is being logged, so this fails the run. */

@@ -125,6 +125,11 @@ void arena_evict(void)
 	evict((const char *)arena.pages, arena.pages_in_play * sizeof(struct page));
 }
 
+bool arena_holds(const void *pointer)
+{
+	return (uintptr_t)pointer - (uintptr_t)arena.memory < arena.pages_in_play * PAGE_SIZE;
+}
+
 const void *arena_find_page(uint64_t address)
 {
 	uint64_t index = (address - ARENA_START) >> PAGE_SHIFT;

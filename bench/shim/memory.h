@@ -3,6 +3,7 @@
 #ifndef BENCH_SHIM_MEMORY_H
 #define BENCH_SHIM_MEMORY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -46,6 +47,7 @@ void arena_reset(size_t pages);
 void arena_evict(void);
 /* The page at a host-physical address, or NULL unless it is allocated. */
 const void *arena_find_page(uint64_t address);
+bool arena_holds(const void *pointer);
 /* How much of the arena the kernel backed with huge pages, from 0 to 100. */
 unsigned int arena_huge_percent(void);
 

@@ -3,6 +3,7 @@
  * Calls tdp_mmu.h as the rest of KVM does. It is compiled twice: SIDE is stock_side for KVM's own
  * code, and module_side for slat's port.
  */
+#include "peer.h"
 #include "sides/kvm_vm.h"
 
 #if !IS_STOCK
@@ -36,6 +37,9 @@ static __always_inline int fault_with_tables(struct kvm_vcpu *vcpu, struct kvm_p
 
 int kvm_tdp_mmu_find_and_map(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
 {
+	/* An earlier attempt has rounded it down. */
+	if (fault->slot)
+		fault->pfn = FIRST_FRAME + fault->gfn;
 	return map_under_lock(vcpu, fault);
 }
 
@@ -88,6 +92,34 @@ static void fault_in_order(struct vm *vm, const u32 *order)
 		fault_once(&vm->vcpus[0], order[i], LEAF_4K);
 		serialise();
 	}
+}
+
+static void touch(struct vm *vm, u64 gfn, struct touch how)
+{
+	const bool write = how.access == WRITE, fetch = how.access == FETCH;
+	struct kvm_page_fault fault = {
+		.addr = gfn_to_gpa(gfn),
+		.error_code = (write ? PFERR_WRITE_MASK : 0) | (fetch ? PFERR_FETCH_MASK : 0),
+		.write = write,
+		.exec = fetch,
+		.prefetch = how.access == PRE_FAULT,
+		.is_tdp = true,
+		.nx_huge_page_workaround_enabled = is_nx_huge_page_enabled(&vm->kvm),
+		.max_level = KVM_MAX_HUGEPAGE_LEVEL,
+		.req_level = PG_LEVEL_4K,
+		.goal_level = PG_LEVEL_4K,
+		.gfn = gfn,
+		.slot = how.mmio ? NULL : slot_of(vm),
+		.pfn = how.mmio ? KVM_PFN_NOSLOT : FIRST_FRAME + gfn,
+		.map_writable = !how.read_only,
+	};
+	int result;
+
+	vm->kvm.host_level = kvm_level(how.host_page);
+	result = fault_with_tables(&vm->vcpus[0], &fault);
+	if (how.mmio ? result != RET_PF_EMULATE
+		     : result != RET_PF_FIXED && result != RET_PF_SPURIOUS)
+		fail("the fault on page %#lx returned %d", gfn, result);
 }
 
 /* The fast fault's walk, which is the cheaper of KVM's two. */
@@ -175,9 +207,9 @@ static void unmap(struct vm *vm)
 static void teardown(struct vm *vm)
 {
 	write_lock(&vm->kvm.mmu_lock);
-	kvm_tdp_mmu_invalidate_all_roots(&vm->kvm);
+	invalidate_roots(&vm->kvm);
 	write_unlock(&vm->kvm.mmu_lock);
-	kvm_tdp_mmu_zap_invalidated_roots(&vm->kvm);
+	zap_invalidated_roots(&vm->kvm);
 }
 
 static void merge(struct vm *vm)
@@ -185,7 +217,7 @@ static void merge(struct vm *vm)
 	slot_of(vm)->flags &= ~(u32)KVM_MEM_LOG_DIRTY_PAGES;
 	vm->kvm.host_level = PG_LEVEL_2M;
 	read_lock(&vm->kvm.mmu_lock);
-	kvm_tdp_mmu_zap_collapsible_sptes(&vm->kvm, slot_of(vm));
+	recover_huge_pages(&vm->kvm, slot_of(vm));
 	read_unlock(&vm->kvm.mmu_lock);
 }
 
@@ -250,7 +282,9 @@ static void age_by_batch(struct vm *vm, u64 *bitmap)
 const struct side SIDE = {
 	.name = IS_STOCK ? "kvm" : "module",
 	.is_stock = IS_STOCK,
-	.reports_at_removal = !IS_STOCK,
+	.reports = !KVM_REPORTS_PAGES ? REPORTS_NEVER
+		   : IS_STOCK	      ? REPORTS_AT_ONCE
+				      : REPORTS_AT_REMOVAL,
 	.create = vm_create,
 	.destroy = vm_destroy,
 	.root = vm_root,
@@ -269,4 +303,6 @@ const struct side SIDE = {
 	.age = age,
 	.age_by_page = age_by_page,
 	.age_by_batch = age_by_batch,
+	.create_on = vm_create_on,
+	.touch = touch,
 };

@@ -12,15 +12,22 @@ static void create_caches(struct kvm_vcpu *vcpu)
 	top_up_caches(vcpu);
 }
 
+static void load_root(struct kvm_vcpu *vcpu)
+{
+	alloc_root(vcpu);
+}
+
 static void destroy_caches(struct kvm_vcpu *vcpu)
 {
 	kvm_mmu_free_memory_cache(&vcpu->arch.mmu_shadow_page_cache);
 	kvm_mmu_free_memory_cache(&vcpu->arch.mmu_page_header_cache);
 }
 
+/* Not every series keeps a count of its own. */
 static s64 linked_tables(struct kvm *kvm)
 {
-	return atomic64_read(&kvm->arch.tdp_mmu_pages);
+	(void)kvm;
+	return this_task.accounted_tables;
 }
 
 #else
@@ -33,6 +40,11 @@ static void create_caches(struct kvm_vcpu *vcpu)
 {
 	BUG_ON(slat_kvm_extend_vcpu(offsetof(struct kvm_vcpu, room)) > sizeof(*vcpu));
 	slat_cache_init(&slat_kvm_vcpu(vcpu)->cache, &slat_kvm_table_host, PAGE_SIZE);
+}
+
+static void load_root(struct kvm_vcpu *vcpu)
+{
+	BUG_ON(slat_kvm_alloc_root(vcpu));
 }
 
 static void destroy_caches(struct kvm_vcpu *vcpu)
@@ -59,40 +71,42 @@ static void create_slot(struct kvm_memory_slot *slot, u64 pages)
 	}
 }
 
-static void create_vcpu(struct kvm *kvm, struct kvm_vcpu *vcpu)
+static void create_vcpu(struct kvm *kvm, struct kvm_vcpu *vcpu, const struct host_cpu *cpu)
 {
 	struct kvm_mmu *mmu = &vcpu->arch.root_mmu;
 
 	vcpu->kvm = kvm;
 	vcpu->arch.mmu = mmu;
-	mmu->root_role = (union kvm_mmu_page_role){ .level = PT64_ROOT_4LEVEL,
-						    .direct = 1,
-						    .access = ACC_ALL };
-	set_reserved_bits(mmu);
+	set_up_mmu(mmu, cpu);
 	kvm->created_vcpus++;
 
 	create_caches(vcpu);
-	BUG_ON(kvm_tdp_mmu_alloc_root(vcpu));
+	load_root(vcpu);
+}
+
+struct vm *vm_create_on(const struct host_cpu *cpu, u64 pages)
+{
+	struct vm *vm = aligned_alloc(CACHE_LINE, sizeof(*vm));
+
+	if (!vm)
+		fail("no memory for a VM");
+	memset(vm, 0, sizeof(*vm));
+	load_kvm_modules(cpu);
+	set_up_vm(&vm->kvm, cpu);
+	create_slot(slot_of(vm), pages);
+	vm->kvm.arch.shadow_mmio_value = shadow_mmio_value;
+	refcount_set(&vm->kvm.users_count, 1);
+	kvm_mmu_init_tdp_mmu(&vm->kvm);
+	for (unsigned int i = 0; i < VCPUS; i++)
+		create_vcpu(&vm->kvm, &vm->vcpus[i], cpu);
+	return vm;
 }
 
 struct vm *vm_create(u64 pages, bool name_pages)
 {
-	struct vm *vm = aligned_alloc(CACHE_LINE, sizeof(*vm));
-
 	/* KVM's reports always name a page. */
 	(void)name_pages;
-	if (!vm)
-		fail("no memory for a VM");
-	memset(vm, 0, sizeof(*vm));
-	load_kvm_modules();
-	create_slot(slot_of(vm), pages);
-	vm->kvm.arch.shadow_mmio_value = shadow_mmio_value;
-	INIT_LIST_HEAD(&vm->kvm.arch.possible_nx_huge_pages);
-	refcount_set(&vm->kvm.users_count, 1);
-	kvm_mmu_init_tdp_mmu(&vm->kvm);
-	for (unsigned int i = 0; i < VCPUS; i++)
-		create_vcpu(&vm->kvm, &vm->vcpus[i]);
-	return vm;
+	return vm_create_on(&(struct host_cpu){ .npt = false }, pages);
 }
 
 static void destroy_vcpu(struct kvm_vcpu *vcpu)

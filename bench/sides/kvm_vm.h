@@ -31,6 +31,7 @@ static inline void top_up_caches(struct kvm_vcpu *vcpu)
 
 /* As in struct side. */
 struct vm *vm_create(u64 pages, bool name_pages);
+struct vm *vm_create_on(const struct host_cpu *cpu, u64 pages);
 void vm_destroy(struct vm *vm);
 u64 vm_root(struct vm *vm);
 struct census vm_census(struct vm *vm);

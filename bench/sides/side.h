@@ -38,14 +38,42 @@ struct census {
 	int64_t tables;
 };
 
+/* The host of a KVM side. Rows are timed with all of these off: on EPT with A/D bits. */
+struct host_cpu {
+	bool npt;
+	bool lacks_ad_bits;
+	/* AMD's GMET or Intel's MBEC, where Linux has them. */
+	bool executes_by_mode;
+	bool has_nx_rule;
+	bool runs_nested_guest;
+};
+
+enum access {
+	READ,
+	WRITE,
+	FETCH,
+	PRE_FAULT
+};
+
+/* A fault, and the host's memory at its address. */
+struct touch {
+	enum access access;
+	enum leaf_size host_page;
+	bool read_only;
+	bool mmio;
+};
+
 struct vm;
 
 struct side {
 	const char *name;
-	/* Stock KVM cannot merge: it unmaps, and leaves the huge pages to later faults. */
 	bool is_stock;
-	/* It tells the host of a page that it cleans only once the leaf is removed. */
-	bool reports_at_removal;
+	/* When it tells the host that a page is dirty or accessed. */
+	enum {
+		REPORTS_AT_ONCE,
+		REPORTS_AT_REMOVAL,
+		REPORTS_NEVER
+	} reports;
 
 	/* With @name_pages, the side adds up the frames that it reports even if that is slower. */
 	struct vm *(*create)(uint64_t pages, bool name_pages);
@@ -86,6 +114,10 @@ struct side {
 	/* These store the young pages in @bitmap: by a call for each page, or for each word. */
 	void (*age_by_page)(struct vm *vm, uint64_t *bitmap);
 	void (*age_by_batch)(struct vm *vm, uint64_t *bitmap);
+
+	/* Only KVM's two sides have these, with which tests/same_sptes.c compares them. */
+	struct vm *(*create_on)(const struct host_cpu *cpu, uint64_t pages);
+	void (*touch)(struct vm *vm, uint64_t page, struct touch touch);
 };
 
 extern const struct side stock_side, library_side, module_side, vm_side;
