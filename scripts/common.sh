@@ -70,6 +70,16 @@ publish() {
 	mv "$2.new" "$2"
 }
 
+# lines_for_series FILE...: leaves out each line that ends in a comment which names another series.
+lines_for_series() {
+	sed -E -e "s/[[:space:]]+# $series\$//" -e '/[[:space:]]# [0-9]+\.[0-9]+$/d' "$@"
+}
+
+# copy_mglru_additions FOLDER: the files that this series' MGLRU patch includes, for Linux's mm.
+copy_mglru_additions() {
+	cp "$top"/hosts/kvm/x86/{,"linux-$series"/}mglru/mm/* "$1"
+}
+
 # patched_files PATCH: the files that it changes, one on each line.
 patched_files() {
 	sed -n 's|^+++ b/||p' "$1"
