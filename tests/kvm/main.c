@@ -29,13 +29,13 @@ static const char *only = "*";
 
 /* Those that reload KVM come last. */
 static const struct test_case *const case_lists[] = {
-	fault_cases,	  fill_cases,		mmio_cases,	    dirty_log_cases,
-	dirty_scan_cases, nx_rule_cases,	nx_recovery_cases,  merge_cases,
-	nested_cases,	  accounting_cases,	tracepoint_cases,   aging_cases,
-	aged_leaf_cases,  reclaim_cases,	race_cases,	    aging_cost_cases,
-	aging_race_cases, nx_race_cases,	cache_cases,	    no_memory_cases,
-	placement_cases,  pre_fault_race_cases, shadow_aging_cases, shadow_nx_cases,
-	shadow_mmu_cases,
+	fault_cases,	  fill_cases,	    mmio_cases,		  dirty_log_cases,
+	dirty_scan_cases, nx_rule_cases,    nx_recovery_cases,	  merge_cases,
+	nested_cases,	  accounting_cases, tracepoint_cases,	  aging_cases,
+	aged_leaf_cases,  reclaim_cases,    guest_memfd_cases,	  race_cases,
+	aging_cost_cases, aging_race_cases, nx_race_cases,	  cache_cases,
+	no_memory_cases,  placement_cases,  pre_fault_race_cases, shadow_aging_cases,
+	shadow_nx_cases,  shadow_mmu_cases,
 };
 
 static uint64_t parse_number(const char *text)
@@ -139,7 +139,8 @@ static bool is_wanted(const struct test_case *test)
 
 static bool applies(const struct test_case *test)
 {
-	return (on_debug_kernel || !test->debug_kernel) && (options.slat || !test->slat_only);
+	return (on_debug_kernel || !test->debug_kernel) && (options.slat || !test->slat_only) &&
+	       (host_linux_is_at_least(7, 3) || !test->since_7_3);
 }
 
 int main(int argc, char **argv)

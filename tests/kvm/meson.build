@@ -25,8 +25,8 @@ kvm_support = declare_dependency(link_whole: [routines, support], dependencies: 
 executable('kvm-tests', 'main.c',
   'cases/accounting.c', 'cases/aged_leaves.c', 'cases/aging.c', 'cases/aging_cost.c',
   'cases/aging_races.c', 'cases/caches.c', 'cases/dirty_log.c', 'cases/dirty_scan.c',
-  'cases/faults.c', 'cases/fill.c', 'cases/merge.c', 'cases/mmio.c', 'cases/nested.c',
-  'cases/no_memory.c', 'cases/nx_races.c', 'cases/nx_recovery.c', 'cases/nx_rule.c',
+  'cases/faults.c', 'cases/fill.c', 'cases/guest_memfd.c', 'cases/merge.c', 'cases/mmio.c',
+  'cases/nested.c', 'cases/no_memory.c', 'cases/nx_races.c', 'cases/nx_recovery.c', 'cases/nx_rule.c',
   'cases/placement.c', 'cases/pre_fault_races.c', 'cases/races.c', 'cases/reclaim.c',
   'cases/shadow_mmu.c', 'cases/tracepoints.c',
   dependencies: kvm_support)

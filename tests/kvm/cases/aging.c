@@ -2,6 +2,7 @@
 /* The host learns which pages the guest has used. */
 #include "harness/sysfs.h"
 #include "support/cpu.h"
+#include "support/host.h"
 #include "support/mglru.h"
 #include "support/ram.h"
 #include "support/slots.h"
@@ -34,17 +35,27 @@ static void cold_pages_are_evicted(const struct test_case *test)
 	ram_read_all(ram);
 }
 
+static uint64_t referenced_pages(const struct ram *ram)
+{
+	return memory_smaps_bytes(ram_host(ram, 0), "Referenced:") / SIZE_4K;
+}
+
+/* Linux 6.12 hears of an access when its leaf is removed, and 7.3 only at a fault. */
 static void removed_leaves_report_accesses(const struct test_case *test)
 {
+	const size_t reported = host_linux_is_at_least(7, 3) ? 0 : PAGES;
 	struct ram *ram = ram_create_mapped(test, PAGES);
 
 	/* Clears the host's own record, and does not ask KVM. */
 	sysfs_write("/proc/self/clear_refs", "1");
-	expect_equal(memory_smaps_bytes(ram_host(ram, 0), "Referenced:"), 0);
+	expect_equal(referenced_pages(ram), 0);
 	ram_invalidate(ram, 0, PAGES / 2);
-	expect_equal(memory_smaps_bytes(ram_host(ram, 0), "Referenced:"), PAGES / 2 * SIZE_4K);
+	expect_equal(referenced_pages(ram), reported / 2);
 	retire_roots(ram->vm);
-	expect_equal(memory_smaps_bytes(ram_host(ram, 0), "Referenced:"), PAGES * SIZE_4K);
+	expect_equal(referenced_pages(ram), reported);
+
+	ram_write_all(ram);
+	expect_equal(referenced_pages(ram), PAGES);
 }
 
 const struct test_case aging_cases[] = {

@@ -56,6 +56,26 @@ static void reads_are_not_logged(const struct test_case *test)
 	expect_exact_log(ram);
 }
 
+/* Arming, splitting, zapping and merging all handle leaves that were written before the log. */
+static void nothing_written(const struct test_case *test)
+{
+	struct ram *ram = ram_create_mapped(test, PAGES);
+
+	for (int log = 0; log < 2; log++) {
+		ram_start_log(ram);
+		expect_exact_log(ram);
+		ram_read_all(ram);
+		expect_exact_log(ram);
+		ram_invalidate(ram, 0, PAGES / 2);
+		expect_exact_log(ram);
+		retire_roots(ram->vm);
+		ram_read_all(ram);
+		expect_exact_log(ram);
+		log_stop(ram->slot);
+		ram_write_all(ram);
+	}
+}
+
 /* The caller copies a page after it has cleared it, so the write before the clear is not news. */
 static void clear_rearms(const struct test_case *test)
 {
@@ -196,6 +216,7 @@ const struct test_case dirty_scan_cases[] = {
 	{ "scan/every-page", every_page, SCAN, BITMAP },
 	{ "scan/reads-are-not-logged", reads_are_not_logged, SCAN, SLAT_ONLY, THP },
 	{ "scan/reads-are-not-logged-small", reads_are_not_logged, SCAN, SLAT_ONLY, SMALL },
+	IN_EVERY_MODE("scan/nothing-written", nothing_written, SCAN, SLAT_ONLY),
 	{ "scan/clear-rearms", clear_rearms, SCAN, MANUAL },
 	{ "scan/clear-rearms-initially-set-lazy", clear_rearms, SCAN, INITIALLY_SET, LAZY },
 	EAGER_AND_LAZY("scan/first-clear", first_clear, SCAN, INITIALLY_SET),

@@ -37,6 +37,8 @@ struct test_case {
 	bool debug_kernel;
 	/* Needs a parameter or a file that stock KVM lacks. */
 	bool slat_only;
+	/* Needs what Linux 6.12 lacks. */
+	bool since_7_3;
 	/* Runs on the machines that have these nodes, and on no other. */
 	enum topologies topologies;
 };
@@ -57,6 +59,7 @@ struct test_case {
 #define RACES .races = true
 #define DEBUG_KERNEL .debug_kernel = true
 #define SLAT_ONLY .slat_only = true
+#define SINCE_7_3 .since_7_3 = true
 #define TWO_NODES .topologies = WITH_TWO_NODES
 #define EVERY_TOPOLOGY .topologies = (WITH_TWO_NODES | WITH_OTHER_NODES)
 
@@ -87,6 +90,6 @@ extern const struct test_case accounting_cases[], aged_leaf_cases[], aging_cases
 	dirty_scan_cases[], fault_cases[], fill_cases[], merge_cases[], mmio_cases[],
 	nested_cases[], nx_rule_cases[], nx_recovery_cases[], nx_race_cases[], shadow_nx_cases[],
 	race_cases[], reclaim_cases[], shadow_mmu_cases[], tracepoint_cases[], placement_cases[],
-	cache_cases[], no_memory_cases[], pre_fault_race_cases[];
+	cache_cases[], no_memory_cases[], pre_fault_race_cases[], guest_memfd_cases[];
 
 #endif

@@ -2,6 +2,7 @@
 #include "host.h"
 
 #include <fcntl.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "case.h"
@@ -11,6 +12,17 @@
 #define PAGEMAP_FRAME ((1UL << 55) - 1)
 #define PAGEMAP_SWAPPED (1UL << 62)
 #define PAGEMAP_PRESENT (1UL << 63)
+
+bool host_linux_is_at_least(unsigned int major, unsigned int minor)
+{
+	struct utsname names;
+	unsigned long found;
+	char *rest;
+
+	must(uname(&names));
+	found = strtoul(names.release, &rest, 10);
+	return found == major ? strtoul(rest + 1, NULL, 10) >= minor : found > major;
+}
 
 int64_t host_table_pages(void)
 {

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+bool host_linux_is_at_least(unsigned int major, unsigned int minor);
+
 /* The page tables of all VMs: SecPageTables, in pages. */
 int64_t host_table_pages(void);
 /* Returns once all that waited for a grace period has been freed. */

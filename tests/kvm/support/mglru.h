@@ -33,7 +33,7 @@ void mglru_evict_cold(const struct mglru *mglru);
 void expect_resident_if_hot(const struct ram *ram, size_t page, bool hot);
 
 /* Switches the bitmap notifier. Fails on a kernel without the patch in
- * hosts/kvm/x86/linux-6.12/mglru. */
+ * hosts/kvm/x86/linux-SERIES/mglru. */
 void mglru_use_bitmaps(bool on);
 
 #endif

@@ -30,18 +30,23 @@ static void model_new_log(struct ram *ram)
 			bitmap_set(ram->written, page);
 }
 
-struct ram *ram_add(struct vm *vm, uint64_t gpa, void *host, size_t pages, uint32_t flags)
+struct ram *ram_for_slot(struct slot *slot)
 {
 	struct ram *ram = must_calloc(1, sizeof(*ram));
 
-	ram->vm = vm;
-	ram->slot = slot_add(vm, gpa, host, pages, flags);
-	ram->pages = pages;
-	ram->words = must_calloc(pages, sizeof(*ram->words));
-	ram->written = bitmap_create(pages);
-	if (flags & KVM_MEM_LOG_DIRTY_PAGES)
+	ram->vm = slot->vm;
+	ram->slot = slot;
+	ram->pages = slot->pages;
+	ram->words = must_calloc(ram->pages, sizeof(*ram->words));
+	ram->written = bitmap_create(ram->pages);
+	if (slot->flags & KVM_MEM_LOG_DIRTY_PAGES)
 		model_new_log(ram);
 	return ram;
+}
+
+struct ram *ram_add(struct vm *vm, uint64_t gpa, void *host, size_t pages, uint32_t flags)
+{
+	return ram_for_slot(slot_add(vm, gpa, host, pages, flags));
 }
 
 struct ram *ram_create(const struct test_case *test, size_t pages)

@@ -32,6 +32,7 @@ struct ram *ram_create(const struct test_case *test, size_t pages);
 struct ram *ram_create_mapped(const struct test_case *test, size_t pages);
 /* Over zeroed memory of the caller's. */
 struct ram *ram_add(struct vm *vm, uint64_t gpa, void *host, size_t pages, uint32_t flags);
+struct ram *ram_for_slot(struct slot *slot);
 
 uint64_t ram_gpa(const struct ram *ram, size_t page);
 void *ram_host(const struct ram *ram, size_t page);
