@@ -7,7 +7,7 @@ CHECK_PACKAGES := $(LIB_PACKAGES) libcmocka-dev jq man-db
 DEB_PACKAGES := $(LIB_PACKAGES) build-essential debhelper dh-dkms lintian
 LINT_PACKAGES := jq clang-format clang-tidy shellcheck
 
-.PHONY: all help install amalgamation deb test soak lint lint-lab clean
+.PHONY: all help install amalgamation deb test soak lint lint-each-series lint-lab clean
 
 all: build/lib/build.ninja
 	@scripts/build build/lib
@@ -26,8 +26,9 @@ help:
 	@echo 'make amalgamation  the engine as slat.c and slat.h, in build/amalgamation'
 	@echo 'make check    the tests that need no emulator'
 	@echo 'make test     those, metal, and real KVM in the lab'
-	@echo 'make soak     an hour of long runs, as root; CONTRIBUTING.md describes them'
+	@echo 'make soak     two hours of long runs, as root; CONTRIBUTING.md describes them'
 	@echo 'make lint     clang-format, clang-tidy, shellcheck and strict warnings'
+	@echo 'LINUX=7.3 makes kvm, run, compare, bench and the lab use that series, and not 6.12'
 
 # Each of Meson's folders names its packages, its options and, unless any will do, its compiler.
 build/%/build.ninja:
@@ -52,11 +53,13 @@ deb:
 	@scripts/build-deb
 
 test: check test-interleavings test-seeded-faults test-abi test-outside test-deb test-fuzz \
-	test-cross metal test-bench test-lab test-kvm compare test-cli test-run
+	test-cross metal test-bench test-lab test-each-series test-cli test-run
 
 # Labs and fuzzers run against the clock, so they get the CPUs first.
-SOAK_FIRST := soak-storm soak-intel soak-handover soak-packages soak-selftests soak-kvm soak-lab \
+SOAK_FIRST = soak-storm soak-intel soak-handover soak-packages soak-selftests soak-kvm soak-lab \
 	soak-run soak-migrations soak-overcommit soak-fuzz
+SOAK_FIRST += $(call on_other_series,soak-storm soak-intel soak-selftests soak-kvm soak-lab \
+	soak-run soak-overcommit)
 SOAK_BESIDE := soak-engine soak-interleavings soak-seeded-faults coverage soak-cross soak-metal
 
 soak:
@@ -65,9 +68,12 @@ soak:
 LINTED_FOLDERS := build/check build/lab-programs build/fuzz build/metal
 
 # Building is part of it: warnings are errors.
-lint: all bench-program lint-bench-others lint-lab $(LINTED_FOLDERS:=/build.ninja)
+lint: all bench-program lint-bench-others lint-each-series $(LINTED_FOLDERS:=/build.ninja)
 	@scripts/need-packages $(LINT_PACKAGES)
 	@scripts/lint $(LINTED_FOLDERS) $(BENCH_FOLDER)
+
+lint-each-series: lint-lab
+	@$(MAKE) --no-print-directory $(call on_other_series,lint-lab)
 
 lint-lab: linux
 	@scripts/need-packages clang-tidy patch

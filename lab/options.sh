@@ -104,17 +104,18 @@ check_prerequisites() {
 	for program in "${programs[@]}" busybox cpio modinfo xz; do
 		command -v "$program" >/dev/null || die "$program is missing: run 'make $target'"
 	done
-	kernel_folder=$build/linux/$kernel
+	kernel_folder=$linux/$kernel
 	if [[ $kernel == */* ]]; then
 		kernel_folder=$kernel kernel=other
 		[[ -f $kernel_folder/vmlinuz ]] || die "--kernel: '$kernel_folder' holds no vmlinuz"
 	fi
 	[[ ($kernel == other || -f $kernel_folder.version) && -f $build/lab/hold-vms ]] ||
-		die "the lab is not built: run 'make $target KVM=${kvms[0]}'"
+		die "the lab is not built: run '$(make_command "$target") KVM=${kvms[0]}'"
 
 	[[ ${kvms[*]} == *slat* && -z $slat_folder ]] || return 0
 	[[ $kernel != other ]] || die "a kernel from a folder needs --slat-modules, or --kvm stock"
-	slat_folder=$build/kvm
-	[[ $kernel == debian ]] || slat_folder=$build/kvm-debug
-	[[ -f $slat_folder/kvm.ko ]] || die "slat's modules are not built: run 'make $target'"
+	slat_folder=$build/kvm$series_suffix
+	[[ $kernel == debian ]] || slat_folder=$build/kvm-debug$series_suffix
+	[[ -f $slat_folder/kvm.ko ]] ||
+		die "slat's modules are not built: run '$(make_command "$target")'"
 }

@@ -13,6 +13,11 @@ $(error LINUX must be one of $(SERIES), not '$(LINUX)')
 endif
 export LINUX
 
+# TARGET@SERIES is TARGET with LINUX=SERIES.
+$(foreach series,$(SERIES),$(eval %@$(series): ; \
+	@$$(MAKE) --no-print-directory $$* LINUX=$(series)))
+on_other_series = $(foreach series,$(filter-out $(LINUX),$(SERIES)),$(1:%=%@$(series)))
+
 FETCH_PACKAGES := xz-utils
 COMPILER_PACKAGES := gcc libc6-dev make binutils
 # kmod and pahole bring the libraries that the kernel's build programs need.
@@ -127,7 +132,7 @@ soak-selftests: lab-debug selftests
 	lab/selftests/run lab/selftests/slow.cases --kvm $(KVM) --kernel debug --cpu max,erms=off \
 		--timeout 3600
 
-.PHONY: test-kvm compare soak-kvm soak-overcommit soak-storm test-cli
+.PHONY: test-kvm compare test-each-series soak-kvm soak-overcommit soak-storm test-cli
 
 test-kvm: lab $(KVM_TESTS)
 	tests/kvm/run --kvm $(KVM)
@@ -135,6 +140,12 @@ test-kvm: lab $(KVM_TESTS)
 compare: lab-base kvm build/tests/kvm/workloads
 	@tests/kvm/compare/test-judge
 	@tests/kvm/compare/run
+
+# Most of these labs use one core, so two run at a time.
+test-each-series: $(KVM_TESTS) build/tests/kvm/workloads lab-base
+	@$(MAKE) --no-print-directory $(SERIES:%=kvm@%)
+	@$(MAKE) --no-print-directory -j2 --output-sync=recurse $(SERIES:%=test-kvm@%) \
+		$(SERIES:%=compare@%)
 
 soak-kvm: lab lab-debug $(KVM_TESTS)
 	tests/kvm/platforms
@@ -162,6 +173,6 @@ lab-intel: lab
 # Bochs uses one core, so two labs run side by side. The second's output follows the first's.
 soak-intel: lab-intel selftests $(KVM_TESTS)
 	@scripts/build-selftests lab/intel/selftests.cases
-	@lab/intel/run $(KVM) no-ad-bits >build/lab/intel.log 2>&1 & \
+	@lab/intel/run $(KVM) no-ad-bits >build/lab/intel-$(LINUX).log 2>&1 & \
 	lab/intel/run $(KVM) pml no-pml; first=$$?; \
-	wait $$!; second=$$?; cat build/lab/intel.log; [ $$first = 0 ] && [ $$second = 0 ]
+	wait $$!; second=$$?; cat build/lab/intel-$(LINUX).log; [ $$first = 0 ] && [ $$second = 0 ]

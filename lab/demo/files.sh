@@ -43,5 +43,5 @@ gather_small_guest() {
 	make_work_folder
 	mkdir "$work/guest"
 	cp "$build/lab/small-guest" "$work/guest/init"
-	gather_files "$work" "$build/linux/debian/vmlinuz"
+	gather_files "$work" "$linux/debian/vmlinuz"
 }
