@@ -39,6 +39,9 @@ engine_args = [
   '-Wstrict-prototypes', '-Wvla', '-Wframe-larger-than=1024',
 ] + cc.get_supported_arguments('-mgeneral-regs-only', '-mno-outline-atomics',
   '-fno-semantic-interposition')
+if get_option('checking')
+  engine_args += '-DSLAT_CHECKING'
+endif
 
 exports = meson.current_source_dir() / 'src/libslat.map'
 slat_lib = both_libraries('slat', slat_sources,

@@ -215,6 +215,7 @@ static enum slat_result create_vm(struct slat_posix *posix)
 		.leave = slat_lock_leave,
 		.wait_for_grace_period = wait_for_grace_period,
 		.find_page = find_page,
+		.assert_mode = slat_lock_assert_mode,
 	};
 	const struct slat_tree_config config = {
 		.size = sizeof(config),

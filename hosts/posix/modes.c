@@ -34,14 +34,25 @@ static const void *owner_of(const struct slat_posix_thread *thread)
 	return __atomic_load_n(&thread->owner, __ATOMIC_RELAXED);
 }
 
+static const char *const mode_names[] = { "lockless", "shared", "exclusive" };
+
 static _Noreturn void abort_nested(const struct slat_posix_thread *outer, const char *action)
 {
-	static const char *const names[] = { "lockless", "shared", "exclusive" };
-
 	fprintf(stderr,
 		"slat: a thread %s while it is in %s mode of the same VM. Modes do not nest: "
 		"look for a callback that calls slat, or a missing slat_posix_leave().\n",
-		action, names[outer->mode]);
+		action, mode_names[outer->mode]);
+	abort();
+}
+
+void slat_lock_assert_mode(void *caller, enum slat_mode mode)
+{
+	const struct slat_posix_thread *thread = caller;
+
+	if (owner_of(thread) && thread->mode >= mode)
+		return;
+	fprintf(stderr, "slat: an operation needs %s mode, but its thread is in %s mode.\n",
+		mode_names[mode], owner_of(thread) ? mode_names[thread->mode] : "no");
 	abort();
 }
 

@@ -17,6 +17,7 @@ void slat_assert_unlocked(const struct slat_posix *posix, const char *action);
 /* The callbacks of host.h. */
 void slat_lock_enter(void *caller, enum slat_mode mode);
 void slat_lock_leave(void *caller, enum slat_mode mode);
+void slat_lock_assert_mode(void *caller, enum slat_mode mode);
 bool slat_lock_should_yield(void *caller);
 void slat_lock_yield(void *caller);
 

@@ -64,6 +64,32 @@ static void nest_on_one_handle(void)
 	slat_posix_enter(guest.thread, inner);
 }
 
+static void assert_inner_mode(void)
+{
+	enter_outer_mode();
+	slat_lock_assert_mode(guest.thread, inner);
+}
+
+static void assert_a_mode_after_leaving_it(void)
+{
+	enter_outer_mode();
+	slat_posix_leave(guest.thread);
+	slat_lock_assert_mode(guest.thread, SLAT_LOCKLESS);
+}
+
+static void too_weak_a_mode_stops_and_is_named(void)
+{
+	for (outer = SLAT_LOCKLESS; outer <= SLAT_EXCLUSIVE; outer++) {
+		for (inner = SLAT_LOCKLESS; inner <= SLAT_EXCLUSIVE; inner++) {
+			assert_int_equal(run_in_child(assert_inner_mode),
+					 inner > outer ? SIGABRT : 0);
+			assert_true(inner <= outer || (strstr(message, mode_names[inner]) &&
+						       strstr(message, mode_names[outer])));
+		}
+		assert_int_equal(run_in_child(assert_a_mode_after_leaving_it), SIGABRT);
+	}
+}
+
 static void nest_on_two_handles(void)
 {
 	enter_outer_mode();
@@ -206,6 +232,7 @@ static void a_block_traps_on_a_second_mode_of_one_cpu(void)
 
 const struct host_test nesting_tests[] = {
 	ONCE(entering_a_second_mode_stops_and_names_both),
+	ONCE(too_weak_a_mode_stops_and_is_named),
 	ONCE(a_fault_from_a_callback_stops),
 	ONCE(waiting_in_a_mode_stops),
 	ONCE(what_cannot_hang_goes_on),
