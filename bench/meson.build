@@ -56,6 +56,8 @@ foreach variant, flags : variants
   engine = static_library(variant + '-engine', slat_sources, kwargs: ours)
   posix = static_library(variant + '-posix', slat_posix_sources, kwargs: ours)
 
+  machine_library = static_library(variant + '-machine', machine, kwargs: ours)
+
   sides = {
     'library': [static_library(variant + '-library', 'sides/library.c', 'sides/library_host.c',
       kwargs: ours), engine],
@@ -75,6 +77,12 @@ foreach variant, flags : variants
         include_directories: includes, c_args: args,
         override_options: ['warning_level=0', 'werror=false']),
       side == 'module' ? engine : []] }
+    if side == 'module' and variant == 'sanitized'
+      test('port', executable('port', 'tests/port.c', 'fail.c',
+        dependencies: base, include_directories: includes, c_args: args + ['-Wconversion'],
+        link_whole: [sides[side], machine_library],
+        link_args: '-Wl,--wrap=write_unlock,--wrap=rcu_read_unlock'))
+    endif
   endforeach
 
   # A side becomes one object that exports only its struct, so that two KVMs fit in one program.
@@ -93,7 +101,7 @@ foreach variant, flags : variants
 
   program = {
     'c_args': unmeasured,
-    'link_whole': [static_library(variant + '-machine', machine, kwargs: ours), posix, engine,
+    'link_whole': [machine_library, posix, engine,
       static_library(variant + '-harness', harness, dependencies: base, c_args: unmeasured)],
     'dependencies': [base, slat_posix_needs, dependency('jansson'), cc.find_library('m')],
   }

@@ -39,8 +39,9 @@ bench: bench-program
 
 test-bench: bench-program
 	@scripts/need-packages jq
-	@scripts/build $(BENCH_FOLDER) bench/sanitized bench/sabotage bench/same-sptes
+	@scripts/build $(BENCH_FOLDER) bench/sanitized bench/sabotage bench/same-sptes bench/port
 	$(BENCH_FOLDER)/bench/same-sptes
+	$(BENCH_FOLDER)/bench/port
 	bench/tests/run $(addprefix $(BENCH_FOLDER)/bench/,timed sanitized sabotage)
 	+@$(call for-other-series,test-bench-series)
 

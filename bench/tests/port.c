@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The KVM port's own duties, which no row reaches: when it flushes, what it logs, and what it
+ * leaves alone during an invalidation. It runs on the shim, with Linux's make_spte(). Usage: port
+ * [CASE]
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sides/kvm_vm.h"
+
+#include "call.h"
+
+#define BLOCK 512UL
+#define PAGES (2 * BLOCK)
+
+#define expect(condition) ((condition) ? (void)0 : fail("line %d: not %s", __LINE__, #condition))
+
+static struct vm *vm;
+static unsigned long bitmap[2 * PAGES / 64 + 1];
+/* How many flushes had been made when the thread first dropped the write lock, and left RCU. */
+static s64 flushes_at_unlock, flushes_at_rcu_exit;
+
+/* The linker's --wrap chooses these names. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+void __real_write_unlock(rwlock_t *lock);
+void __real_rcu_read_unlock(void);
+void __wrap_write_unlock(rwlock_t *lock);
+void __wrap_rcu_read_unlock(void);
+
+void __wrap_write_unlock(rwlock_t *lock)
+{
+	if (flushes_at_unlock < 0)
+		flushes_at_unlock = (s64)this_task.effects.flushes;
+	__real_write_unlock(lock);
+}
+
+void __wrap_rcu_read_unlock(void)
+{
+	if (flushes_at_rcu_exit < 0 && this_task.rcu_depth == 1)
+		flushes_at_rcu_exit = (s64)this_task.effects.flushes;
+	__real_rcu_read_unlock();
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static void start_watching(void)
+{
+	this_task.effects = (struct effects){ 0 };
+	flushes_at_unlock = flushes_at_rcu_exit = -1;
+}
+
+static s64 leaves(enum leaf_size size)
+{
+	return vm_census(vm).leaves[size];
+}
+
+static u64 *sptep_of(gfn_t gfn)
+{
+	u64 *sptep, spte;
+
+	rcu_read_lock();
+	sptep = kvm_tdp_mmu_fast_pf_get_last_sptep(&vm->vcpus[0], gfn, &spte);
+	rcu_read_unlock();
+	return sptep;
+}
+
+static void fault_on(gfn_t gfn, bool write)
+{
+	struct kvm_page_fault fault = {
+		.addr = gfn_to_gpa(gfn),
+		.write = write,
+		.is_tdp = true,
+		.max_level = PG_LEVEL_2M,
+		.req_level = PG_LEVEL_4K,
+		.goal_level = PG_LEVEL_4K,
+		.gfn = gfn,
+		.slot = slot_of(vm),
+		.pfn = FIRST_FRAME + gfn,
+		.map_writable = true,
+	};
+
+	expect(slat_kvm_fault_with_tables(&vm->vcpus[0], &fault) == RET_PF_FIXED);
+}
+
+/* As an MMU notifier does. @flush says that KVM has zapped something else, and not flushed yet. */
+static void invalidate(gfn_t start, gfn_t end, bool flush)
+{
+	struct kvm_gfn_range range = {
+		.slot = slot_of(vm), .start = start, .end = end, .may_block = true
+	};
+
+	start_watching();
+	write_lock(&vm->kvm.mmu_lock);
+	if (kvm_tdp_mmu_unmap_gfn_range(&vm->kvm, &range, flush))
+		kvm_flush_remote_tlbs(&vm->kvm);
+	write_unlock(&vm->kvm.mmu_lock);
+}
+
+static void begin_invalidation(gfn_t gfn)
+{
+	vm->kvm.mmu_invalidate_in_progress = 1;
+	vm->kvm.mmu_invalidate_range_start = gfn;
+	vm->kvm.mmu_invalidate_range_end = gfn + 1;
+}
+
+/* On a CPU without PML, and before any page is mapped. */
+static void start_scanning(void)
+{
+	struct kvm_memory_slot *slot = slot_of(vm);
+
+	memset(bitmap, 0, sizeof(bitmap));
+	kvm_x86_ops.cpu_dirty_log_size = 0;
+	slot->flags |= KVM_MEM_LOG_DIRTY_PAGES;
+	slot->dirty_bitmap = bitmap;
+	slat_kvm_choose_log(&vm->kvm, slot);
+	expect(slat_kvm_is_scanned(&vm->kvm, slot));
+}
+
+static void zap_of_a_page_is_flushed_under_the_lock(void)
+{
+	fault_on(0, true);
+	fault_on(1, true);
+	invalidate(0, 1, false);
+	expect(flushes_at_unlock == 1 && leaves(LEAF_4K) == 1);
+}
+
+static void owed_flush_comes_before_a_yield(void)
+{
+	fault_on(0, true);
+	this_task.need_resched = true;
+	invalidate(0, 1, true);
+	this_task.need_resched = false;
+	expect(flushes_at_unlock == 1 && this_task.effects.flushes == 2);
+}
+
+static void tables_are_flushed_inside_rcu(void)
+{
+	s64 tables;
+
+	fault_on(0, true);
+	tables = vm_census(vm).tables;
+	invalidate(0, BLOCK, false);
+	expect(vm_census(vm).tables < tables);
+	expect(flushes_at_rcu_exit == 1 && this_task.effects.flushes == 1);
+}
+
+static void invalidation_reaches_an_invalid_root(void)
+{
+	fault_on(0, true);
+	write_lock(&vm->kvm.mmu_lock);
+	slat_kvm_invalidate_roots(&vm->kvm);
+	write_unlock(&vm->kvm.mmu_lock);
+	invalidate(0, 1, false);
+	expect(leaves(LEAF_4K) == 0);
+}
+
+static void tracking_a_page_asks_for_a_flush(void)
+{
+	fault_on(0, true);
+	write_lock(&vm->kvm.mmu_lock);
+	expect(kvm_tdp_mmu_write_protect_gfn(&vm->kvm, slot_of(vm), 0, PG_LEVEL_4K));
+	expect(!kvm_tdp_mmu_write_protect_gfn(&vm->kvm, slot_of(vm), 0, PG_LEVEL_4K));
+	write_unlock(&vm->kvm.mmu_lock);
+	expect(!(*sptep_of(0) & (PT_WRITABLE_MASK | shadow_mmu_writable_mask)));
+}
+
+static void zap_logs_the_written_pages_alone(void)
+{
+	start_scanning();
+	fault_on(0, false);
+	fault_on(1, true);
+	fault_on(2, false);
+	*sptep_of(2) |= shadow_dirty_mask;
+	invalidate(0, PAGES, false);
+	expect(bitmap[0] == 6);
+}
+
+static void scan_logs_and_flushes(void)
+{
+	start_scanning();
+	vm->kvm.manual_dirty_log_protect = true;
+	fault_on(1, true);
+	start_watching();
+	slat_kvm_before_fetch(&vm->kvm, slot_of(vm));
+	expect(bitmap[0] == 2 && this_task.effects.flushes == 1);
+
+	*sptep_of(1) |= shadow_dirty_mask;
+	slat_kvm_before_clear(&vm->kvm, slot_of(vm), 0, 64);
+	expect(!(*sptep_of(1) & shadow_dirty_mask) && this_task.effects.flushes == 2);
+}
+
+static void fault_fills_no_block_that_is_being_invalidated(void)
+{
+	start_scanning();
+	vm->kvm.host_level = PG_LEVEL_2M;
+	begin_invalidation(7);
+	fault_on(0, false);
+	expect(leaves(LEAF_4K) == 1);
+	fault_on(BLOCK, false);
+	expect(leaves(LEAF_4K) == 1 + BLOCK);
+}
+
+static void merge_huge_pages(void)
+{
+	vm->kvm.host_level = PG_LEVEL_2M;
+	read_lock(&vm->kvm.mmu_lock);
+	slat_kvm_merge_slot(&vm->kvm, slot_of(vm));
+	read_unlock(&vm->kvm.mmu_lock);
+}
+
+static void merge_fills_no_block_that_is_being_invalidated(void)
+{
+	fault_on(0, true);
+	fault_on(BLOCK, true);
+	begin_invalidation(7);
+	merge_huge_pages();
+	expect(leaves(LEAF_2M) == 1 && !is_shadow_present_pte(*sptep_of(7)));
+}
+
+#define CASE(function)                                                                             \
+	{                                                                                          \
+#function, function                                                                \
+	}
+
+static const struct port_case {
+	const char *name;
+	void (*run)(void);
+} cases[] = {
+	CASE(zap_of_a_page_is_flushed_under_the_lock),
+	CASE(owed_flush_comes_before_a_yield),
+	CASE(tables_are_flushed_inside_rcu),
+	CASE(invalidation_reaches_an_invalid_root),
+	CASE(tracking_a_page_asks_for_a_flush),
+	CASE(zap_logs_the_written_pages_alone),
+	CASE(scan_logs_and_flushes),
+	CASE(fault_fills_no_block_that_is_being_invalidated),
+	CASE(merge_fills_no_block_that_is_being_invalidated),
+};
+
+int main(int argc, char **argv)
+{
+	bool found = false;
+
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	for (const struct port_case *each = cases; each < cases + ARRAY_SIZE(cases); each++) {
+		if (argc > 1 && strcmp(argv[1], each->name) != 0)
+			continue;
+		found = true;
+		printf("running %s\n", each->name);
+		set_failure_context(each->name, "module");
+		arena_reset(256);
+		vm = vm_create(PAGES, true);
+		vm->kvm.host_level = PG_LEVEL_4K;
+		each->run();
+		vm_destroy(vm);
+		rcu_barrier();
+	}
+	if (!found)
+		fail("no case is called '%s'", argv[1]);
+	return EXIT_SUCCESS;
+}
