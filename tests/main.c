@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "hardware/random.h"
+#include "model/kvm_format.h"
 #include "random/dice.h"
 #include "suite.h"
 
@@ -19,7 +20,7 @@ static const struct test *const tree_lists[] = {
 	reference_tests, schedule_tests,      age_bitmap_tests,	    age_idle_tests,
 	aging_hazards,	 recovery_tests,      backoff_tests,	    recovery_hazards,
 	node_tests,	 harvest_tests,	      harvest_hazards,	    denial_hazards,
-	bit_hazards,	 maintenance_hazards, own_leaf_tests,	    own_format_tests,
+	bit_hazards,	 maintenance_hazards, seam_tests,	    mode_tests,
 	observer_tests,	 watcher_tests,
 };
 
@@ -30,6 +31,7 @@ static const struct test *const vm_lists[] = {
 	vm_scan_tests,	  vm_splitting_tests, vm_stats_tests, vm_copy_tests,
 };
 
+static const struct arch *chosen_arch;
 static size_t tests_run;
 
 static void run_on_a_new_machine(const struct test *test, bool vm)
@@ -45,6 +47,12 @@ static void run_on_a_tree(void **state)
 	run_on_a_new_machine(*state, false);
 }
 
+static void run_on_kvms_format(void **state)
+{
+	use_kvm_format(arch->name);
+	run_on_a_tree(state);
+}
+
 static void run_on_a_vm(void **state)
 {
 	run_on_a_new_machine(*state, true);
@@ -53,6 +61,7 @@ static void run_on_a_vm(void **state)
 static int clean_up_after_failure(void **state)
 {
 	(void)state;
+	arch = chosen_arch;
 	threads_reset();
 	print_race_position();
 	print_seed();
@@ -84,6 +93,7 @@ static int run_format(void)
 
 	for (size_t i = 0; i < COUNT_OF(tree_lists); i++)
 		count = add_tests(tests, count, tree_lists[i], run_on_a_tree);
+	count = add_tests(tests, count, kvm_tests, run_on_kvms_format);
 	for (size_t i = 0; i < COUNT_OF(vm_lists); i++)
 		count = add_tests(tests, count, vm_lists[i], run_on_a_vm);
 	print_message("Format %s\n", arch->name);
@@ -99,7 +109,7 @@ int main(int argc, char **argv)
 	if (argc > 2)
 		cmocka_set_test_filter(argv[2]);
 	for (size_t i = 0; i < EVERY_ARCH_COUNT; i++) {
-		arch = every_arch[i];
+		arch = chosen_arch = every_arch[i];
 		if (strcmp(format, "all") == 0 || strcmp(format, arch->name) == 0)
 			failures += run_format();
 	}

@@ -74,13 +74,15 @@ extern const struct test format_tests[], cache_tests[], tree_tests[], map_tests[
 	permission_tests[], fault_tests[], fast_fault_tests[], split_tests[], merge_tests[],
 	dirty_tests[], age_tests[], nx_tests[], fill_tests[], check_tests[], dump_tests[],
 	refusal_tests[], age_bitmap_tests[], age_idle_tests[], recovery_tests[], backoff_tests[],
-	node_tests[], harvest_tests[], own_leaf_tests[], own_format_tests[], observer_tests[],
+	node_tests[], harvest_tests[], seam_tests[], mode_tests[], observer_tests[],
 	watcher_tests[];
 extern const struct test walker_hazards[], yield_hazards[], flush_hazards[], logging_hazards[],
 	huge_page_hazards[], invalidation_hazards[], detach_hazards[], aging_hazards[],
 	recovery_hazards[], harvest_hazards[], denial_hazards[], bit_hazards[],
 	maintenance_hazards[];
 extern const struct test reference_tests[], schedule_tests[];
+/* These start on an empty tree of KVM's format. */
+extern const struct test kvm_tests[];
 /* These start on an empty VM. */
 extern const struct test vm_refusal_tests[], vm_slot_tests[], vm_fault_tests[],
 	vm_invalidation_tests[], vm_log_tests[], vm_memory_tests[], vm_race_tests[],

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* slat_unmap() */
-#include "seam.h"
+#include "model/kvm.h"
 #include "suite.h"
 
 static int64_t tree_tables(void)
@@ -117,10 +117,7 @@ static void invalidation_can_keep_its_tables(void)
 	map(BASE + 2 * HUGE, HUGE, SLAT_RW);
 	touch(BASE + HUGE, SLAT_WRITE);
 	tables = tree_tables();
-	enter(MODE_EXCLUSIVE);
-	assert_ok(slat_invalidate(me->worker, SLAT_RANGE(0, GUEST_BYTES), SLAT_UNMAP_KEEP_TABLES));
-	slat_flush(me->worker);
-	leave();
+	kvm_zap(0, GUEST_BYTES, SLAT_UNMAP_KEEP_TABLES);
 	expect_counts(0, 0, 0);
 	assert_int_equal(tree_tables(), tables);
 	assert_true(reported_dirty(BASE + HUGE));

@@ -6,7 +6,9 @@
 
 #include "format/format.h"
 #include "hardware/arch.h"
+#include "model/kvm_format.h"
 
+#define KVM "kvm_"
 #define TINY "tiny_"
 #define TINY_LEVELS 3U
 #define TINY_BITS 3U
@@ -32,16 +34,30 @@ static void shrink(const char *name)
 	arch = &tiny;
 }
 
+static bool skip_prefix(const char **text, const char *prefix)
+{
+	if (strncmp(*text, prefix, strlen(prefix)) != 0)
+		return false;
+	*text += strlen(prefix);
+	return true;
+}
+
 bool use_format(const char *name)
 {
-	const bool tiny = strncmp(name, TINY, strlen(TINY)) == 0;
+	const char *base = name;
+	const bool kvm = skip_prefix(&base, KVM);
+	const bool tiny = skip_prefix(&base, TINY);
 
 	for (size_t i = 0; i < EVERY_ARCH_COUNT; i++) {
-		if (strcmp(tiny ? name + strlen(TINY) : name, every_arch[i]->name) != 0)
+		if (strcmp(base, every_arch[i]->name) != 0)
 			continue;
 		arch = every_arch[i];
+		if (kvm && arch->kind != SLAT_FORMAT_EPT && arch->kind != SLAT_FORMAT_NPT)
+			return false;
 		if (tiny)
 			shrink(name);
+		if (kvm)
+			use_kvm_format(name);
 		return true;
 	}
 	return false;

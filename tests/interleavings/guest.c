@@ -2,7 +2,7 @@
 #include "guest.h"
 
 #include "hardware/check.h"
-#include "starts.h"
+#include "operations.h"
 
 static unsigned int forbidden;
 
@@ -14,6 +14,7 @@ static void use_probe(unsigned int cpu, unsigned int access)
 	trace_read(&forbidden);
 	if (!allowed)
 		return;
+	outcome.guest_wrote |= access == SLAT_WRITE;
 	assert_int_equal(hpa, backing(PROBE));
 	require(!(access & forbidden), "the guest got past an operation that had returned");
 }

@@ -6,12 +6,14 @@
 
 #include "formats.h"
 #include "hardware/check.h"
+#include "model/kvm_format.h"
 #include "pairing.h"
 
 #define USAGE                                                                                      \
 	"Usage: interleavings [-g] [-e N] FORMAT [START [OPERATION [OPERATION [SCHEDULE]]]]\n"     \
 	"  -g    a third thread is the guest, which writes once\n"                                 \
 	"  -e N  switch threads only at the first N entries of a table; 0 means at all\n"          \
+	"A FORMAT that starts with kvm_ pairs the KVM port's calls, and not the library's.\n"      \
 	"START and OPERATION are patterns, as in Bash with extglob.\n"
 
 /* About a minute: a search that has grown beyond this fails, and does not hang. */
@@ -78,7 +80,8 @@ static void every_schedule_keeps_the_rules(void **state)
 	struct totals totals = { 0 };
 
 	(void)state;
-	for (pair.operations[0] = operations; pair.operations[0]->name; pair.operations[0]++)
+	for (pair.operations[0] = has_kvm_format() ? kvm_operations : operations;
+	     pair.operations[0]->name; pair.operations[0]++)
 		for (pair.operations[1] = pair.operations[0]; pair.operations[1]->name;
 		     pair.operations[1]++)
 			search_from_each_start(pair, &totals);

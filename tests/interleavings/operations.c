@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "operations.h"
 
+#include <string.h>
+
 #include "guest.h"
 #include "hardware/check.h"
+#include "model/kvm.h"
 
 #define BLOCK span(machine.policy.max_level)
 #define AT_PROBE 1U
@@ -194,11 +197,17 @@ static void dirty_pages_were_reported(void)
 			"page %u was dirty, and is in no report", i);
 }
 
-static void pages_are_clean(unsigned int others)
+static void pages_are_armed(unsigned int others)
 {
-	dirty_pages_were_reported();
 	for (unsigned int i = 0; i < PAGES && !(others & (OPENS | USES)); i++)
 		require(!outcome.after[i].state.dirty, "page %u is still dirty", i);
+}
+
+static void pages_are_clean(unsigned int others)
+{
+	if (!(others & REARMS))
+		dirty_pages_were_reported();
+	pages_are_armed(others);
 }
 
 /* Aging */
@@ -279,6 +288,185 @@ const struct operation operations[] = {
 	{ "age_and_flush", age_and_flush_pages, CLOSES, .verify = pages_are_old },
 	{ "unmap_page", unmap_probe, UNMAPS | SPLITS, probe_is_unmapped, .forbids = SLAT_RWX },
 	{ "unmap", unmap_host_page, UNMAPS, block_is_unmapped, .forbids = SLAT_RWX },
+	{ "guest", guest_reads_and_writes, USES, .verify = NULL },
+	{ .name = NULL },
+};
+
+/* The KVM port's calls of the seam. They make the same promises, but report only at a zap. */
+
+static enum slat_log_way best_way(void)
+{
+	return arch->dirty_bit ? SLAT_LOG_WAY_DIRTY_BITS : SLAT_LOG_WAY_FAULTS;
+}
+
+static void kvm_fault_with(uint64_t gpa, unsigned int access, unsigned int level,
+			   unsigned int permissions, unsigned int flags)
+{
+	const enum slat_result result =
+		kvm_fault((struct kvm_fault){ gpa, access, level, permissions, flags });
+
+	if (result != SLAT_RETIRED)
+		assert_in_range(result, SLAT_OK, SLAT_SPURIOUS);
+}
+
+static void kvm_small_fault(void)
+{
+	kvm_fault_with(PROBE, SLAT_WRITE, 0, SLAT_RWX, 0);
+}
+
+static void kvm_huge_fault(void)
+{
+	kvm_fault_with(PROBE, SLAT_WRITE, machine.policy.max_level, SLAT_RWX, 0);
+}
+
+static void kvm_logged_fault(void)
+{
+	kvm_fault_with(NEIGHBOUR, SLAT_WRITE, 1, SLAT_RWX, slat_log_fault_flags(best_way()));
+}
+
+static void kvm_read_only_fault(void)
+{
+	kvm_fault_with(NEIGHBOUR, SLAT_READ, machine.policy.max_level, SLAT_RX, 0);
+}
+
+static void kvm_fetch_fault(void)
+{
+	kvm_fault_with(PROBE, SLAT_EXECUTE, machine.policy.max_level, SLAT_RWX, 0);
+}
+
+static void kvm_fast_fault(void)
+{
+	kvm_fast_write_fault(PROBE);
+}
+
+static void kvm_split_pages(void)
+{
+	kvm_split(BASE, PAGES * PAGE, best_way());
+}
+
+static void kvm_merge(void)
+{
+	kvm_stop_log(BASE, BLOCK);
+}
+
+static void kvm_protect(void)
+{
+	kvm_start_log(BASE, PAGES * PAGE, SLAT_LOG_WAY_FAULTS);
+}
+
+static void kvm_arm_dirty_bits(void)
+{
+	kvm_start_log(BASE, PAGES * PAGE, SLAT_LOG_WAY_DIRTY_BITS);
+}
+
+static void kvm_clear_pages(void)
+{
+	kvm_clear_log(BASE, BITS(PAGES - 1, 0), best_way());
+}
+
+static void kvm_scan_pages(void)
+{
+	kvm_scan(BASE, PAGES * PAGE);
+}
+
+static void kvm_track_probe(void)
+{
+	kvm_track_writes(PROBE, 0);
+}
+
+static void kvm_age_probe(void)
+{
+	if (kvm_age(PROBE, PAGE))
+		outcome.found_young = true;
+}
+
+static void kvm_age_pages(void)
+{
+	if (kvm_age(BASE, PAGES * PAGE))
+		outcome.found_young = true;
+}
+
+static void kvm_zap_probe(void)
+{
+	kvm_zap(PROBE, PAGE, SLAT_NO_YIELD | SLAT_UNMAP_KEEP_TABLES);
+}
+
+/* The second alias carries a flush that was handed over, across a yield if there is one. */
+static void kvm_zap_host_page(void)
+{
+	const struct slat_range aliases[] = { SLAT_RANGE(BASE, BLOCK),
+					      SLAT_RANGE(BASE + BLOCK, PAGE) };
+
+	kvm_zap_aliases(aliases, COUNT_OF(aliases), 0);
+}
+
+static void probe_is_protected(unsigned int others)
+{
+	require((others & MAPS) || !(outcome.after[AT_PROBE].state.allowed & SLAT_WRITE),
+		"the tracked page is writable");
+}
+
+static void probe_is_old(unsigned int others)
+{
+	require(!outcome.after[AT_PROBE].state.accessed || (others & USES), "the page is young");
+	require(!outcome.before[AT_PROBE].state.accessed || outcome.found_young ||
+			(others & UNMAPS),
+		"the page was young, and nobody saw it");
+}
+
+static void root_is_empty(unsigned int others)
+{
+	(void)others;
+	expect_counts(0, 0, 0);
+}
+
+/* KVM zaps a table that it cannot merge: one that is still empty, or has just got a child table. */
+static bool merge_may_zap(const struct start *start)
+{
+	return start->level > 1 || strcmp(start->name, "empty") == 0;
+}
+
+static bool merge_must_succeed(const struct start *start)
+{
+	return !merge_may_zap(start);
+}
+
+static bool recovery_may_zap(const struct start *start)
+{
+	return start->nx_rule && merge_may_zap(start);
+}
+
+static bool recovery_must_succeed(const struct start *start)
+{
+	return start->nx_rule && !merge_may_zap(start);
+}
+
+const struct operation kvm_operations[] = {
+	{ "fault", kvm_small_fault, FAULTS | SPLITS, .verify = probe_is_writable },
+	{ "huge_fault", kvm_huge_fault, FAULTS | MERGES, .verify = probe_is_writable },
+	{ "logged_fault", kvm_logged_fault, FAULTS | SPLITS, .verify = neighbour_is_writable },
+	{ "read_only_fault", kvm_read_only_fault, FAULTS | MERGES,
+	  .verify = neighbour_is_readable },
+	{ "fetch_fault", kvm_fetch_fault, FAULTS | SPLITS, probe_is_executable,
+	  .applies = has_nx_rule },
+	{ "fast_fault", kvm_fast_fault, OPENS | USES, .verify = mapped_probe_is_writable },
+	{ "split", kvm_split_pages, SPLITS | OPENS, .verify = pages_are_small },
+	{ "merge", kvm_merge, FILLS, block_is_whole, .applies = merge_must_succeed },
+	{ "merge_or_zap", kvm_merge, FILLS | UNMAPS, block_is_whole, .applies = merge_may_zap },
+	{ "recover", kvm_recover, FILLS, block_is_recovered, .applies = recovery_must_succeed },
+	{ "recover_or_zap", kvm_recover, FILLS | UNMAPS, block_is_recovered,
+	  .applies = recovery_may_zap },
+	{ "protect", kvm_protect, CLOSES, pages_are_protected, .forbids = SLAT_WRITE },
+	{ "arm_dirty_bits", kvm_arm_dirty_bits, CLOSES | REARMS, pages_are_armed,
+	  .applies = sets_dirty_bits },
+	{ "clear_log", kvm_clear_pages, CLOSES | REARMS, .verify = pages_are_armed },
+	{ "scan", kvm_scan_pages, CLOSES, pages_are_clean, .applies = sets_dirty_bits },
+	{ "track", kvm_track_probe, CLOSES, probe_is_protected, .forbids = SLAT_WRITE },
+	{ "age_page", kvm_age_probe, CLOSES, .verify = probe_is_old },
+	{ "age", kvm_age_pages, CLOSES, .verify = pages_are_old },
+	{ "zap_page", kvm_zap_probe, UNMAPS, probe_is_unmapped, .forbids = SLAT_RWX },
+	{ "zap", kvm_zap_host_page, UNMAPS, block_is_unmapped, .forbids = SLAT_RWX },
+	{ "zap_root", kvm_zap_root, UNMAPS, .verify = root_is_empty },
 	{ "guest", guest_reads_and_writes, USES, .verify = NULL },
 	{ .name = NULL },
 };

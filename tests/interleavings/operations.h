@@ -16,6 +16,8 @@ enum effect {
 	/* Write-protects, cleans or hides. */
 	CLOSES = 32,
 	USES = 64,
+	/* Cleans without a report, as KVM does where it knows the pages to be in its log. */
+	REARMS = 128,
 };
 
 /* The leaf of one page. All zeros if there is none. */
@@ -30,6 +32,7 @@ struct outcome {
 	struct page before[PAGES];
 	struct page after[PAGES];
 	bool found_young;
+	bool guest_wrote;
 };
 
 struct operation {
@@ -46,7 +49,7 @@ struct operation {
 
 extern struct outcome outcome;
 
-/* Up to one without a name. */
-extern const struct operation operations[];
+/* The library's, and the KVM port's. Each up to one without a name. */
+extern const struct operation operations[], kvm_operations[];
 
 #endif

@@ -3,7 +3,7 @@
 
 #include "guest.h"
 #include "hardware/check.h"
-#include "tree/pte.h"
+#include "model/kvm.h"
 
 /* A fault links a table at each level, and again if the other thread takes them away. */
 #define TABLES_EACH (2 * (size_t)(arch->levels - 1))
@@ -34,7 +34,7 @@ static void arrange(void)
 		machine_equip(thread);
 		assert_ok(slat_cache_fill(thread->cache, TABLES_EACH));
 		/* As an earlier fault would have left it. */
-		if (machine.tree->plain_gpa_limit)
+		if (machine.tree->plain_gpa_limit && !has_kvm_format())
 			slat_find_and_remember_table(thread->worker, BASE);
 	}
 	memory.before_table = refuse_table;
@@ -52,6 +52,18 @@ static void run_operation(void)
 	if (own->forbids &&
 	    !(playing.operations[!index]->effects & (own->forbids == SLAT_WRITE ? OPENS : MAPS)))
 		forbid_guest(own->forbids);
+}
+
+/* After one more scan, KVM's bitmap has every page that was written. */
+static void expect_writes_in_kvms_log(void)
+{
+	kvm_scan(BASE, HUGE);
+	for (unsigned int i = 0; i < PAGES; i++) {
+		const uint64_t gpa = BASE + i * PAGE;
+
+		if (outcome.before[i].state.dirty || (gpa == PROBE && outcome.guest_wrote))
+			require(kvm_logged(gpa), "page %u was written, and is not in the log", i);
+	}
 }
 
 static void verify(void)
@@ -72,11 +84,17 @@ static void verify(void)
 	if (playing.observe)
 		playing.observe();
 
-	clear_dirty(BASE, HUGE);
-	expect_every_write_reported();
+	if (!has_kvm_format()) {
+		clear_dirty(BASE, HUGE);
+		expect_every_write_reported();
+	} else if (arch->dirty_bit && playing.start->level == 1 &&
+		   !((both[0]->effects | both[1]->effects) & REARMS)) {
+		expect_writes_in_kvms_log();
+	}
 	/* The guest can go on. */
 	machine.faulting_cpu = 0;
-	touch(PROBE, SLAT_WRITE);
+	if (!machine.retired)
+		touch(PROBE, SLAT_WRITE);
 	machine_stop();
 }
 

@@ -21,6 +21,8 @@ bool guest_access(unsigned int cpu, uint64_t gpa, unsigned int access, uint64_t 
 
 	trace_step();
 	trace_write(machine.cpus);
+	if (machine.vcpus_kicked)
+		return false;
 	dirtied = machine.cpus[cpu].leaves_dirtied;
 	machine.cpus[cpu].on_entry = tracer ? trace_entry : NULL;
 	require(!machine.retired, "the test ran a vCPU on a retired tree");

@@ -2,6 +2,7 @@
 #include "inspect.h"
 
 #include "hardware/check.h"
+#include "kvm_format.h"
 #include "machine.h"
 
 struct survey {
@@ -214,7 +215,9 @@ static void compare_with_cached(const struct leaf *leaf, void *context)
 			cached->entry.type == leaf->state.type,
 		"a TLB holds another page for %#" PRIx64, leaf->gpa);
 	require(!(cached->entry.allowed & ~limit), "a TLB allows too much at %#" PRIx64, leaf->gpa);
-	require(leaf->state.dirty || !writes_unseen,
+	/* Without A/D bits, aging takes an SPTE's only dirty bit. Its zap reports it in any case.
+	 */
+	require(leaf->state.dirty || !writes_unseen || (cached->outlived_aging && has_kvm_format()),
 		"a TLB has %#" PRIx64 " dirty, and the tree not", leaf->gpa);
 }
 

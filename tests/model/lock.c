@@ -76,13 +76,27 @@ bool lock_is_wanted(void)
 	return false;
 }
 
-/* Exclusive mode is no critical section, so it holds no grace period up. */
+void close_section(void)
+{
+	trace_step();
+	trace_write(threads);
+	me->section = SECTION_CLOSED;
+	grace_poll();
+}
+
+/* Exclusive mode alone is no critical section, so it holds no grace period up. */
+static bool is_reader(const struct thread *thread)
+{
+	if (thread->mode == MODE_UNLOCKED || thread->section == SECTION_CLOSED)
+		return false;
+	return thread->mode != MODE_EXCLUSIVE || thread->section == SECTION_OPEN;
+}
+
 bool has_reader_since(uint64_t time)
 {
 	trace_read(threads);
 	for (const struct thread *thread = threads; thread < threads + THREAD_COUNT; thread++)
-		if ((thread->mode == MODE_LOCKLESS || thread->mode == MODE_SHARED) &&
-		    thread->entered_at < time)
+		if (is_reader(thread) && thread->entered_at < time)
 			return true;
 	return false;
 }

@@ -4,6 +4,7 @@
 #include "caches.h"
 #include "hardware/check.h"
 #include "inspect.h"
+#include "kvm.h"
 #include "late_bits.h"
 #include "slots.h"
 
@@ -42,6 +43,7 @@ void machine_start(struct machine_options options)
 	threads_reset();
 	grace_reset();
 	log_reset();
+	kvm_reset();
 	caches_reset();
 	late_bits_reset();
 	nodes_reset();

@@ -79,6 +79,8 @@ struct machine {
 	struct pml pml;
 	struct policy policy;
 	bool retired;
+	/* KVM has taken them off the retired tree, so an access just fails. */
+	bool vcpus_kicked;
 	/* Host addresses that are no longer the guest's. */
 	struct slat_range released;
 
@@ -86,6 +88,8 @@ struct machine {
 	bool (*wants_yield)(void);
 	/* Runs at every step of every thread: hardware does not wait for the engine. */
 	void (*at_each_step)(void);
+	/* Runs before a call in too weak a mode fails the test. */
+	void (*on_wrong_mode)(void);
 	/* Set while the model itself calls the engine, which then takes no steps. */
 	bool inspecting;
 

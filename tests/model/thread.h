@@ -17,13 +17,25 @@ enum mode {
 	MODE_EXCLUSIVE
 };
 
+/* A call of KVM's has a critical section of its own, in every mode, and closes it first. */
+enum section {
+	SECTION_WITH_MODE,
+	SECTION_OPEN,
+	SECTION_CLOSED
+};
+
 struct thread {
 	struct slat_worker *worker;
 	struct slat_cache *cache;
 	/* Instead of those two, on a machine with a VM. */
 	struct slat_agent *agent;
 	enum mode mode;
+	enum section section;
 	bool wants_lock;
+	/* In a call of KVM's: a flush that it took over, whether tables await it, and a scan. */
+	bool owes_flush;
+	bool owes_tables;
+	bool scanning;
 	/* The time at which it entered its mode. */
 	uint64_t entered_at;
 	/* The entry that it is about to write; what that holds, and what the one before it does. */
@@ -72,6 +84,7 @@ uint64_t tick(void);
 void enter(enum mode mode);
 void leave(void);
 enum slat_result leave_with(enum slat_result result);
+void close_section(void);
 bool lock_is_wanted(void);
 /* Whether a critical section that was open at @time still is. */
 bool has_reader_since(uint64_t time);

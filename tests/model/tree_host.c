@@ -2,8 +2,8 @@
 /* The host's callbacks for a tree: flushing and yielding. Other files supply the rest. */
 #include "caches.h"
 #include "hardware/check.h"
+#include "kvm.h"
 #include "late_bits.h"
-#include "machine.h"
 #include "vm_host.h"
 
 static void check_flush(const struct slat_flush *flush)
@@ -24,6 +24,8 @@ static void flush_cpus(void *caller, const struct slat_flush *flush)
 {
 	require(caller == me && me->mode != MODE_UNLOCKED, "a flush from outside the mode");
 	check_flush(flush);
+	if (kvm_flush_if_owed())
+		return;
 	expect_marks_unlocked();
 	machine_step(false);
 	trace_step();
@@ -63,6 +65,7 @@ static void yield(void *caller)
 
 	require(caller == me, "yield() got the wrong caller");
 	machine.count.yields++;
+	kvm_flush_if_owed();
 	leave();
 	machine_step(false);
 	/* A tracer tries every order anyway. */
@@ -77,8 +80,17 @@ static void assert_mode(void *caller, enum slat_mode mode)
 					   [SLAT_SHARED] = MODE_SHARED,
 					   [SLAT_EXCLUSIVE] = MODE_EXCLUSIVE };
 
-	require(caller == me && me->mode >= least[mode], "an operation outside its mode");
 	machine.count.asserted[mode]++;
+	if (me->mode < least[mode] && machine.on_wrong_mode)
+		machine.on_wrong_mode();
+	require(caller == me && me->mode >= least[mode], "an operation outside its mode");
+}
+
+static void report(void *caller, const struct slat_report *leaves)
+{
+	log_report(caller, leaves);
+	if (has_kvm_format())
+		kvm_log_report(leaves);
 }
 
 static void relax(void *context)
@@ -105,7 +117,7 @@ void tree_host_start(struct slat_host *host)
 	host->flush_local = flush_one_cpu;
 	host->relax = relax;
 	host->assert_mode = assert_mode;
-	host->report = log_report;
+	host->report = report;
 	host->should_yield = should_yield;
 	host->yield = yield;
 }

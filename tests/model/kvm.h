@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The calls of src/seam.h that the KVM port makes for each of its jobs, in its order and with its
+ * flags, on a worker on the stack. The VM has one root, and one memslot that starts at BASE.
+ *
+ * KVM flushes a newly armed log after it drops mmu_lock. The model allows nothing stale then, so
+ * here that flush comes just before.
+ */
+#ifndef TESTS_KVM_H
+#define TESTS_KVM_H
+
+#include "kvm_format.h"
+#include "ops.h"
+#include "seam.h"
+
+/* call.h in hosts/kvm/common */
+
+void kvm_begin(struct slat_worker *worker, enum mode mode);
+/* Takes the worker's flush over, as on leaving a root. Returns what was handed over. */
+enum slat_owed_flush kvm_leave_root(struct slat_worker *worker);
+/* Leaves the root, the critical section and the mode, with the flush where the port has it. */
+void kvm_end(struct slat_worker *worker);
+
+/* Faults */
+
+struct kvm_fault {
+	uint64_t gpa;
+	unsigned int access;
+	/* Of the host's page. */
+	unsigned int host_level;
+	/* What the host's page and the memslot allow. 0 for no memslot, which makes an MMIO SPTE.
+	 */
+	unsigned int permissions;
+	/* 0, or slat_log_fault_flags(). */
+	unsigned int flags;
+};
+
+/* Repeats the fault after a lost race, as the guest would. */
+enum slat_result kvm_fault(struct kvm_fault fault);
+/* Whether Linux's lockless fault has made the page writable, or found it so. */
+bool kvm_fast_write_fault(uint64_t gpa);
+/* Not present, but it has an address and the flags that operations look for. */
+uint64_t mmio_spte(void);
+
+/* Ranges */
+
+/* One host invalidation that reaches @count ranges, as it does through several memslots. */
+void kvm_zap_aliases(const struct slat_range *ranges, size_t count, unsigned int flags);
+void kvm_zap(uint64_t gpa, uint64_t bytes, unsigned int flags);
+/* Invalidates the root, and tears it down. */
+void kvm_zap_root(void);
+/* Returns whether the range was young. */
+bool kvm_age(uint64_t gpa, uint64_t bytes);
+/* Returns whether that took a flush. */
+bool kvm_track_writes(uint64_t gpa, unsigned int min_level);
+
+/* The dirty log */
+
+void kvm_start_log(uint64_t gpa, uint64_t bytes, enum slat_log_way way);
+/* KVM_CLEAR_DIRTY_LOG, in a log that started with every bit set. */
+void kvm_clear_log(uint64_t gpa, uint64_t mask, enum slat_log_way way);
+void kvm_split(uint64_t gpa, uint64_t bytes, enum slat_log_way way);
+void kvm_scan(uint64_t gpa, uint64_t bytes);
+/* Whether a scan or a zap has put that page of the huge one at BASE into the memslot's bitmap. */
+bool kvm_logged(uint64_t gpa);
+/* These merge up to machine.policy.max_level, but not what machine.policy.invalidating overlaps. */
+void kvm_stop_log(uint64_t gpa, uint64_t bytes);
+void kvm_recover(void);
+
+/* For the model's host */
+
+void kvm_reset(void);
+void kvm_log_report(const struct slat_report *leaves);
+/* Flushes the whole VM, if the thread has taken a flush over. Returns whether it had. */
+bool kvm_flush_if_owed(void);
+
+#endif
