@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "starts.h"
 
+#include <string.h>
+
 /* Leaves each page that the guest can use so in a whole and in a splintering TLB. */
 static void use_pages(unsigned int access)
 {
@@ -122,6 +124,20 @@ static bool yes(void)
 	return true;
 }
 
+/*
+ * With cache maintenance, an unmap offers to yield after each huge leaf. The orders of eight yields
+ * beside a thread that waits for the lock are too many.
+ */
+static bool has_yielded[THREAD_COUNT];
+
+static bool yield_once_if_wanted(void)
+{
+	if (has_yielded[me - threads] || !lock_is_wanted())
+		return false;
+	has_yielded[me - threads] = true;
+	return true;
+}
+
 void start_from(const struct start *start, unsigned int step_entries)
 {
 	machine_start((struct machine_options){
@@ -133,6 +149,9 @@ void start_from(const struct start *start, unsigned int step_entries)
 	if (start->arrange != old_table)
 		use_pages(SLAT_READ);
 	forget_reports();
+	memset(has_yielded, 0, sizeof(has_yielded));
+	if (start->level > 1 && arch->needs_cache_maintenance)
+		machine.wants_yield = yield_once_if_wanted;
 	if (start->always_yields)
 		machine.wants_yield = yes;
 	machine.writes_late = true;
