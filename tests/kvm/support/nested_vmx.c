@@ -148,9 +148,13 @@ static void start(const struct nested *nested, uint64_t root_gpa)
 		     EXIT_ON_HLT | USE_SECONDARY_CONTROLS);
 	put_controls(nested, EXIT_CONTROLS, MSR_EXIT_CONTROLS, LONG_MODE);
 	put_controls(nested, ENTRY_CONTROLS, MSR_ENTRY_CONTROLS, LONG_MODE);
-	put(nested, SECONDARY_CONTROLS, root_gpa == NESTED_NO_TABLES ? 0 : USE_EPT);
-	put(nested, EPT_POINTER,
-	    root_gpa | POINTER_WRITE_BACK_FOUR_LEVELS | (has_ad_bits ? POINTER_AD_BITS : 0));
+	/* Without EPT a real L1 leaves the pointer 0, and so asks for no A/D bits. */
+	if (root_gpa != NESTED_NO_TABLES) {
+		put(nested, SECONDARY_CONTROLS, USE_EPT);
+		put(nested, EPT_POINTER,
+		    root_gpa | POINTER_WRITE_BACK_FOUR_LEVELS |
+			    (has_ad_bits ? POINTER_AD_BITS : 0));
+	}
 	put(nested, LINK_POINTER, UINT64_MAX);
 
 	put_segments(nested);
