@@ -12,7 +12,7 @@ struct options {
 	unsigned int page_kib;
 	/* address-bits=N: the width of a guest-physical address. */
 	unsigned int address_bits;
-	/* dirty-bits=off: on arm64, let hardware set the access flag alone. */
+	/* dirty-bits=off: on arm64, hardware sets the access flag alone; on POWER, neither bit. */
 	bool no_dirty_bits;
 	/* omit-flush=STEP: run only that step, and break it on purpose. */
 	const char *omit_flush;

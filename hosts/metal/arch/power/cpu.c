@@ -47,10 +47,10 @@ struct machine arch_probe(const struct options *options)
 {
 	return (struct machine){
 		.name = LITTLE_ENDIAN ? "POWER radix, little-endian" : "POWER radix, big-endian",
-		.format = SLAT_FORMAT_CONFIG(SLAT_FORMAT_RADIX, .guest_bits = options->address_bits,
-					     .page_bytes = options->page_kib << 10,
-					     .flags = options->no_dirty_bits ? SLAT_FORMAT_NO_DIRTY
-									     : 0),
+		.format =
+			SLAT_FORMAT_CONFIG(SLAT_FORMAT_RADIX, .guest_bits = options->address_bits,
+					   .page_bytes = options->page_kib << 10,
+					   .flags = options->no_dirty_bits ? SLAT_FORMAT_NO_AD : 0),
 		.guest_address_bits = 52,
 	};
 }
