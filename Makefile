@@ -53,13 +53,14 @@ deb:
 	@scripts/build-deb
 
 test: check test-interleavings test-seeded-faults test-abi test-outside test-deb test-fuzz \
-	test-cross metal test-bench test-lab test-each-series test-cli test-run
+	test-cross metal test-bench test-lab test-each-series test-cli test-run \
+	test-trees@6.12 test-trees@7.3
 
 # Labs and fuzzers run against the clock, so they get the CPUs first.
 SOAK_FIRST = soak-storm soak-intel soak-handover soak-packages soak-selftests soak-kvm soak-lab \
 	soak-run soak-migrations soak-overcommit soak-fuzz
 SOAK_FIRST += $(call on_other_series,soak-storm soak-intel soak-selftests soak-kvm soak-lab \
-	soak-run soak-overcommit)
+	soak-run soak-overcommit) soak-trees@7.3
 SOAK_BESIDE := soak-engine soak-interleavings soak-seeded-faults coverage soak-cross soak-metal
 
 soak:

@@ -134,6 +134,25 @@ static void owed_flush_comes_before_a_yield(void)
 	expect(flushes_at_unlock == 1 && this_task.effects.flushes == 2);
 }
 
+/* Not every Linux flushes between the memslots of one invalidation, and the next may yield. */
+static void no_flush_is_left_for_the_next_memslot(void)
+{
+	struct kvm_gfn_range range = { .slot = slot_of(vm), .end = 1, .may_block = true };
+
+	fault_on(0, true);
+	fault_on(1, true);
+	start_watching();
+	write_lock(&vm->kvm.mmu_lock);
+	expect(!kvm_tdp_mmu_unmap_gfn_range(&vm->kvm, &range, false));
+	expect(this_task.effects.flushes == 1);
+
+	/* Nor the one for shadow pages, in a notifier. */
+	range.arg.attributes = SLAT_KVM_UNMAP_BY_HVA;
+	expect(!kvm_tdp_mmu_unmap_gfn_range(&vm->kvm, &range, true));
+	expect(this_task.effects.flushes == 2);
+	write_unlock(&vm->kvm.mmu_lock);
+}
+
 static void tables_are_flushed_inside_rcu(void)
 {
 	s64 tables;
@@ -229,6 +248,7 @@ static const struct port_case {
 } cases[] = {
 	CASE(zap_of_a_page_is_flushed_under_the_lock),
 	CASE(owed_flush_comes_before_a_yield),
+	CASE(no_flush_is_left_for_the_next_memslot),
 	CASE(tables_are_flushed_inside_rcu),
 	CASE(invalidation_reaches_an_invalid_root),
 	CASE(tracking_a_page_asks_for_a_flush),
