@@ -58,14 +58,15 @@ static void check_table(struct walk *walk, uint64_t address, unsigned int level,
 void check_tree(const struct guest *guest, struct expected_tree expected)
 {
 	int64_t leaves = expected.unmapped ? 0 : (int64_t)(guest->pages / pages_in(expected.size));
-	struct census claimed = guest->side->census(guest->vm);
 	struct walk walk = { .guest = guest, .expected = expected };
+	struct census claimed;
 
 	check_table(&walk, guest->side->root(guest->vm), ROOT_LEVEL, 0);
 	if (walk.seen.leaves[expected.size] != leaves)
 		fail("the tables hold %ld leaves, not %ld", walk.seen.leaves[expected.size],
 		     leaves);
 
+	claimed = guest->side->census ? guest->side->census(guest->vm) : walk.seen;
 	for (enum leaf_size size = LEAF_4K; size < LEAF_SIZES; size++)
 		if (claimed.leaves[size] != walk.seen.leaves[size])
 			fail("the statistics count %ld leaves of level %u, but there are %ld",

@@ -10,6 +10,8 @@
 
 /* A best pass this far ahead of the next best may not be the machine's best either. */
 #define UNSTEADY 1.05
+/* How much longer than the bare loop a side may take, where that stands in for its floor. */
+#define NEAR_BARE 1.2
 
 struct timing {
 	double best_ns;
@@ -43,11 +45,16 @@ static void print_time(const struct timing *timing)
 		     timing->best_ns);
 }
 
-static json_t *print_ratio(double ratio, double floor)
+static double floor_or_none(double floor)
+{
+	return floor > 0 ? floor : NAN;
+}
+
+static json_t *print_ratio(double ratio, double floor, bool is_near_bare)
 {
 	print_figure(7, 2, "x", ratio);
 	print_figure(5, floor < 1 ? 2 : 1, "x", floor);
-	return print_verdict(ratio, ratio >= floor);
+	return print_verdict(ratio / floor, ratio >= floor || is_near_bare);
 }
 
 static json_t *describe_sides(const struct options *options, const struct timing timings[SIDES])
@@ -67,6 +74,9 @@ static json_t *report_row(const struct options *options, struct samples *samples
 	const struct row *row = samples->row;
 	json_t *result = json_pack("{s:s}", "name", row->name);
 	struct timing timings[SIDES];
+	const double floor = floor_or_none(row->library_floor),
+		     module_floor = floor_or_none(row->module_floor);
+	const double near_bare_ns = NEAR_BARE * samples->bare_ns;
 	double ratio, module_ratio;
 
 	for (enum side_index side = STOCK; side < SIDES; side++)
@@ -81,15 +91,22 @@ static json_t *report_row(const struct options *options, struct samples *samples
 	results_set(result, "ratio", json_figure(ratio));
 	results_set(result, "module_ns", json_figure(timings[MODULE].best_ns));
 	results_set(result, "module_ratio", json_figure(module_ratio));
-	results_set(result, "floor", json_real(row->library_floor));
-	results_set(result, "module_floor", json_real(row->module_floor));
+	results_set(result, "floor", json_figure(floor));
+	results_set(result, "module_floor", json_figure(module_floor));
+	results_set(result, "bare_ns", json_figure(samples->bare_ns));
 
 	printf("%-18s", row->name);
 	print_time(&timings[STOCK]);
 	print_time(&timings[LIBRARY]);
-	results_set(result, "holds", print_ratio(ratio, row->library_floor));
+	results_set(
+		result, "holds",
+		print_ratio(ratio, floor,
+			    row->library_is_atomic && timings[LIBRARY].best_ns <= near_bare_ns));
 	print_time(&timings[MODULE]);
-	results_set(result, "module_holds", print_ratio(module_ratio, row->module_floor));
+	results_set(result, "module_holds",
+		    print_ratio(module_ratio, module_floor,
+				row->module_is_atomic && timings[MODULE].best_ns <= near_bare_ns));
+	print_figure(7, 2, "", samples->bare_ns);
 	putchar('\n');
 	if (row->baseline) {
 		printf("  (in place of kvm: %s)\n", row->baseline);
@@ -110,8 +127,10 @@ static void print_heading(const struct options *options)
 	printf("\nNanoseconds for each 4 KiB page of a %s guest, at best"
 	       " (?: no other pass came within %.0f%%)\n",
 	       size_text(options->guest_pages).text, (UNSTEADY - 1) * 100);
-	printf("%-18s %8s  %8s  %7s %5s %6s %8s  %7s %5s\n", "", "kvm", "library", "ratio", "floor",
-	       "", "module", "ratio", "floor");
+	printf("A side that is bound by locked instructions also holds within %.1fx of the bare loop\n",
+	       NEAR_BARE);
+	printf("%-18s %8s  %8s  %7s %5s %6s %8s  %7s %5s %6s %7s\n", "", "kvm", "library", "ratio",
+	       "floor", "", "module", "ratio", "floor", "", "bare");
 }
 
 json_t *compare_rows(const struct options *options)

@@ -22,8 +22,8 @@ harness = files('../cli/host/cpu.c',
   'results.c', 'rounds.c', 'size.c', 'rows/age.c', 'rows/clear_dirty.c', 'rows/fault.c',
   'rows/fault_2_threads.c', 'rows/fault_random.c', 'rows/harvest.c', 'rows/lookup.c', 'rows/mask.c',
   'rows/merge.c', 'rows/protect.c', 'rows/rows.c', 'rows/split.c', 'rows/teardown.c',
-  'rows/unmap.c', 'studies/bookkeeping.c', 'studies/scaling.c', 'studies/slots.c',
-  'studies/studies.c', 'studies/vast_guest.c',
+  'rows/unmap.c', 'sides/bare.c', 'studies/bookkeeping.c', 'studies/scaling.c',
+  'studies/slots.c', 'studies/studies.c', 'studies/vast_guest.c',
 )
 machine = files('shim/lock.c', 'shim/memory.c', 'shim/string.c', 'shim/task.c')
 around_kvm = files('shim/kernel.c', 'shim/kvm.c', 'sides/kvm.c', 'sides/kvm_vm.c')

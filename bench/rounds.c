@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "rounds.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -15,7 +16,11 @@ static void take_turn(const struct options *options, struct samples *samples, un
 	const struct side *sides[SIDES];
 	int64_t deadline = read_ns(CLOCK_MONOTONIC) + TURN_NS;
 	unsigned int limit = samples->count + (options->passes ? 1 : MAX_PASSES / ROUNDS);
+	const bool has_bare_loop = options->sides[STOCK] && (samples->row->library_is_atomic ||
+							     samples->row->module_is_atomic);
 
+	if (!round)
+		samples->bare_ns = NAN;
 	if (!options->passes && samples->row->is_slow && round % 2)
 		return;
 	for (enum side_index side = STOCK; side < SIDES; side++) {
@@ -30,6 +35,11 @@ static void take_turn(const struct options *options, struct samples *samples, un
 			if (sides[side])
 				samples->passes[side][samples->count] =
 					time_pass(samples->row, sides[side], options->guest_pages);
+		if (has_bare_loop)
+			samples->bare_ns =
+				fmin(samples->bare_ns,
+				     time_pass(samples->row, &bare_side, options->guest_pages)
+					     .ns_per_page);
 	} while (++samples->count < limit && read_ns(CLOCK_MONOTONIC) < deadline);
 }
 

@@ -12,6 +12,8 @@ struct samples {
 	const struct row *row;
 	unsigned int count;
 	struct pass passes[SIDES][MAX_PASSES];
+	/* The best pass of the bare loop, or NAN. */
+	double bare_ns;
 };
 
 /* Fills in the passes of each of the @chosen, which has its row. */

@@ -95,8 +95,9 @@ static void check(struct guest *guest)
 
 const struct row fault_2_threads_row = {
 	.name = "fault_2_threads",
-	.library_floor = 2,
-	.module_floor = 1,
+	/* The library's time here is mostly that of KVM's rwlock, so it has no floor. */
+	.module_floor = 1.5,
+	.module_is_atomic = true,
 	.has_threads = true,
 	.prepare = prepare,
 	.run = run,

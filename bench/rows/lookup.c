@@ -27,7 +27,7 @@ static void check(struct guest *guest)
 const struct row lookup_row = {
 	.name = "lookup",
 	.library_floor = 4,
-	.module_floor = 1,
+	.module_floor = 4,
 	.scales = true,
 	.prepare = prepare,
 	.run = run,

@@ -27,7 +27,7 @@ const struct row merge_row = {
 			  ? NULL
 			  : "slat merges and reports nothing; KVM unmaps, and reports every page",
 	.library_floor = 8,
-	.module_floor = 2,
+	.module_floor = KVM_MERGES_IN_PLACE ? 8 : 2,
 	.scales = true,
 	.prepare = guest_fault_in_and_split,
 	.run = run,

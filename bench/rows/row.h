@@ -15,9 +15,15 @@
 
 struct row {
 	const char *name;
-	/* The least that KVM's time over the library's, and over the module's, should be. */
+	/* The least that KVM's time over the library's, and over the module's, should be; or 0. */
 	double library_floor;
 	double module_floor;
+	/*
+	 * The side's time is mostly locked instructions, whose cost is the CPU's. If it misses its
+	 * floor, it must come close to a bare loop of them instead.
+	 */
+	bool library_is_atomic;
+	bool module_is_atomic;
 	/* What the kvm column times instead of KVM's code, or NULL. */
 	const char *baseline;
 	/* How the sides' calls or jobs differ, or NULL if the row compares like with like. */

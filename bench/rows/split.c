@@ -24,7 +24,7 @@ static void check(struct guest *guest)
 const struct row split_row = {
 	.name = "split",
 	.library_floor = 4,
-	.module_floor = 2,
+	.module_floor = 4,
 	.scales = true,
 	.prepare = prepare,
 	.run = run,

@@ -21,7 +21,7 @@ static void check(struct guest *guest)
 const struct row teardown_row = {
 	.name = "teardown",
 	.library_floor = 10,
-	.module_floor = 2,
+	.module_floor = KVM_REPORTS_PAGES ? 2 : 10,
 	.scales = true,
 	.prepare = guest_fault_in_small,
 	.run = run,

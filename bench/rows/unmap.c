@@ -17,7 +17,7 @@ static void check(struct guest *guest)
 const struct row unmap_row = {
 	.name = "unmap",
 	.library_floor = 10,
-	.module_floor = 2,
+	.module_floor = KVM_REPORTS_PAGES ? 3.5 : 10,
 	.scales = true,
 	.prepare = guest_fault_in_small,
 	.run = run,

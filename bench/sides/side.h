@@ -81,7 +81,7 @@ struct side {
 	uint64_t (*root)(struct vm *vm);
 	/* The table at a host-physical address. NULL if tables come from the arena. */
 	const void *(*table_at)(uint64_t address);
-	/* The side's own statistics. */
+	/* The side's own statistics. NULL if it keeps none. */
 	struct census (*census)(struct vm *vm);
 
 	/* A write fault on each leaf in @pages from @first on, in ascending order. */
@@ -120,6 +120,6 @@ struct side {
 	void (*touch)(struct vm *vm, uint64_t page, struct touch touch);
 };
 
-extern const struct side stock_side, library_side, module_side, vm_side;
+extern const struct side stock_side, library_side, module_side, vm_side, bare_side;
 
 #endif
