@@ -172,7 +172,11 @@ static struct slat_table *alloc_table(const struct slat_cache *cache, int wanted
 	return table;
 }
 
-/* The list is off its shelf meanwhile, so direct reclaim in the allocator cannot shrink it. */
+/*
+ * The list is off its shelf meanwhile, so direct reclaim in the allocator cannot shrink it. New
+ * tables are taken in the order that they came in: if their pages ascend, so do later scans, which
+ * hardware then prefetches across them.
+ */
 static bool try_fill_shelf(struct slat_cache *cache, unsigned int index, size_t tables)
 {
 	struct slat_shelf *shelf = &cache->shelves[index];
@@ -182,9 +186,14 @@ static bool try_fill_shelf(struct slat_cache *cache, unsigned int index, size_t 
 	if (count_shelf(shelf) >= tables)
 		return true;
 	stack = open_shelf(shelf);
-	while (stack.count < slat_min(tables, ~0U) &&
-	       (table = alloc_table(cache, index ? shelf->node : SLAT_NO_NODE)))
-		push(&stack, table);
+	for (struct slat_table **link = &stack.top;
+	     stack.count < slat_min(tables, ~0U) &&
+	     (table = alloc_table(cache, index ? shelf->node : SLAT_NO_NODE));
+	     link = &table->next) {
+		table->next = *link;
+		*link = table;
+		stack.count++;
+	}
 	close_shelf(shelf, stack);
 	return stack.count >= tables;
 }

@@ -24,12 +24,17 @@ static void fill(const struct slat_tree *tree, struct slat_table *table, uint64_
 {
 	const unsigned int count = slat_entries_in(&tree->format, table->level);
 	uint64_t *entries = table->entries;
+	uint64_t second = first + step;
 
 	for (size_t line = 0; line < count; line += SLAT_LINE_ENTRIES) {
 		__builtin_prefetch(&upcoming[line], 1, 3);
-#pragma GCC unroll 8
-		for (size_t i = 0; i < SLAT_LINE_ENTRIES; i++, first += step)
+		/* Two sums, so that a CPU can make two stores in a cycle. */
+#pragma GCC unroll 4
+		for (size_t i = 0; i < SLAT_LINE_ENTRIES;
+		     i += 2, first += 2 * step, second += 2 * step) {
 			entries[line + i] = first;
+			entries[line + i + 1] = second;
+		}
 	}
 }
 
