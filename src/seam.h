@@ -193,6 +193,21 @@ SLAT_INLINE struct slat_pte_ref slat_walk_to_level(struct slat_plain_view view, 
 	return slat_find_pte_plain(view, gpa, level);
 }
 
+/*
+ * Lockless. The last-level PTE for @gpa, below the tree's limit; NULL if it has no table, or the
+ * tree is retired. There is no walk if that is the table of the last call. @recent belongs to one
+ * thread, which zeroes it before it turns to another tree.
+ */
+SLAT_INLINE uint64_t *slat_find_small_pte(struct slat_recent_table *recent,
+					  const struct slat_tree *tree, uint64_t gpa)
+{
+	uint64_t *entries = slat_remembered_table(recent, tree, gpa);
+
+	if (slat_unlikely(!entries))
+		entries = slat_find_and_remember_table(recent, tree, gpa);
+	return entries ? &entries[slat_plain_index(gpa, 0)] : NULL;
+}
+
 /* Lockless. Stores each PTE on the way to @gpa in @ptes[its level]. Returns the lowest level. */
 unsigned int slat_record_walk(const struct slat_tree *tree, uint64_t gpa, uint64_t *ptes);
 
@@ -288,13 +303,13 @@ void slat_age_part(struct slat_worker *worker, const struct slat_aging_part *par
 		   struct slat_aging *aging);
 
 /*
- * Lockless. Ages one PTE of a last-level table, with no flush and no tracer. False, with nothing
- * changed, if that takes more than clearing one bit once: slat_age_part() must then do it.
+ * Lockless. Ages a last-level PTE that held @entry, with no flush and no tracer. False, with
+ * nothing changed, if that takes more than clearing one bit once: slat_age_part() must then do it.
  */
-SLAT_INLINE bool slat_try_age_pte(const struct slat_tree *tree, uint64_t *ptep, bool *young)
+SLAT_INLINE bool slat_try_age_pte(const struct slat_tree *tree, uint64_t *ptep, uint64_t entry,
+				  bool *young)
 {
 	const struct slat_format *format = &tree->format;
-	uint64_t entry = slat_read_pte(ptep);
 
 	if (!slat_is_present(format, entry) || !slat_test_flags(format, entry, format->accessed)) {
 		*young = false;
@@ -306,14 +321,6 @@ SLAT_INLINE bool slat_try_age_pte(const struct slat_tree *tree, uint64_t *ptep, 
 		return false;
 	*young = true;
 	return true;
-}
-
-/* Lockless. The same for the base page at @gpa, below the limit of a tree of the plain geometry. */
-SLAT_INLINE bool slat_try_age_page(const struct slat_tree *tree, uint64_t gpa, bool *young)
-{
-	const struct slat_pte_ref pte = slat_find_pte_plain(slat_plain_view_of(tree), gpa, 0);
-
-	return !pte.level && slat_try_age_pte(tree, pte.ptep, young);
 }
 
 /* Policy: the dirty log */
@@ -346,6 +353,10 @@ enum slat_result slat_arm_log(struct slat_worker *worker, struct slat_range rang
 /* Shared. The same for base page i from @start on, for each bit i of @mask. Never yields. */
 enum slat_result slat_rearm_pages(struct slat_worker *worker, struct slat_gpa start, uint64_t mask,
 				  enum slat_log_way way);
+
+/* Exclusive. The same, without a locked instruction for most pages. It may undo a racing aging. */
+enum slat_result slat_rearm_pages_exclusively(struct slat_worker *worker, struct slat_gpa start,
+					      uint64_t mask, enum slat_log_way way);
 
 /*
  * Shared. The same for the huge leaves that overlap those pages, in a log that started with every

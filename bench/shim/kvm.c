@@ -10,7 +10,6 @@
 #include "mmu_internal.h"
 #include "spte.h"
 
-#define WRITE_BACK 6
 #define PML_ENTRIES 512
 
 struct kvm_host_values kvm_host;
@@ -75,9 +74,8 @@ static union kvm_mmu_page_role plain_role(const struct host_cpu *cpu)
 
 u8 vendor_get_mt_mask(struct kvm_vcpu *vcpu, gfn_t gfn, bool is_mmio)
 {
-	(void)vcpu;
 	(void)gfn;
-	return is_mmio ? 0 : WRITE_BACK << VMX_EPT_MT_EPTE_SHIFT | VMX_EPT_IPAT_BIT;
+	return is_mmio ? 0 : vcpu->kvm->memory_type;
 }
 
 bool kvm_rmap_age_gfn_range(struct kvm *kvm, struct kvm_gfn_range *range, bool test_only)

@@ -36,14 +36,16 @@ struct kvm_memslots {
 	struct kvm_memory_slot only;
 };
 
+struct kvm_vm_stat {
+	atomic64_t pages[KVM_NR_PAGE_SIZES];
+	u64 nx_lpage_splits;
+};
+
 /* Linux's is so large that the lock, the statistics and what is only read share no line. */
 struct kvm {
 	rwlock_t mmu_lock ____cacheline_aligned;
 
-	struct {
-		atomic64_t pages[KVM_NR_PAGE_SIZES];
-		u64 nx_lpage_splits;
-	} stat ____cacheline_aligned;
+	struct kvm_vm_stat stat ____cacheline_aligned;
 
 	struct {
 		u64 shadow_mmio_value;
@@ -67,11 +69,14 @@ struct kvm {
 	gfn_t mmu_invalidate_range_end;
 	refcount_t users_count;
 	int created_vcpus;
+	struct kvm_vcpu *vcpus;
 	int srcu;
 	u32 dirty_ring_size;
 	u64 manual_dirty_log_protect;
 	/* The size of the host's pages behind the guest. */
 	int host_level;
+	/* The vendor's memory type for them. */
+	u8 memory_type;
 
 	char room[ROOM_FOR_PORT] ____cacheline_aligned;
 };
@@ -128,6 +133,8 @@ u8 vendor_get_mt_mask(struct kvm_vcpu *vcpu, gfn_t gfn, bool is_mmio);
 /* The VM */
 
 #define KVM_BUG_ON(condition, kvm) ((void)(kvm), WARN_ON(condition))
+#define kvm_for_each_vcpu(i, vcpu, kvm)                                                            \
+	for ((i) = 0; (vcpu) = &(kvm)->vcpus[i], (i) < (unsigned long)(kvm)->created_vcpus; (i)++)
 #define kvm_vcpu_memslots(vcpu) (&(vcpu)->kvm->memslots)
 #define __kvm_memslots(kvm, as_id) (&(kvm)->memslots)
 #define __gfn_to_memslot(slots, gfn) ((gfn) < (slots)->only.npages ? &(slots)->only : NULL)

@@ -113,10 +113,14 @@ static void touch(struct vm *vm, u64 gfn, struct touch how)
 		.pfn = how.mmio ? KVM_PFN_NOSLOT : FIRST_FRAME + gfn,
 		.map_writable = !how.read_only,
 	};
+	const u8 memory_type = vm->kvm.memory_type;
 	int result;
 
 	vm->kvm.host_level = kvm_level(how.host_page);
+	if (how.honours_guest_pat)
+		vm->kvm.memory_type &= (u8)~VMX_EPT_IPAT_BIT;
 	result = fault_with_tables(&vm->vcpus[0], &fault);
+	vm->kvm.memory_type = memory_type;
 	if (how.mmio ? result != RET_PF_EMULATE
 		     : result != RET_PF_FIXED && result != RET_PF_SPURIOUS)
 		fail("the fault on page %#lx returned %d", gfn, result);

@@ -3,6 +3,8 @@
 
 #include "sides/kvm_vm.h"
 
+#define WRITE_BACK 6
+
 #if IS_STOCK
 
 static void create_caches(struct kvm_vcpu *vcpu)
@@ -15,6 +17,11 @@ static void create_caches(struct kvm_vcpu *vcpu)
 static void load_root(struct kvm_vcpu *vcpu)
 {
 	alloc_root(vcpu);
+}
+
+static void read_stats(struct kvm *kvm, struct kvm_vm_stat *stats)
+{
+	*stats = kvm->stat;
 }
 
 static void destroy_caches(struct kvm_vcpu *vcpu)
@@ -46,6 +53,8 @@ static void load_root(struct kvm_vcpu *vcpu)
 {
 	BUG_ON(slat_kvm_alloc_root(vcpu));
 }
+
+#define read_stats slat_kvm_read_stats
 
 static void destroy_caches(struct kvm_vcpu *vcpu)
 {
@@ -93,6 +102,8 @@ struct vm *vm_create_on(const struct host_cpu *cpu, u64 pages)
 	memset(vm, 0, sizeof(*vm));
 	load_kvm_modules(cpu);
 	set_up_vm(&vm->kvm, cpu);
+	vm->kvm.vcpus = vm->vcpus;
+	vm->kvm.memory_type = cpu->npt ? 0 : WRITE_BACK << VMX_EPT_MT_EPTE_SHIFT | VMX_EPT_IPAT_BIT;
 	create_slot(slot_of(vm), pages);
 	vm->kvm.arch.shadow_mmio_value = shadow_mmio_value;
 	refcount_set(&vm->kvm.users_count, 1);
@@ -141,11 +152,13 @@ struct census vm_census(struct vm *vm)
 {
 	s64 below_root = linked_tables(&vm->kvm);
 	struct census counts = { .tables = below_root + 1 };
+	struct kvm_vm_stat stats;
 
+	read_stats(&vm->kvm, &stats);
 	if (this_task.accounted_tables != below_root)
 		fail("KVM counts %ld tables below the root, but told the host of %ld", below_root,
 		     this_task.accounted_tables);
 	for (enum leaf_size size = LEAF_4K; size < LEAF_SIZES; size++)
-		counts.leaves[size] = atomic64_read(&vm->kvm.stat.pages[size]);
+		counts.leaves[size] = atomic64_read(&stats.pages[size]);
 	return counts;
 }

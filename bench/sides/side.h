@@ -61,6 +61,8 @@ struct touch {
 	enum leaf_size host_page;
 	bool read_only;
 	bool mmio;
+	/* The guest's own memory type counts, as with a device that does not snoop. */
+	bool honours_guest_pat;
 };
 
 struct vm;

@@ -237,6 +237,53 @@ static void merge_fills_no_block_that_is_being_invalidated(void)
 	expect(leaves(LEAF_2M) == 1 && !is_shadow_present_pte(*sptep_of(7)));
 }
 
+static void vcpu_forgets_a_table_that_is_zapped(void)
+{
+	fault_on(0, true);
+	fault_on(1, true);
+	invalidate(0, BLOCK, false);
+	fault_on(2, true);
+	expect(is_shadow_present_pte(*sptep_of(2)) && leaves(LEAF_4K) == 1);
+}
+
+static void vcpu_forgets_a_root_whose_page_is_reused(void)
+{
+	const hpa_t first_root = vm_root(vm);
+
+	fault_on(0, true);
+	fault_on(1, true);
+	do {
+		write_lock(&vm->kvm.mmu_lock);
+		slat_kvm_invalidate_roots(&vm->kvm);
+		write_unlock(&vm->kvm.mmu_lock);
+		slat_kvm_zap_invalid_roots(&vm->kvm);
+		rcu_barrier();
+		for (unsigned int i = 0; i < VCPUS; i++)
+			kvm_tdp_mmu_put_root(&vm->kvm, root_to_sp(vm->vcpus[i].arch.mmu->root.hpa));
+		rcu_barrier();
+		for (unsigned int i = 0; i < VCPUS; i++) {
+			vm->vcpus[i].arch.mmu->root_role.guest_mode = true;
+			expect(!slat_kvm_alloc_root(&vm->vcpus[i]));
+		}
+	} while (vm_root(vm) != first_root);
+	fault_on(2, true);
+	fault_on(3, true);
+	expect(is_shadow_present_pte(*sptep_of(3)) && spte_ad_need_write_protect(*sptep_of(3)));
+}
+
+static void page_that_is_logged_or_tracked_is_no_copy_of_an_ordinary_one(void)
+{
+	fault_on(0, true);
+	fault_on(1, true);
+	vm->kvm.arch.indirect_shadow_pages = 1;
+	fault_on(2, false);
+	expect(!is_writable_pte(*sptep_of(2)));
+	vm->kvm.arch.indirect_shadow_pages = 0;
+	start_scanning();
+	fault_on(3, false);
+	expect(!(*sptep_of(3) & shadow_dirty_mask));
+}
+
 #define CASE(function)                                                                             \
 	{                                                                                          \
 #function, function                                                                \
@@ -256,6 +303,9 @@ static const struct port_case {
 	CASE(scan_logs_and_flushes),
 	CASE(fault_fills_no_block_that_is_being_invalidated),
 	CASE(merge_fills_no_block_that_is_being_invalidated),
+	CASE(vcpu_forgets_a_table_that_is_zapped),
+	CASE(vcpu_forgets_a_root_whose_page_is_reused),
+	CASE(page_that_is_logged_or_tracked_is_no_copy_of_an_ordinary_one),
 };
 
 int main(int argc, char **argv)

@@ -42,6 +42,8 @@ enum step {
 	WRITES,
 	FETCHES,
 	PRE_FAULTS,
+	/* Neighbours differ in the access, and in what the host has there. */
+	MIXED_FAULTS,
 	SPLIT,
 	PROTECT,
 	CLEAN,
@@ -58,6 +60,7 @@ static const struct script {
 } scripts[] = {
 	{ "small pages", { .host_page = LEAF_4K }, { WRITES, PROTECT, WRITES, CLEAN, AGE } },
 	{ "masks", { .host_page = LEAF_4K }, { READS, CLEAN_BY_MASK, AGE_BY_PAGE, CLEAN_BY_MASK } },
+	{ "mixed pages", { .host_page = LEAF_4K }, { MIXED_FAULTS, CLEAN_BY_MASK, AGE_BY_PAGE } },
 	{ "fetches", { .host_page = LEAF_4K }, { FETCHES, AGE } },
 	{ "pre-faults", { .host_page = LEAF_4K }, { PRE_FAULTS, PROTECT } },
 	{ "read-only pages", { .read_only = true }, { READS, PROTECT, AGE } },
@@ -128,6 +131,14 @@ static void take_step(const struct guest *guest, const struct script *script, en
 	const struct side *side = guest->side;
 
 	switch (step) {
+	case MIXED_FAULTS:
+		for (uint64_t page = 0; page < PAGES; page++)
+			side->touch(guest->vm, page,
+				    (struct touch){ .access = page % 3 ? READ : PRE_FAULT,
+						    .read_only = page % 5 == 1,
+						    .mmio = page % 21 == 2,
+						    .honours_guest_pat = page % 2 });
+		break;
 	case SPLIT:
 		side->split(guest->vm);
 		break;

@@ -228,17 +228,21 @@ static SLAT_NOINLINE enum slat_result age_any(struct slat_worker *worker, struct
 SLAT_INLINE enum slat_result age_page_in(uint64_t *entries, struct slat_worker *worker,
 					 uint64_t gpa, struct slat_aging *aging)
 {
-	if (slat_likely(entries &&
-			slat_try_age_pte(worker->tree, &entries[slat_plain_index(gpa, 0)],
-					 &aging->any_young)))
-		return SLAT_OK;
+	if (slat_likely(entries)) {
+		uint64_t *ptep = &entries[slat_plain_index(gpa, 0)];
+
+		if (slat_likely(slat_try_age_pte(worker->tree, ptep, slat_read_pte(ptep),
+						 &aging->any_young)))
+			return SLAT_OK;
+	}
 	return age_any(worker, SLAT_RANGE(gpa, PLAIN_PAGE), SLAT_NO_YIELD, aging);
 }
 
 static SLAT_NOINLINE enum slat_result age_page_elsewhere(struct slat_worker *worker, uint64_t gpa,
 							 struct slat_aging *aging)
 {
-	return age_page_in(slat_find_and_remember_table(worker, gpa), worker, gpa, aging);
+	return age_page_in(slat_find_and_remember_table(&worker->recent, worker->tree, gpa), worker,
+			   gpa, aging);
 }
 
 /*
@@ -258,7 +262,7 @@ enum slat_result slat_age(struct slat_worker *worker, struct slat_range range, u
 			  gpa >= worker->tree->plain_gpa_limit))
 		return age_any(worker, range, flags, aging);
 
-	entries = slat_remembered_table(worker, gpa);
+	entries = slat_remembered_table(&worker->recent, worker->tree, gpa);
 	if (slat_unlikely(!entries))
 		return age_page_elsewhere(worker, gpa, aging);
 	return age_page_in(entries, worker, gpa, aging);

@@ -370,9 +370,9 @@ enum slat_result slat_fault(struct slat_worker *worker, const struct slat_fault 
 	if (slat_unlikely(!is_plain_and_valid(tree, fault)))
 		return handle_any_fault(worker, fault);
 
-	entries = slat_remembered_table(worker, gpa);
+	entries = slat_remembered_table(&worker->recent, tree, gpa);
 	if (slat_unlikely(!entries))
-		entries = slat_find_and_remember_table(worker, gpa);
+		entries = slat_find_and_remember_table(&worker->recent, tree, gpa);
 	if (slat_unlikely(!entries ||
 			  !slat_try_fill_empty_pte(&entries[slat_plain_index(gpa, 0)],
 						   tree->format.empty,

@@ -53,7 +53,7 @@ static void fill_step(struct slat_walk *walk, uint64_t base_leaf)
 
 	slat_maintain_caches_for_new(worker, leaf, walk->count * span);
 	for (unsigned int i = 0; i < walk->count; i++) {
-		slat_set_nonpresent_pte(pte->ptep + i, leaf);
+		slat_store_pte(pte->ptep + i, leaf);
 		slat_trace_pte(worker, pte->gpa + i * span, pte->level, tree->format.empty, leaf);
 		leaf = slat_advanced(&tree->format, leaf, span);
 	}

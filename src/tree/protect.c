@@ -46,12 +46,20 @@ static SLAT_NOINLINE void protect_one_by_one(struct slat_worker *worker, uint64_
 }
 
 SLAT_INLINE void clear_flags_in_group(struct slat_worker *worker, uint64_t *ptes, uint64_t gpa,
-				      uint64_t mask, uint64_t flags)
+				      uint64_t mask, uint64_t flags, bool exclusive)
 {
 	const struct slat_format *format = &worker->tree->format;
 	const uint64_t dirty = format->writable_is_dirty ? 0 : flags & format->dirty;
 
 	slat_prefetch_ahead(worker->tree, ptes, gpa);
+	if (exclusive && !worker->trace_pte) {
+		const uint64_t stored = slat_clear_flags_by_stores(format, ptes, mask, flags);
+
+		slat_report_cleaned(worker, ptes, gpa, dirty ? stored : 0);
+		mask ^= stored;
+		if (!mask)
+			return;
+	}
 	if (slat_unlikely(format->sw_dirty) && flags == format->write)
 		protect_one_by_one(worker, ptes, gpa, mask);
 	else
@@ -83,7 +91,7 @@ static enum slat_result clear_flags_in_range(struct slat_worker *worker, struct 
 			for (unsigned int done = 0; done < walk.count; done += SLAT_GROUP)
 				clear_flags_in_group(worker, pte->ptep + done,
 						     start + done * slat_span(format, 0),
-						     slat_low_bits(walk.count - done), off);
+						     slat_low_bits(walk.count - done), off, false);
 		} else if (slat_is_leaf(format, pte->entry, pte->level)) {
 			if (!try_clear_flags(worker, pte, off))
 				continue;
@@ -101,8 +109,9 @@ static enum slat_result clear_flags_in_range(struct slat_worker *worker, struct 
 	return SLAT_OK;
 }
 
-static enum slat_result clear_flags_by_mask(struct slat_worker *worker, struct slat_gpa start,
-					    uint64_t mask, uint64_t off, unsigned int flags)
+SLAT_INLINE enum slat_result clear_flags_by_mask(struct slat_worker *worker, struct slat_gpa start,
+						 uint64_t mask, uint64_t off, unsigned int flags,
+						 bool exclusive)
 {
 	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
@@ -110,7 +119,7 @@ static enum slat_result clear_flags_by_mask(struct slat_worker *worker, struct s
 	uint64_t bytes = mask ? (uint64_t)(slat_last_bit(mask) + 1) << page_shift : 0;
 	enum slat_result result = slat_check_range(tree, SLAT_RANGE(start.value, bytes), flags, 0);
 
-	slat_assert_mode(worker, SLAT_SHARED);
+	slat_assert_mode(worker, exclusive ? SLAT_EXCLUSIVE : SLAT_SHARED);
 	if (result != SLAT_OK)
 		return result;
 	slat_gather_flush(worker, start.value + ((uint64_t)slat_first_bit(mask) << page_shift),
@@ -130,13 +139,19 @@ static enum slat_result clear_flags_by_mask(struct slat_worker *worker, struct s
 			continue;
 		}
 		if (!pte.level)
-			clear_flags_in_group(worker, pte.ptep, gpa, part, off);
+			clear_flags_in_group(worker, pte.ptep, gpa, part, off, exclusive);
 		mask ^= part << first;
 	}
 
 	if (!(flags & SLAT_DEFER_FLUSH))
 		slat_flush(worker);
 	return SLAT_OK;
+}
+
+static enum slat_result clear_shared_by_mask(struct slat_worker *worker, struct slat_gpa start,
+					     uint64_t mask, uint64_t off, unsigned int flags)
+{
+	return clear_flags_by_mask(worker, start, mask, off, flags, false);
 }
 
 enum slat_result slat_write_protect(struct slat_worker *worker, struct slat_range range,
@@ -164,14 +179,24 @@ enum slat_result slat_arm_huge_leaves(struct slat_worker *worker, struct slat_ra
 enum slat_result slat_write_protect_mask(struct slat_worker *worker, struct slat_gpa start,
 					 uint64_t mask, unsigned int flags)
 {
-	return clear_flags_by_mask(worker, start, mask, worker->tree->format.write, flags);
+	return clear_shared_by_mask(worker, start, mask, worker->tree->format.write, flags);
 }
 
 enum slat_result slat_clear_dirty_mask(struct slat_worker *worker, struct slat_gpa start,
 				       uint64_t mask, unsigned int flags)
 {
-	return clear_flags_by_mask(worker, start, mask, slat_cleaning_flags(&worker->tree->format),
-				   flags);
+	return clear_shared_by_mask(worker, start, mask, slat_cleaning_flags(&worker->tree->format),
+				    flags);
+}
+
+enum slat_result slat_rearm_pages_exclusively(struct slat_worker *worker, struct slat_gpa start,
+					      uint64_t mask, enum slat_log_way way)
+{
+	const struct slat_format *format = &worker->tree->format;
+	const uint64_t off =
+		way == SLAT_LOG_WAY_FAULTS ? format->write : slat_cleaning_flags(format);
+
+	return clear_flags_by_mask(worker, start, mask, off, SLAT_DEFER_FLUSH, true);
 }
 
 bool slat_revoke_write(struct slat_worker *worker, uint64_t gpa, unsigned int min_level,

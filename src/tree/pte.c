@@ -38,7 +38,7 @@ bool slat_try_break_before_make(struct slat_worker *worker, const struct slat_pt
 	slat_flush(worker);
 	if (slat_is_table(&worker->tree->format, entry, pte->level))
 		copy_late_bits_to_children(worker->tree, pte, entry);
-	slat_set_nonpresent_pte(pte->ptep, entry);
+	slat_store_pte(pte->ptep, entry);
 	/* No flush follows, and no walker may see the frozen PTE once the operation returns. */
 	slat_walker_barrier();
 	slat_trace_pte(worker, pte->gpa, pte->level, pte->entry, entry);
@@ -59,18 +59,18 @@ bool slat_try_change_page_size(struct slat_worker *worker, const struct slat_pte
 	return true;
 }
 
-uint64_t *slat_find_and_remember_table(struct slat_worker *worker, uint64_t gpa)
+uint64_t *slat_find_and_remember_table(struct slat_recent_table *recent,
+				       const struct slat_tree *tree, uint64_t gpa)
 {
-	const struct slat_tree *tree = worker->tree;
 	/* Read before the walk, so that any later unlinking makes it stale. */
 	uint64_t generation = slat_tree_generation(tree);
 	struct slat_pte_ref pte = slat_find_pte_plain(slat_plain_view_of(tree), gpa, 1);
 
 	if (!slat_is_table(&tree->format, pte.entry, pte.level) || slat_is_retired(tree))
 		return NULL;
-	worker->recent =
+	*recent =
 		(struct slat_recent_table){ slat_entries_below(tree, pte.entry), gpa, generation };
-	return worker->recent.entries;
+	return recent->entries;
 }
 
 uint64_t slat_clear_flags_in_pairs(const struct slat_format *format, uint64_t *ptes, uint64_t mask,
@@ -98,5 +98,39 @@ uint64_t slat_clear_flags_in_pairs(const struct slat_format *format, uint64_t *p
 		}
 		left &= after_run;
 	}
+	return changed;
+}
+
+SLAT_INLINE bool flip_if_matching(uint64_t *ptep, uint64_t tested, uint64_t wanted, uint64_t flags)
+{
+	const uint64_t entry = slat_read_pte(ptep);
+
+	if (slat_unlikely((entry & tested) != wanted))
+		return false;
+	slat_store_pte(ptep, entry ^ flags);
+	return true;
+}
+
+uint64_t slat_clear_flags_by_stores(const struct slat_format *format, uint64_t *ptes, uint64_t mask,
+				    uint64_t flags)
+{
+	const uint64_t settled = format->accessed | format->dirty | format->write;
+	const uint64_t tested = format->present | settled;
+	const uint64_t on = slat_set_flags(format, format->present, settled);
+	uint64_t changed = mask;
+
+	if (!format->hardware_sets_dirty || !format->accessed || format->sw_dirty)
+		return 0;
+	/* Finding each bit of a whole word would take as long as the stores. */
+	if (!~mask) {
+#pragma GCC unroll 8
+		for (unsigned int i = 0; i < SLAT_GROUP; i++)
+			if (!flip_if_matching(&ptes[i], tested, on, flags))
+				changed ^= SLAT_BIT(i);
+		return changed;
+	}
+	for (; mask; mask &= mask - 1)
+		if (!flip_if_matching(&ptes[slat_first_bit(mask)], tested, on, flags))
+			changed ^= mask & -mask;
 	return changed;
 }

@@ -4,7 +4,7 @@
  *
  * Hardware sets A/D bits at any time, and lockless threads change leaves. So even in exclusive mode
  * a present PTE changes only by an atomic operation on the whole word. After a try_ function fails,
- * its caller decides everything about the PTE again.
+ * its caller decides everything about the PTE again. slat_clear_flags_by_stores() is the exception.
  */
 #ifndef SLAT_SRC_TREE_PTE_H
 #define SLAT_SRC_TREE_PTE_H
@@ -57,8 +57,9 @@ static inline bool slat_try_cmpxchg_pte_pair(uint64_t *ptes, struct slat_pair ex
 	return true;
 }
 
-/* Only for a non-present PTE that this thread owns: it froze it, or is in exclusive mode. */
-static inline void slat_set_nonpresent_pte(uint64_t *ptep, uint64_t entry)
+/* Only for a PTE that this thread froze, or in exclusive mode for one that hardware cannot change.
+ */
+static inline void slat_store_pte(uint64_t *ptep, uint64_t entry)
 {
 	slat_pause_before(SLAT_TOUCH_ENTRY, ptep);
 	slat_pause_point(SLAT_PAUSE_BEFORE_WRITE, ptep);
@@ -102,6 +103,14 @@ bool slat_try_change_page_size(struct slat_worker *worker, const struct slat_pte
  */
 uint64_t slat_clear_flags_in_pairs(const struct slat_format *format, uint64_t *ptes, uint64_t mask,
 				   uint64_t flags);
+
+/*
+ * Exclusive. Clears @flags, by plain stores, in each leaf of @mask that is accessed, dirty and
+ * writable, and returns those. Hardware has no bit left to set in such a leaf, and a fast fault
+ * nothing to restore. Only aging can race, and to undo that just leaves the page young.
+ */
+uint64_t slat_clear_flags_by_stores(const struct slat_format *format, uint64_t *ptes, uint64_t mask,
+				    uint64_t flags);
 
 /* The walk from the root to one address. Lockless. */
 
@@ -189,15 +198,15 @@ static inline uint64_t slat_translate(const struct slat_format *format,
 /* Skipping the walk for a page near the last one. slat_recent_table says why that is safe. */
 
 /* Lockless. The last-level table for @gpa in a plain tree; NULL if none, or the tree is retired. */
-uint64_t *slat_find_and_remember_table(struct slat_worker *worker, uint64_t gpa);
+uint64_t *slat_find_and_remember_table(struct slat_recent_table *recent,
+				       const struct slat_tree *tree, uint64_t gpa);
 
 /* The same, or NULL if that is not the table that was found last. */
-SLAT_INLINE uint64_t *slat_remembered_table(const struct slat_worker *worker, uint64_t gpa)
+SLAT_INLINE uint64_t *slat_remembered_table(const struct slat_recent_table *recent,
+					    const struct slat_tree *tree, uint64_t gpa)
 {
-	const struct slat_recent_table *recent = &worker->recent;
-
 	if (slat_unlikely((gpa ^ recent->gpa) >> SLAT_PLAIN_SHIFT(1) |
-			  (recent->generation ^ slat_tree_generation(worker->tree))))
+			  (recent->generation ^ slat_tree_generation(tree))))
 		return NULL;
 	return recent->entries;
 }

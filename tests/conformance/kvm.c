@@ -91,6 +91,38 @@ static void clear_rearms_its_pages_and_the_huge_leaf_beside_them(void)
 	assert_int_equal(guest_can(last, SLAT_WRITE), has_dirty_bit());
 }
 
+static void one_clean_page_in_a_dirty_word(void)
+{
+	fault_in_pages(BASE, 64);
+	kvm_clear_log(PROBE, 1, SLAT_LOG_WAY_DIRTY_BITS);
+}
+
+static void protect_the_word(void)
+{
+	kvm_clear_log(BASE, UINT64_MAX, SLAT_LOG_WAY_FAULTS);
+}
+
+static bool guest_wrote;
+
+static void try_to_write(void)
+{
+	guest_wrote = guest_can(PROBE, SLAT_WRITE);
+}
+
+static void word_is_protected_and_the_write_is_kept(void)
+{
+	for (uint64_t gpa = BASE; gpa < BASE + 64 * PAGE; gpa += PAGE) {
+		assert_int_equal(leaf_at(gpa).state.dirty, gpa != PROBE || guest_wrote);
+		assert_false(leaf_at(gpa).state.allowed & SLAT_WRITE);
+	}
+}
+
+static void rearming_beside_the_guest_loses_no_write(void)
+{
+	explore((struct race){ one_clean_page_in_a_dirty_word, protect_the_word, try_to_write,
+			       word_is_protected_and_the_write_is_kept });
+}
+
 static void revoking_takes_mmu_writable_too_and_asks_for_a_flush_if_that_was_on(void)
 {
 	fault_in_pages(BASE, 2);
@@ -199,6 +231,7 @@ const struct test kvm_tests[] = {
 	TEST_IF(scan_and_zap_log_only_what_was_written_though_all_was_ever_writable,
 		is_x86_with_a_dirty_bit),
 	TEST_IF(clear_rearms_its_pages_and_the_huge_leaf_beside_them, is_x86),
+	TEST_IF(rearming_beside_the_guest_loses_no_write, is_x86_with_a_dirty_bit),
 	TEST_IF(revoking_takes_mmu_writable_too_and_asks_for_a_flush_if_that_was_on, is_x86),
 	TEST_IF(split_for_a_scan_ends_a_protection_but_no_revocation, is_x86_with_a_dirty_bit),
 	TEST_IF(merge_takes_in_protected_pages_and_restores_mmu_writable, is_x86),

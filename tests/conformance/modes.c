@@ -89,6 +89,8 @@ static void each_operation_of_the_seam_stops_in_too_weak_a_mode(void)
 	for (enum slat_log_way way = 0; way <= SLAT_LOG_WAY_DIRTY_BITS; way++) {
 		expect_mode(SLAT_SHARED, slat_arm_log(me->worker, block, way));
 		expect_mode(SLAT_SHARED, slat_rearm_pages(me->worker, block.start, 1, way));
+		expect_mode(SLAT_EXCLUSIVE,
+			    slat_rearm_pages_exclusively(me->worker, block.start, 1, way));
 	}
 	expect_mode(SLAT_SHARED, slat_arm_huge_leaves_of(me->worker, block.start, 1));
 	expect_mode(SLAT_SHARED, slat_merge_after_log(me->worker, block, NULL, &unfinished));

@@ -227,7 +227,8 @@ static void age_and_flush_pages(void)
 static void pages_are_old(unsigned int others)
 {
 	for (unsigned int i = 0; i < PAGES; i++) {
-		require(!outcome.after[i].state.accessed || (others & USES), "page %u is young", i);
+		require(!outcome.after[i].state.accessed || (others & (USES | UNDOES_AGING)),
+			"page %u is young", i);
 		require(!outcome.before[i].state.accessed || outcome.found_young ||
 				(others & UNMAPS),
 			"page %u was young, and nobody saw it", i);
@@ -364,6 +365,11 @@ static void kvm_clear_pages(void)
 	kvm_clear_log(BASE, BITS(PAGES - 1, 0), best_way());
 }
 
+static void kvm_protect_by_mask(void)
+{
+	kvm_clear_log(BASE, BITS(PAGES - 1, 0), SLAT_LOG_WAY_FAULTS);
+}
+
 static void kvm_scan_pages(void)
 {
 	kvm_scan(BASE, PAGES * PAGE);
@@ -408,7 +414,8 @@ static void probe_is_protected(unsigned int others)
 
 static void probe_is_old(unsigned int others)
 {
-	require(!outcome.after[AT_PROBE].state.accessed || (others & USES), "the page is young");
+	require(!outcome.after[AT_PROBE].state.accessed || (others & (USES | UNDOES_AGING)),
+		"the page is young");
 	require(!outcome.before[AT_PROBE].state.accessed || outcome.found_young ||
 			(others & UNMAPS),
 		"the page was young, and nobody saw it");
@@ -459,7 +466,9 @@ const struct operation kvm_operations[] = {
 	{ "protect", kvm_protect, CLOSES, pages_are_protected, .forbids = SLAT_WRITE },
 	{ "arm_dirty_bits", kvm_arm_dirty_bits, CLOSES | REARMS, pages_are_armed,
 	  .applies = sets_dirty_bits },
-	{ "clear_log", kvm_clear_pages, CLOSES | REARMS, .verify = pages_are_armed },
+	{ "clear_log", kvm_clear_pages, CLOSES | REARMS | UNDOES_AGING, .verify = pages_are_armed },
+	{ "clear_protected_log", kvm_protect_by_mask, CLOSES | REARMS | UNDOES_AGING,
+	  pages_are_protected, .applies = sets_dirty_bits, .forbids = SLAT_WRITE },
 	{ "scan", kvm_scan_pages, CLOSES, pages_are_clean, .applies = sets_dirty_bits },
 	{ "track", kvm_track_probe, CLOSES, probe_is_protected, .forbids = SLAT_WRITE },
 	{ "age_page", kvm_age_probe, CLOSES, .verify = probe_is_old },

@@ -18,6 +18,8 @@ enum effect {
 	USES = 64,
 	/* Cleans without a report, as KVM does where it knows the pages to be in its log. */
 	REARMS = 128,
+	/* Stores a leaf without a cmpxchg, and so may leave it young. */
+	UNDOES_AGING = 256,
 };
 
 /* The leaf of one page. All zeros if there is none. */

@@ -35,7 +35,7 @@ static void arrange(void)
 		assert_ok(slat_cache_fill(thread->cache, TABLES_EACH));
 		/* As an earlier fault would have left it. */
 		if (machine.tree->plain_gpa_limit && !has_kvm_format())
-			slat_find_and_remember_table(thread->worker, BASE);
+			slat_find_and_remember_table(&thread->worker->recent, machine.tree, BASE);
 	}
 	memory.before_table = refuse_table;
 	allow_guest_everything();

@@ -292,12 +292,9 @@ void kvm_zap_root(void)
 
 static bool try_age_page(uint64_t gpa, bool *young)
 {
-	struct slat_pte_ref pte;
+	const struct slat_pte_ref pte = walk_to_level(gpa, 0);
 
-	if (slat_format_is_plain(arch_format()))
-		return slat_try_age_page(machine.tree, gpa, young);
-	pte = walk_to_level(gpa, 0);
-	return !pte.level && slat_try_age_pte(machine.tree, pte.ptep, young);
+	return !pte.level && slat_try_age_pte(machine.tree, pte.ptep, pte.entry, young);
 }
 
 bool kvm_age(uint64_t gpa, uint64_t bytes)
@@ -373,7 +370,7 @@ void kvm_clear_log(uint64_t gpa, uint64_t mask, enum slat_log_way way)
 	kvm_begin(&worker, MODE_EXCLUSIVE);
 	if (!machine.retired) {
 		assert_ok(slat_arm_huge_leaves_of(&worker, SLAT_GPA(gpa), mask));
-		assert_ok(slat_rearm_pages(&worker, SLAT_GPA(gpa), mask, way));
+		assert_ok(slat_rearm_pages_exclusively(&worker, SLAT_GPA(gpa), mask, way));
 	}
 	kvm_end(&worker);
 }

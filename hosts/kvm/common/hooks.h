@@ -30,6 +30,9 @@ void slat_kvm_set_up_shrinker(struct shrinker *shrinker);
 
 void slat_kvm_create_debugfs(struct kvm *kvm);
 
+/* Copies kvm->stat, and adds the pages that the vCPUs have counted themselves. */
+void slat_kvm_read_stats(struct kvm *kvm, struct kvm_vm_stat *stats);
+
 /* MMU notifiers */
 
 /*

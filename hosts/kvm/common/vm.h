@@ -50,6 +50,15 @@ static inline struct slat_kvm_vm *slat_kvm_vm(struct kvm *kvm)
 }
 
 struct slat_kvm_vcpu {
+	/* The root of the vCPU's last fault, its tree, and the table that the fault was in. */
+	hpa_t root;
+	struct slat_tree *tree;
+	struct slat_recent_table recent;
+	/* The SPTE of an ordinary page in that root, less its pfn and memory type; or 0. */
+	u64 ordinary_spte;
+	/* Base pages that it has mapped, and that KVM's pages_4k lacks. Only the vCPU writes it. */
+	u64 small_leaves;
+
 	struct slat_cache cache;
 };
 

@@ -61,6 +61,29 @@ static inline struct kvm_mmu_page *slat_kvm_stand_in(struct slat_tree *tree, uns
 	return (struct kvm_mmu_page *)slat_tree_extra(tree) + level;
 }
 
+/* Starts from constants, and so does not wait for the tree's header to load. */
+SLAT_INLINE struct slat_pte_ref slat_kvm_walk(u64 *root, union kvm_mmu_page_role role, gfn_t gfn,
+					      unsigned int level)
+{
+	const struct slat_plain_view view = {
+		.root_entries = root,
+		.levels = role.level,
+		.table_mask = SLAT_KVM_TABLE_MASK,
+		.table_value = SPTE_MMU_PRESENT_MASK,
+		.address_mask = SPTE_BASE_ADDR_MASK,
+		.table_offset = PAGE_OFFSET,
+	};
+
+	return slat_walk_to_level(view, gfn << PAGE_SHIFT, level);
+}
+
+/* A root has four levels or five, and the first test spares most gfns the second. */
+static inline bool slat_kvm_is_beyond(union kvm_mmu_page_role role, gfn_t gfn)
+{
+	return unlikely(gfn >> SPTE_LEVEL_BITS * PT64_ROOT_4LEVEL) &&
+	       gfn >> SPTE_LEVEL_BITS * role.level;
+}
+
 /* tables.c */
 
 /* Just the callbacks that caches use. They need no VM. */

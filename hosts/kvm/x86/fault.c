@@ -18,25 +18,17 @@ static struct slat_tree *loaded_tree(struct kvm_vcpu *vcpu)
 	return slat_kvm_tree(to_shadow_page(vcpu->arch.mmu->root.hpa));
 }
 
-/* Starts from the vCPU and from constants, and so does not wait for the root's header to load. */
 SLAT_INLINE struct slat_pte_ref walk_loaded_root(struct kvm_vcpu *vcpu, gfn_t gfn,
 						 unsigned int level)
 {
-	const struct slat_plain_view view = {
-		.root_entries = __va(vcpu->arch.mmu->root.hpa),
-		.levels = vcpu->arch.mmu->root_role.level,
-		.table_mask = SLAT_KVM_TABLE_MASK,
-		.table_value = SPTE_MMU_PRESENT_MASK,
-		.address_mask = SPTE_BASE_ADDR_MASK,
-		.table_offset = PAGE_OFFSET,
-	};
+	const struct kvm_mmu *mmu = vcpu->arch.mmu;
 
-	return slat_walk_to_level(view, gfn << PAGE_SHIFT, level);
+	return slat_kvm_walk(__va(mmu->root.hpa), mmu->root_role, gfn, level);
 }
 
 static bool is_beyond_root(struct kvm_vcpu *vcpu, gfn_t gfn)
 {
-	return gfn >> (SPTE_LEVEL_BITS * vcpu->arch.mmu->root_role.level) != 0;
+	return slat_kvm_is_beyond(vcpu->arch.mmu->root_role, gfn);
 }
 
 static gfn_t goal_gfn(const struct kvm_page_fault *fault)
@@ -86,8 +78,7 @@ static int fill_level(struct kvm *kvm, const struct kvm_page_fault *fault)
  * lost after this goes back to the guest: make_spte() logs the page, and a dirty ring has room for
  * only so many entries a fault.
  */
-SLAT_INLINE int make_leaf(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fault, u64 old,
-			  u64 *spte)
+static int make_leaf(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fault, u64 old, u64 *spte)
 {
 	struct kvm_mmu_page *sp =
 		slat_kvm_stand_in(loaded_tree(vcpu), slat_kvm_engine_level(fault->goal_level));
@@ -108,19 +99,47 @@ SLAT_INLINE int make_leaf(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fa
 }
 
 /* The common fault displaces nothing, so it has nothing to flush or report and needs no call. */
-static int map_into_empty(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fault, u64 *sptep)
+SLAT_INLINE bool try_fill_empty(struct kvm_vcpu *vcpu, gfn_t gfn, int level, u64 *sptep, u64 spte)
 {
-	u64 spte;
-	const int outcome = make_leaf(vcpu, fault, SHADOW_NONPRESENT_VALUE, &spte);
-
 	if (unlikely(!slat_try_fill_empty_pte(sptep, SHADOW_NONPRESENT_VALUE, spte)))
-		return RET_PF_RETRY;
-	kvm_update_page_stats(vcpu->kvm, fault->goal_level, 1);
-	trace_kvm_tdp_mmu_spte_changed(kvm_mmu_role_as_id(vcpu->arch.mmu->root_role),
-				       goal_gfn(fault), fault->goal_level, SHADOW_NONPRESENT_VALUE,
-				       spte);
-	trace_kvm_mmu_set_spte(fault->goal_level, goal_gfn(fault), sptep);
-	return outcome;
+		return false;
+	trace_kvm_tdp_mmu_spte_changed(kvm_mmu_role_as_id(vcpu->arch.mmu->root_role), gfn, level,
+				       SHADOW_NONPRESENT_VALUE, spte);
+	trace_kvm_mmu_set_spte(level, gfn, sptep);
+	return true;
+}
+
+/*
+ * Whether this is writable RAM that is neither logged nor tracked. make_spte() then does no more
+ * than the last step here, and within a root its SPTEs differ only in the pfn and the memory type.
+ */
+SLAT_INLINE bool try_ready_ordinary_page(struct kvm *kvm, const struct kvm_page_fault *fault)
+{
+	return fault->map_writable && !fault->prefetch &&
+	       !kvm_slot_dirty_track_enabled(fault->slot) && pfn_valid(fault->pfn) &&
+	       !PageReserved(pfn_to_page(fault->pfn)) &&
+	       !mmu_try_to_unsync_pages(kvm, fault->slot, fault->gfn, SLAT_KVM_SYNC_IN_A_FAULT,
+					false);
+}
+
+/* make_leaf() for an empty last-level SPTE. The debug kernel checks each copy against it. */
+SLAT_INLINE int make_small_leaf(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fault,
+				u64 *spte)
+{
+	struct slat_kvm_vcpu *own = slat_kvm_vcpu(vcpu);
+	u64 particular;
+
+	if (unlikely(!try_ready_ordinary_page(vcpu->kvm, fault)))
+		return make_leaf(vcpu, fault, SHADOW_NONPRESENT_VALUE, spte);
+
+	particular = pfn_to_hpa(fault->pfn) | kvm_x86_call(get_mt_mask)(vcpu, fault->gfn, false);
+	if (unlikely(!own->ordinary_spte) || IS_ENABLED(CONFIG_KVM_PROVE_MMU)) {
+		make_leaf(vcpu, fault, SHADOW_NONPRESENT_VALUE, spte);
+		WARN_ON_ONCE(own->ordinary_spte && *spte != (own->ordinary_spte | particular));
+		own->ordinary_spte = *spte ^ particular;
+	}
+	*spte = own->ordinary_spte | particular;
+	return RET_PF_FIXED;
 }
 
 /* Any other fault */
@@ -226,11 +245,65 @@ static noinline int map_any(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
 	return outcome;
 }
 
+SLAT_INLINE int map_small(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
+{
+	struct slat_kvm_vcpu *own = slat_kvm_vcpu(vcpu);
+	u64 *sptep, spte;
+	int outcome;
+
+	if (unlikely(own->root != vcpu->arch.mmu->root.hpa)) {
+		own->root = vcpu->arch.mmu->root.hpa;
+		own->tree = loaded_tree(vcpu);
+		own->recent.entries = NULL;
+		own->ordinary_spte = 0;
+	}
+	sptep = slat_find_small_pte(&own->recent, own->tree, fault->gfn << PAGE_SHIFT);
+	if (unlikely(!sptep || READ_ONCE(*sptep) != SHADOW_NONPRESENT_VALUE))
+		return map_any(vcpu, fault);
+
+	outcome = make_small_leaf(vcpu, fault, &spte);
+	if (!try_fill_empty(vcpu, fault->gfn, PG_LEVEL_4K, sptep, spte))
+		return RET_PF_RETRY;
+	WRITE_ONCE(own->small_leaves, own->small_leaves + 1);
+	return outcome;
+}
+
+static noinline int map_huge(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
+{
+	const unsigned int level = slat_kvm_engine_level(fault->goal_level);
+	const struct slat_pte_ref pte = walk_loaded_root(vcpu, fault->gfn, level);
+	int outcome;
+	u64 spte;
+
+	if (pte.level != level || pte.entry != SHADOW_NONPRESENT_VALUE)
+		return map_any(vcpu, fault);
+
+	outcome = make_leaf(vcpu, fault, SHADOW_NONPRESENT_VALUE, &spte);
+	if (!try_fill_empty(vcpu, goal_gfn(fault), fault->goal_level, pte.ptep, spte))
+		return RET_PF_RETRY;
+	kvm_update_page_stats(vcpu->kvm, fault->goal_level, 1);
+	return outcome;
+}
+
+/*
+ * Each vCPU counts its own small faults, or all would write to one cache line. A zap subtracts from
+ * KVM's count, so that is read first: a page that it has lost is then in its vCPU's count already.
+ */
+void slat_kvm_read_stats(struct kvm *kvm, struct kvm_vm_stat *stats)
+{
+	struct kvm_vcpu *vcpu;
+	unsigned long i;
+
+	for (i = 0; i < sizeof(*stats) / sizeof(u64); i++)
+		((u64 *)stats)[i] = READ_ONCE(((u64 *)&kvm->stat)[i]);
+	smp_rmb();
+	kvm_for_each_vcpu(i, vcpu, kvm)
+		atomic64_add((s64)READ_ONCE(slat_kvm_vcpu(vcpu)->small_leaves), &stats->pages[0]);
+}
+
 /* KVM has checked, under the read lock, that the root is valid. */
 int kvm_tdp_mmu_map(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
 {
-	struct slat_pte_ref pte;
-	unsigned int level;
 	int outcome;
 
 	lockdep_assert_held_read(&vcpu->kvm->mmu_lock);
@@ -245,14 +318,13 @@ int kvm_tdp_mmu_map(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
 		return RET_PF_EMULATE;
 
 	rcu_read_lock();
-	level = slat_kvm_engine_level(fault->goal_level);
-	pte = walk_loaded_root(vcpu, fault->gfn, level);
-	if (likely(pte.level == level && pte.entry == SHADOW_NONPRESENT_VALUE && fault->slot &&
-		   (fault->goal_level == fault->max_level ||
-		    fill_level(vcpu->kvm, fault) <= fault->goal_level)))
-		outcome = map_into_empty(vcpu, fault, pte.ptep);
-	else
+	if (unlikely(!fault->slot || (fault->goal_level != fault->max_level &&
+				      fill_level(vcpu->kvm, fault) > fault->goal_level)))
 		outcome = map_any(vcpu, fault);
+	else if (likely(fault->goal_level == PG_LEVEL_4K))
+		outcome = map_small(vcpu, fault);
+	else
+		outcome = map_huge(vcpu, fault);
 	rcu_read_unlock();
 	return outcome;
 }

@@ -57,38 +57,44 @@ static noinline bool age(struct kvm *kvm, const struct kvm_gfn_range *gfns, unsi
 	return aging.any_young;
 }
 
-/* Linux mostly asks about one base page, which needs no call. False if it is not that simple. */
-static bool try_age_page(struct kvm *kvm, int as_id, gfn_t gfn, bool *any_young)
+enum page_age {
+	PAGE_WAS_OLD = 0,
+	PAGE_WAS_YOUNG = 1,
+	PAGE_NEEDS_A_CALL = 2,
+};
+
+/* Out of line, or the compiler spills the walk's indices before the loop over the roots. */
+static noinline enum page_age age_page_in(struct kvm_mmu_page *root, gfn_t gfn)
+{
+	struct slat_pte_ref pte;
+	bool young;
+
+	if (slat_kvm_is_beyond(root->role, gfn))
+		return PAGE_WAS_OLD;
+	pte = slat_kvm_walk(root->spt, root->role, gfn, 0);
+	if (pte.level || !slat_try_age_pte(slat_kvm_tree(root), pte.ptep, pte.entry, &young))
+		return PAGE_NEEDS_A_CALL;
+	return young ? PAGE_WAS_YOUNG : PAGE_WAS_OLD;
+}
+
+/* Linux mostly asks about one base page, which mostly needs no call. */
+bool kvm_tdp_mmu_age_gfn_range(struct kvm *kvm, struct kvm_gfn_range *range)
 {
 	struct list_head *roots = &kvm->arch.tdp_mmu_roots;
 	struct kvm_mmu_page *root;
+	unsigned int found = 0;
 
+	if (range->end - range->start != 1 || trace_kvm_tdp_mmu_spte_changed_enabled())
+		return age(kvm, range, 0);
+
+	rcu_read_lock();
 	for (struct list_head *from = roots;
 	     (root = list_next_or_null_rcu(roots, from, struct kvm_mmu_page, link));
-	     from = &root->link) {
-		const struct slat_tree *tree = slat_kvm_tree(root);
-		bool young;
-
-		if (kvm_mmu_page_as_id(root) != as_id || gfn >= slat_kvm_gfn_limit(tree))
-			continue;
-		if (!slat_try_age_page(tree, gfn << PAGE_SHIFT, &young))
-			return false;
-		*any_young |= young;
-	}
-	return true;
-}
-
-bool kvm_tdp_mmu_age_gfn_range(struct kvm *kvm, struct kvm_gfn_range *range)
-{
-	bool young = false;
-	bool done = false;
-
-	if (range->end - range->start == 1 && !trace_kvm_tdp_mmu_spte_changed_enabled()) {
-		rcu_read_lock();
-		done = try_age_page(kvm, range->slot->as_id, range->start, &young);
-		rcu_read_unlock();
-	}
-	return (!done && age(kvm, range, 0)) || young;
+	     from = &root->link)
+		if (kvm_mmu_page_as_id(root) == range->slot->as_id)
+			found |= age_page_in(root, range->start);
+	rcu_read_unlock();
+	return ((found & PAGE_NEEDS_A_CALL) && age(kvm, range, 0)) || (found & PAGE_WAS_YOUNG);
 }
 
 bool kvm_tdp_mmu_test_age_gfn(struct kvm *kvm, struct kvm_gfn_range *range)
@@ -176,7 +182,8 @@ void kvm_tdp_mmu_clear_dirty_pt_masked(struct kvm *kvm, struct kvm_memory_slot *
 		if (kvm_dirty_log_manual_protect_and_init_set(kvm))
 			slat_kvm_expect_ok(&call,
 					   slat_arm_huge_leaves_of(&call.worker, start, pages));
-		slat_kvm_expect_ok(&call, slat_rearm_pages(&call.worker, start, pages, way));
+		slat_kvm_expect_ok(&call,
+				   slat_rearm_pages_exclusively(&call.worker, start, pages, way));
 	}
 	slat_kvm_end(&call);
 }

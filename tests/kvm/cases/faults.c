@@ -5,6 +5,7 @@
 #include "fail.h"
 #include "harness/dirty_log.h"
 #include "harness/vcpu.h"
+#include "support/nodes.h"
 #include "support/ram.h"
 #include "support/slots.h"
 
@@ -75,8 +76,10 @@ static void retired_roots(const struct test_case *test)
 	ram_write_all(small);
 	for (int round = 0; round < 3; round++) {
 		expect_leaves(vm, small->pages, BLOCKS, 0);
+		expect_equal(vm_small_leaves(vm), vm_stat(vm, "pages_4k"));
 		retire_roots(vm);
 		expect_equal(vm_stat(vm, "pages_4k"), 0);
+		expect_equal(vm_small_leaves(vm), 0);
 		expect_equal(vm_stat(vm, "pages_2m"), 0);
 		expect_equal(ram_read_all(huge), BLOCKS);
 		expect_equal(ram_read_all(small), small->pages);

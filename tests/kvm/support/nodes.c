@@ -113,6 +113,11 @@ int64_t vm_remote_tables(const struct vm *vm)
 	return read_vm_file(vm, "remote_tables", "");
 }
 
+int64_t vm_small_leaves(const struct vm *vm)
+{
+	return read_vm_file(vm, "pages_4k", "");
+}
+
 int64_t vm_cached_tables(const struct vm *vm)
 {
 	return read_vm_file(vm, "cached_tables", "");

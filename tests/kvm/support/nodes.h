@@ -33,5 +33,7 @@ struct by_node host_tables_by_node(void);
 struct by_node vm_tables_by_node(const struct vm *vm);
 int64_t vm_remote_tables(const struct vm *vm);
 int64_t vm_cached_tables(const struct vm *vm);
+/* KVM's pages_4k, from the same folder. */
+int64_t vm_small_leaves(const struct vm *vm);
 
 #endif

@@ -65,6 +65,17 @@ static inline struct page *slat_kvm_page_of(kvm_pfn_t pfn)
 /* Linux learns that pages were written and accessed when their SPTEs are zapped. */
 static inline void slat_kvm_mark_pages(const u64 *sptes, u64 dirty, u64 accessed)
 {
+	/* Mostly all are both, which takes one pass and no search for bits. */
+	if (!~(dirty & accessed)) {
+#pragma GCC unroll 4
+		for (unsigned int i = 0; i < BITS_PER_LONG; i++) {
+			const kvm_pfn_t pfn = spte_to_pfn(READ_ONCE(sptes[i]));
+
+			kvm_set_pfn_dirty(pfn);
+			kvm_set_pfn_accessed(pfn);
+		}
+		return;
+	}
 	for (; dirty; dirty &= dirty - 1)
 		kvm_set_pfn_dirty(spte_to_pfn(READ_ONCE(sptes[__ffs(dirty)])));
 	for (; accessed; accessed &= accessed - 1)
