@@ -22,6 +22,8 @@ struct kvm_vcpu_arch {
 
 typedef struct list_head nx_huge_page_lists;
 
+extern bool tdp_enabled, eager_page_split;
+
 #define EXPORT_SYMBOL_GPL(symbol)
 #define my_zero_pfn(address) ZERO_PFN
 #define kvm_pfn_to_refcounted_page(frame) ((struct page *)NULL)

@@ -93,6 +93,7 @@ int kvm_mmu_load(struct kvm_vcpu *vcpu)
 }
 
 /* Without nested guests, no page is shadowed or write-tracked. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): each series has its own. */
 int mmu_try_to_unsync_pages(struct kvm *kvm, const struct kvm_memory_slot *slot, gfn_t gfn,
 			    bool can_unsync, bool prefetch)
 {

@@ -112,8 +112,6 @@ extern const struct cpuinfo_x86 {
 	u8 x86_phys_bits, x86_cache_bits;
 } boot_cpu_data;
 
-extern bool tdp_enabled, eager_page_split;
-
 #define cpuid_eax(leaf) HOST_ADDRESS_BITS
 #define boot_cpu_has_bug(bug) false
 
