@@ -15,6 +15,7 @@
 /* make_spte()'s can_unsync, in a fault. */
 #define SLAT_KVM_SYNC_IN_A_FAULT true
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the name of a file. */
 #define SLAT_KVM_CPUID_HEADER <asm/cpuid.h>
 #define slat_kvm_find_hypervisor(signature) hypervisor_cpuid_base(signature, 0)
 
