@@ -7,9 +7,11 @@
  * dirty_log_scan always reads as the Y or N that is in effect, so writing back what was read
  * changes nothing.
  */
-#include <asm/hypervisor.h>
 #include <linux/dmi.h>
 #include <linux/module.h>
+
+/* Without CONFIG_HYPERVISOR_GUEST, this includes nothing that it needs. */
+#include <asm/hypervisor.h>
 
 #include "arch.h"
 
