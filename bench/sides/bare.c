@@ -189,12 +189,12 @@ static void age_by_page(struct vm *vm, uint64_t *bitmap)
 {
 	for (uint64_t page = 0, pages = vm->pages; page < pages; page++) {
 		uint64_t *entry = entry_for(vm, page, LEAF_4K);
-		const bool young = *entry & EPT_ACCESSED;
+		const uint64_t young = (*entry & EPT_ACCESSED) / EPT_ACCESSED;
 
 		__builtin_prefetch(entry + 4L * LINE_ENTRIES);
 		if (young)
 			__atomic_fetch_and(entry, ~EPT_ACCESSED, __ATOMIC_SEQ_CST);
-		bitmap[page / 64] |= (uint64_t)young << page % 64;
+		bitmap[page / 64] |= young << page % 64;
 	}
 }
 
