@@ -54,7 +54,7 @@ start_qemu() {
 			-nodefaults -display none -no-reboot \
 			-qmp "pipe:$folder/qmp" -serial "pipe:$folder/serial" \
 			-kernel /job/guest-kernel -initrd /job/guest-initramfs \
-			-append "console=ttyS0 quiet panic=-1 oops=panic mitigations=off no_timer_check" \
+			-append "console=ttyS0 quiet panic=-1 oops=panic mitigations=off no_timer_check noxsave" \
 			"$@"
 	) 2>"$folder/errors" &
 	echo $! >"$folder/pid"

@@ -72,6 +72,7 @@ static inline void slat_kvm_begin_lockless(struct slat_kvm_call *call, struct kv
 
 static inline void slat_kvm_begin(struct slat_kvm_call *call, struct kvm *kvm, bool shared)
 {
+	/* NOLINTNEXTLINE(bugprone-branch-clone): they differ with lockdep. */
 	if (shared)
 		lockdep_assert_held_read(&kvm->mmu_lock);
 	else
