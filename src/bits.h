@@ -78,4 +78,13 @@ static inline unsigned int slat_group_size(unsigned int count, unsigned int done
 	return (unsigned int)slat_min(count - done, SLAT_GROUP);
 }
 
+/* Not the compiler's builtin, which calls its runtime unless the CPU is known to have it. */
+static inline unsigned int slat_count_bits(uint64_t word)
+{
+	word -= (word >> 1) & SLAT_EVEN_BITS;
+	word = (word & ~(uint64_t)0 / 5) + ((word >> 2) & ~(uint64_t)0 / 5);
+	word = (word + (word >> 4)) & ~(uint64_t)0 / 17;
+	return (unsigned int)((word * (~(uint64_t)0 / 255)) >> 56);
+}
+
 #endif

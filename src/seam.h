@@ -315,9 +315,11 @@ SLAT_INLINE bool slat_try_age_pte(const struct slat_tree *tree, uint64_t *ptep, 
 		*young = false;
 		return format->accessed != 0;
 	}
+	if (slat_unlikely(format->accessed_by_fault))
+		return false;
 	/* Loads cannot pass a locked instruction, so start a later call's cache miss now. */
 	__builtin_prefetch((void *)((uintptr_t)ptep + sizeof(*ptep) * 4 * SLAT_LINE_ENTRIES), 1, 3);
-	if (!slat_try_cmpxchg_pte(ptep, &entry, entry ^ format->accessed))
+	if (!slat_try_cmpxchg_pte(ptep, &entry, (entry ^ format->accessed) & ~format->sw_ahead))
 		return false;
 	*young = true;
 	return true;
@@ -386,6 +388,76 @@ void slat_log_leaves(const struct slat_report *leaves, uint64_t mask, slat_bitma
 
 /* For report(). With writable_is_dirty: the dirty @leaves whose D bit is really set. */
 uint64_t slat_written_leaves(const struct slat_tree *tree, const struct slat_report *leaves);
+
+/* Policy: mapping a fault's neighbours ahead of the guest */
+
+/* One for each vCPU, which starts as zeros. It makes faults stop looking where nothing is found. */
+struct slat_ahead_backoff {
+	uint8_t misses;
+	uint8_t faults_to_skip;
+};
+
+/* After a fault that mapped a base page. Whether this one should look at its neighbours. */
+static inline bool slat_should_look_ahead(struct slat_ahead_backoff *backoff)
+{
+	if (!backoff->faults_to_skip)
+		return true;
+	backoff->faults_to_skip--;
+	return false;
+}
+
+/* After looking. */
+void slat_note_look_ahead(struct slat_ahead_backoff *backoff, bool found_pages);
+
+/* Describes the pages from @gpa on, as slat_host.find_resident_pages() does. */
+typedef void slat_resident_finder(void *context, uint64_t gpa, struct slat_page_run *run);
+
+struct slat_ahead_request {
+	/* The page that faulted. The new leaves take their type and execute permission from it. */
+	uint64_t gpa;
+	/* The pages that may be mapped like it. This holds @gpa. */
+	struct slat_range bounds;
+	/* As slat_fault.flags. */
+	unsigned int flags;
+	/* After a write. The next would replace a read-only leaf, and that can take a flush. */
+	bool only_writable;
+	slat_resident_finder *find;
+	void *context;
+};
+
+/* The aligned few pages around a fault, and those of them whose PTEs are empty. */
+struct slat_near_pages {
+	struct slat_range range;
+	uint64_t empty;
+};
+
+/* Lockless. */
+struct slat_near_pages slat_near_pages(const struct slat_tree *tree,
+				       const struct slat_ahead_request *request);
+
+/* In the mode that find() needs. Whether any could be mapped. If not, looking further rarely pays.
+ */
+bool slat_any_is_resident(const struct slat_ahead_request *request, struct slat_near_pages near);
+
+/* How far a fault reaches. Both ranges lie in its last-level table, and may be empty. */
+struct slat_reach {
+	struct slat_range range;
+	/* The part of it that a sweep is about to pass. */
+	struct slat_range sweep;
+	/* The guest uses enough of this block for the host to do work ahead of it too. */
+	bool is_busy;
+};
+
+/* Lockless. */
+struct slat_reach slat_reach_of_fault(const struct slat_tree *tree,
+				      const struct slat_ahead_request *request);
+
+/*
+ * Shared, with no invalidation under way in the @range of a slat_reach. Maps the resident pages
+ * there whose PTEs are empty, and returns how many. Never yields.
+ */
+unsigned int slat_map_ahead(struct slat_worker *worker, const struct slat_ahead_request *request,
+			    struct slat_range range);
 
 /* Policy: bringing huge pages back */
 

@@ -169,6 +169,21 @@ static enum slat_result find_page(void *caller, struct slat_hva address, unsigne
 	return describe_page(posix, address, flags, page);
 }
 
+/* The swap must see each page's first use, which is what makes the page a candidate to evict. */
+static void find_resident_pages(void *caller, struct slat_hva start, struct slat_page_run *run)
+{
+	const struct slat_posix *posix = ((const struct slat_posix_thread *)caller)->posix;
+	const uint64_t page = slat_span(&posix->format, 0);
+
+	if (posix->swap)
+		return;
+	run->resident = run->writable = run->wanted;
+	for (unsigned int i = 0; i <= slat_last_bit(run->wanted); i++)
+		run->hpa[i] = SLAT_HPA(start.value + i * page);
+	if (posix->config.find_resident_pages)
+		posix->config.find_resident_pages(posix->config.context, start, run);
+}
+
 static void after_grace_period(void *context, struct slat_table *batch)
 {
 	slat_grace_defer(&((struct slat_posix *)context)->grace, batch);
@@ -216,6 +231,9 @@ static enum slat_result create_vm(struct slat_posix *posix)
 		.wait_for_grace_period = wait_for_grace_period,
 		.find_page = find_page,
 		.assert_mode = slat_lock_assert_mode,
+		.find_resident_pages = posix->config.find_resident_pages || !posix->config.find_page
+					       ? find_resident_pages
+					       : NULL,
 	};
 	const struct slat_tree_config config = {
 		.size = sizeof(config),

@@ -119,6 +119,19 @@ struct slat_host_page {
 	bool writable;
 };
 
+#define SLAT_RUN_PAGES 64U
+
+/* Neighbouring base pages. Bit i of each mask, and hpa[i], are about page i. */
+struct slat_page_run {
+	/* In: the pages to describe, at least one. Other bits of the answer are ignored. */
+	uint64_t wanted;
+	/* Out, preset to 0: the pages that the host has now, and those that the guest may write. */
+	uint64_t resident;
+	uint64_t writable;
+	/* Out, for resident pages. It must stay true for as long as a slat_host_page must. */
+	struct slat_hpa hpa[SLAT_RUN_PAGES];
+};
+
 struct slat_host {
 	/* sizeof(struct slat_host) */
 	size_t size;
@@ -226,6 +239,14 @@ struct slat_host {
 	 * stronger one. An engine that is built with SLAT_CHECKING calls it in each operation.
 	 */
 	void (*assert_mode)(void *caller, enum slat_mode mode);
+
+	/*
+	 * Optional, for a VM. Shared. Describes the pages from @start on, so that a fault can map
+	 * its neighbours too. The guest has not asked for them: do not wait, bring in, copy or mark
+	 * any. Leave out a page whose first use you need to see, and call one writable only if
+	 * find_page() would need to do nothing for a write.
+	 */
+	void (*find_resident_pages)(void *caller, struct slat_hva start, struct slat_page_run *run);
 };
 
 /* Any thread, any mode. Frees a batch whose grace period is over, and touches no guest page. */

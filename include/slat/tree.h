@@ -24,6 +24,8 @@ SLAT_BEGIN_DECLS
 #define SLAT_TREE_EXECUTE_ONLY 2U
 /* The CPU logs each dirty bit that it sets, and the embedder drains that log. */
 #define SLAT_TREE_PML 4U
+/* A VM's fault maps only its own page, though the host has find_resident_pages(). */
+#define SLAT_TREE_NO_FAULT_AROUND 8U
 
 struct slat_tree_config {
 	/* sizeof(struct slat_tree_config) */

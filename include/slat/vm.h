@@ -231,6 +231,8 @@ struct slat_vm_stats {
 	/* Idle, in the agents' caches. */
 	uint64_t cached_tables;
 	struct slat_tree_counts counts;
+	/* Base pages that faults have mapped besides their own, by find_resident_pages(). */
+	uint64_t mapped_ahead;
 };
 
 /* Any mode. Sums over all agents, past and present. */

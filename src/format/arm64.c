@@ -17,7 +17,9 @@
 #define ARM64_MAY_WRITE SLAT_BIT(55)
 #define ARM64_MAY_EXECUTE SLAT_BIT(56)
 #define ARM64_SOFT_DIRTY SLAT_BIT(57)
+/* The same bit: a frozen PTE is invalid, and a leaf is valid. */
 #define ARM64_FROZEN SLAT_BIT(58)
+#define ARM64_AHEAD SLAT_BIT(58)
 
 #define VTCR_SL0_SHIFT 6
 /* The walk is write-back cacheable, and inner shareable. */
@@ -87,6 +89,7 @@ static void set_arm64_entries(struct slat_format *format, unsigned int flags)
 	format->accessed = ARM64_ACCESSED;
 	format->may_write = ARM64_MAY_WRITE;
 	format->may_execute = ARM64_MAY_EXECUTE;
+	format->sw_ahead = ARM64_AHEAD;
 	if (flags & SLAT_FORMAT_NO_AD)
 		format->accessed_by_fault = ARM64_ACCESSED;
 

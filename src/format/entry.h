@@ -226,7 +226,18 @@ static inline uint64_t slat_mkold(const struct slat_format *format, uint64_t lea
 	if (!format->accessed)
 		leaf |= slat_test_flags(format, leaf, format->read | format->execute)
 			<< format->acc_track_shift;
-	return slat_clear_flags(format, leaf, slat_youth_flags(format));
+	return slat_clear_flags(format, leaf, slat_youth_flags(format) | format->sw_ahead);
+}
+
+/*
+ * A CPU sets the A bit, atomically and only in a present leaf, before it caches the translation.
+ * Aging clears sw_ahead along with that bit. So no TLB has ever held this leaf, and if an atomic
+ * zap returns it, none will.
+ */
+static inline bool slat_was_never_used(const struct slat_format *format, uint64_t leaf)
+{
+	return (leaf & format->sw_ahead) && slat_is_present(format, leaf) &&
+	       !slat_is_young(format, leaf);
 }
 
 static inline uint64_t slat_mkyoung(const struct slat_format *format, uint64_t leaf)

@@ -73,6 +73,11 @@ struct slat_format {
 	uint64_t may_execute;
 	/* Access tracking clears all permissions, and saves read and execute this far up. */
 	unsigned int acc_track_shift;
+	/*
+	 * A software bit, in a leaf that was mapped ahead of the guest and has not been aged since.
+	 * 0 if none is spare, or if a CPU might cache a leaf without setting its A bit.
+	 */
+	uint64_t sw_ahead;
 
 	/* Rules */
 

@@ -21,6 +21,7 @@
 #define EPT_MAY_WRITE SLAT_BIT(52)
 #define EPT_MAY_EXECUTE SLAT_BIT(53)
 #define EPT_SOFT_DIRTY SLAT_BIT(55)
+#define EPT_AHEAD SLAT_BIT(59)
 #define EPT_ACC_TRACK_SHIFT 54
 
 #define NPT_PRESENT SLAT_BIT(0)
@@ -35,6 +36,7 @@
 /* Hardware ignores these. */
 #define NPT_MAY_WRITE SLAT_BIT(9)
 #define NPT_MAY_EXECUTE SLAT_BIT(10)
+#define NPT_AHEAD SLAT_BIT(11)
 
 #define EPTP_WRITE_BACK 6U
 #define EPTP_LEVELS_SHIFT 3
@@ -62,6 +64,7 @@ static void set_ept_entries(struct slat_format *format, bool has_ad)
 	format->execute = EPT_EXECUTE;
 	format->may_write = EPT_MAY_WRITE;
 	format->may_execute = EPT_MAY_EXECUTE;
+	format->sw_ahead = EPT_AHEAD;
 	format->has_execute_only = true;
 }
 
@@ -83,6 +86,7 @@ static void set_npt_entries(struct slat_format *format)
 	format->dirty = NPT_DIRTY;
 	format->may_write = NPT_MAY_WRITE;
 	format->may_execute = NPT_MAY_EXECUTE;
+	format->sw_ahead = NPT_AHEAD;
 	format->hardware_sets_dirty = true;
 }
 

@@ -21,10 +21,13 @@ static uint64_t bit_of(const struct slat_format *format, const struct slat_aging
 	return part->first_bit + ((gpa - part->range.start.value) >> format->shift[0]);
 }
 
-/* Without an A bit: access-tracks the leaves in @to_age, and returns all that were young. */
-static SLAT_NOINLINE uint64_t mark_group_for_access_track(struct slat_worker *worker,
-							  const struct slat_pte_ref *first,
-							  unsigned int count, uint64_t to_age)
+/*
+ * Where only a fault shows an access: makes the leaves in @to_age fault, and returns all that were
+ * young. A leaf that was mapped ahead allows access without a fault, and yet counts as old.
+ */
+static SLAT_NOINLINE uint64_t age_group_by_faults(struct slat_worker *worker,
+						  const struct slat_pte_ref *first,
+						  unsigned int count, uint64_t to_age)
 {
 	const struct slat_format *format = &worker->tree->format;
 	struct slat_pte_ref pte = *first;
@@ -36,7 +39,8 @@ static SLAT_NOINLINE uint64_t mark_group_for_access_track(struct slat_worker *wo
 			if (!slat_is_present(format, pte.entry) ||
 			    !slat_is_young(format, pte.entry))
 				break;
-			young |= SLAT_BIT(i);
+			if (!(pte.entry & format->sw_ahead))
+				young |= SLAT_BIT(i);
 		} while ((to_age & SLAT_BIT(i)) &&
 			 !slat_try_set_pte(worker, &pte, slat_mkold(format, pte.entry)));
 	}
@@ -50,8 +54,8 @@ SLAT_INLINE uint64_t age_group(struct slat_worker *worker, const struct slat_pte
 	const struct slat_format *format = &worker->tree->format;
 	uint64_t young;
 
-	if (!format->accessed)
-		return mark_group_for_access_track(worker, first, count, to_age);
+	if (slat_ages_by_faults(format))
+		return age_group_by_faults(worker, first, count, to_age);
 
 	if (count == SLAT_GROUP)
 		slat_prefetch_ahead(worker->tree, first->ptep, first->gpa);
@@ -63,9 +67,9 @@ SLAT_INLINE uint64_t age_group(struct slat_worker *worker, const struct slat_pte
 		if (!slat_is_present(format, entry) || !slat_is_young(format, entry))
 			young ^= spared & -spared;
 	}
-	return (young & ~to_age) | slat_clear_flags_in_group(worker, first->ptep, first->gpa,
-							     young & to_age, format->accessed,
-							     format->accessed);
+	return (young & ~to_age) |
+	       slat_clear_flags_in_group(worker, first->ptep, first->gpa, young & to_age,
+					 format->accessed | format->sw_ahead, format->accessed);
 }
 
 /* Groups are cut at the word boundaries of the bitmaps. */

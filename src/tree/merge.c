@@ -33,7 +33,7 @@ struct survey {
 /* The flags in which leaves may differ and still merge. */
 static uint64_t ignored_flags(const struct slat_format *format)
 {
-	return format->accessed | format->dirty | format->write;
+	return format->accessed | format->dirty | format->write | format->sw_ahead;
 }
 
 /* Fast path for a table as a split left it, at three instructions a PTE. */
@@ -105,8 +105,8 @@ static uint64_t merged_leaf(const struct slat_tree *tree, uint64_t first, unsign
 {
 	const struct slat_format *format = &tree->format;
 	uint64_t writing = format->write | format->may_write | format->dirty;
-	uint64_t leaf = slat_leaf_for_level(format, slat_mkyoung(format, first), level,
-					    tree->nx_huge_pages);
+	uint64_t leaf = slat_leaf_for_level(format, slat_mkyoung(format, first) & ~format->sw_ahead,
+					    level, tree->nx_huge_pages);
 
 	if (slat_may_write(format, leaf))
 		return slat_set_flags(format, leaf, writing);

@@ -76,13 +76,15 @@ uint64_t *slat_find_and_remember_table(struct slat_recent_table *recent,
 uint64_t slat_clear_flags_in_pairs(const struct slat_format *format, uint64_t *ptes, uint64_t mask,
 				   uint64_t flags)
 {
-	const uint64_t tested = format->present | flags;
-	const uint64_t on = slat_set_flags(format, format->present, flags);
+	const uint64_t needed = flags & ~format->sw_ahead;
+	const uint64_t kept = ~(flags & format->sw_ahead);
+	const uint64_t tested = format->present | needed;
+	const uint64_t on = slat_set_flags(format, format->present, needed);
 	const bool odd = (uintptr_t)ptes % sizeof(struct slat_pair) != 0;
 	uint64_t lows = mask & (mask >> 1) & (SLAT_EVEN_BITS << odd);
 	uint64_t changed = lows | lows << 1;
 
-	/* Run by run, so that only a load and an XOR lie between two locked instructions. */
+	/* Run by run, so that only a load and two masks lie between two locked instructions. */
 	for (uint64_t left = changed; left;) {
 		uint64_t after_run = left + (left & -left);
 		uint64_t *pair = &ptes[slat_first_bit(left)];
@@ -90,7 +92,8 @@ uint64_t slat_clear_flags_in_pairs(const struct slat_format *format, uint64_t *p
 
 		for (; pair < end; pair += 2) {
 			struct slat_pair old = { slat_read_pte(&pair[0]), slat_read_pte(&pair[1]) };
-			struct slat_pair off = { old.low ^ flags, old.high ^ flags };
+			struct slat_pair off = { (old.low ^ needed) & kept,
+						 (old.high ^ needed) & kept };
 
 			if (slat_unlikely((((old.low ^ on) | (old.high ^ on)) & tested) ||
 					  !slat_try_cmpxchg_pte_pair(pair, old, off)))

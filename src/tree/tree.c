@@ -8,7 +8,8 @@ static enum slat_result check_config(const struct slat_tree_config *config,
 {
 	if (!config->format)
 		return SLAT_BAD_FORMAT;
-	if (config->flags & ~(SLAT_TREE_NX_HUGE_PAGES | SLAT_TREE_EXECUTE_ONLY | SLAT_TREE_PML))
+	if (config->flags & ~(SLAT_TREE_NX_HUGE_PAGES | SLAT_TREE_EXECUTE_ONLY | SLAT_TREE_PML |
+			      SLAT_TREE_NO_FAULT_AROUND))
 		return SLAT_BAD_FLAGS;
 	if (config->leaf_sizes > config->format->max_leaf_level + 1)
 		return SLAT_BAD_LEVEL;

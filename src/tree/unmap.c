@@ -21,6 +21,19 @@ static bool has_clean_leaf(const struct slat_format *format, const struct slat_g
 	return false;
 }
 
+/* Whether a TLB or a walk cache may hold any of these PTEs. */
+static bool may_be_cached(const struct slat_format *format, const uint64_t *ptes,
+			  unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++) {
+		const uint64_t entry = slat_peek_pte(&ptes[i]);
+
+		if (slat_is_present(format, entry) && !slat_was_never_used(format, entry))
+			return true;
+	}
+	return false;
+}
+
 /*
  * Reports the PTEs that were @removed from @first on, and gathers their TLB flush. The flush comes
  * first if hardware may still set a D bit in a zapped PTE, or if cache lines must be cleaned.
@@ -36,8 +49,9 @@ static void report_and_gather(struct slat_worker *worker, const struct slat_pte_
 
 	if (!state.leaves)
 		return;
-	slat_gather_flush(worker, start, start + count * slat_span(format, first->level),
-			  first->level);
+	if (state.accessed || may_be_cached(format, removed, count))
+		slat_gather_flush(worker, start, start + count * slat_span(format, first->level),
+				  first->level);
 
 	if (slat_unlikely(tree->host.maintain_caches ||
 			  (format->late_bits && has_clean_leaf(format, &group)))) {
@@ -88,16 +102,15 @@ static bool try_zap_pte(struct slat_worker *worker, const struct slat_pte_ref *p
 	return true;
 }
 
-static bool has_present_entry(const struct slat_format *format, const uint64_t *ptes,
-			      unsigned int count)
+/* A leaf that the guest never used is not worth keeping a table for. */
+static bool is_dispensable(const struct slat_format *format, const uint64_t *ptep)
 {
-	for (unsigned int i = 0; i < count; i++)
-		if (slat_is_present(format, slat_peek_pte(&ptes[i])))
-			return true;
-	return false;
+	const uint64_t entry = slat_peek_pte(ptep);
+
+	return slat_is_empty(format, entry) || slat_was_never_used(format, entry);
 }
 
-/* Whether the table has nothing but the @count PTEs from @first on. */
+/* Whether the table has nothing of use but the @count PTEs from @first on. */
 static bool is_otherwise_empty(const struct slat_format *format, const struct slat_pte_ref *first,
 			       unsigned int count)
 {
@@ -106,10 +119,10 @@ static bool is_otherwise_empty(const struct slat_format *format, const struct sl
 
 	/* Memory is mostly unmapped upwards, so the next PTE is the likeliest to be in use. */
 	for (unsigned int i = index + count; i < slat_entries_in(format, first->level); i++)
-		if (!slat_is_empty(format, slat_peek_pte(&table[i])))
+		if (!is_dispensable(format, &table[i]))
 			return false;
 	for (unsigned int i = index; i--;)
-		if (!slat_is_empty(format, slat_peek_pte(&table[i])))
+		if (!is_dispensable(format, &table[i]))
 			return false;
 	return true;
 }
@@ -162,7 +175,8 @@ static bool spares_empty_tables(const struct slat_walk *walk)
 	       !slat_flush_is_pending(walk->worker);
 }
 
-static bool step_maps_something(const struct slat_walk *walk)
+/* Whether zapping the step's PTEs takes a flush, which tables can then share. */
+static bool step_needs_flush(const struct slat_walk *walk)
 {
 	const struct slat_tree *tree = walk->worker->tree;
 	const struct slat_format *format = &tree->format;
@@ -170,9 +184,22 @@ static bool step_maps_something(const struct slat_walk *walk)
 
 	if (slat_is_table(format, pte->entry, pte->level))
 		return !spares_empty_tables(walk) ||
-		       has_present_entry(format, slat_entries_below(tree, pte->entry),
-					 slat_entries_in(format, pte->level - 1));
-	return has_present_entry(format, pte->ptep, walk->count);
+		       may_be_cached(format, slat_entries_below(tree, pte->entry),
+				     slat_entries_in(format, pte->level - 1));
+	return may_be_cached(format, pte->ptep, walk->count);
+}
+
+/* The step's last-level table stays, but may still have leaves that were mapped ahead. */
+static void zap_in_spared_table(struct slat_walk *walk)
+{
+	const struct slat_tree *tree = walk->worker->tree;
+	const struct slat_pte_ref first = {
+		.ptep = slat_entries_below(tree, walk->pte.entry),
+		.gpa = slat_round_down(&tree->format, walk->pte.gpa, 1),
+	};
+
+	slat_zap_base_pages(walk->worker, &first, slat_entries_in(&tree->format, 0));
+	slat_walk_charge_table(walk);
 }
 
 /* Zaps all of the step's PTEs, and advances. Does neither after a lost race. */
@@ -180,8 +207,8 @@ static void zap_step(struct slat_walk *walk)
 {
 	struct slat_worker *worker = walk->worker;
 	const struct slat_format *format = &worker->tree->format;
-	const bool maps_something = step_maps_something(walk);
-	const struct slat_pte_ref pte = maps_something ? highest_pte_to_zap(walk) : walk->pte;
+	const bool needs_flush = step_needs_flush(walk);
+	const struct slat_pte_ref pte = needs_flush ? highest_pte_to_zap(walk) : walk->pte;
 	const bool left_table = pte.level > walk->pte.level;
 
 	if (!pte.level) {
@@ -191,8 +218,8 @@ static void zap_step(struct slat_walk *walk)
 			return;
 		if (worker->tree->host.maintain_caches)
 			slat_walk_charge_table(walk);
-	} else if (!maps_something) {
-		slat_walk_charge_table(walk);
+	} else if (!needs_flush) {
+		zap_in_spared_table(walk);
 	} else if (!try_detach(walk, &pte)) {
 		return;
 	}

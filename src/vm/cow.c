@@ -13,6 +13,9 @@
 #include "tree/pte.h"
 #include "vm/state.h"
 
+/* As an hpa_offset that no page has, so that every page counts as a copy. */
+#define UNKNOWN_PAGES 1U
+
 /* As much of the host page around @hva as one leaf could map. */
 static struct slat_host_range whole_host_page(const struct slat_tree *tree, uint64_t hva,
 					      const struct slat_host_page *page)
@@ -29,6 +32,19 @@ static bool watches_some_of(const struct slat_watch *watch, struct slat_host_ran
 	return watch->host.start < host.end && host.start < watch->host.end;
 }
 
+static void open_watch(struct slat_vm *vm, struct slat_watch *watch, struct slat_host_range host,
+		       uint64_t hpa_offset)
+{
+	watch->host = host;
+	watch->hpa_offset = hpa_offset;
+	slat_spin_lock(&vm->watches_lock, &vm->host);
+	watch->next = vm->watches;
+	__atomic_store_n(&vm->watches, watch, __ATOMIC_RELEASE);
+	slat_spin_unlock(&vm->watches_lock);
+	/* Orders the watch before the next look-up. Pairs with is_original_watched(). */
+	__sync_synchronize();
+}
+
 void slat_watch_open(struct slat_agent *agent, struct slat_watch *watch, uint64_t hva,
 		     const struct slat_host_page *page)
 {
@@ -41,14 +57,13 @@ void slat_watch_open(struct slat_agent *agent, struct slat_watch *watch, uint64_
 		slat_leave(agent);
 	}
 
-	watch->host = whole_host_page(vm->tree, hva, page);
-	watch->hpa_offset = page->hpa.value - hva;
-	slat_spin_lock(&vm->watches_lock, &vm->host);
-	watch->next = vm->watches;
-	__atomic_store_n(&vm->watches, watch, __ATOMIC_RELEASE);
-	slat_spin_unlock(&vm->watches_lock);
-	/* Orders the watch before the second look-up. Pairs with is_original_watched(). */
-	__sync_synchronize();
+	open_watch(vm, watch, whole_host_page(vm->tree, hva, page), page->hpa.value - hva);
+}
+
+void slat_watch_open_range(struct slat_vm *vm, struct slat_watch *watch,
+			   struct slat_host_range host)
+{
+	open_watch(vm, watch, host, UNKNOWN_PAGES);
 }
 
 void slat_watch_close(struct slat_vm *vm, struct slat_watch *watch)
@@ -87,6 +102,11 @@ static bool is_original_watched(struct slat_vm *vm, struct slat_host_range host,
 		watched |= watches_some_of(watch, host) && watch->hpa_offset != hpa_offset;
 	slat_spin_unlock(&vm->watches_lock);
 	return watched;
+}
+
+bool slat_any_page_is_watched(struct slat_vm *vm, struct slat_host_range host)
+{
+	return is_original_watched(vm, host, UNKNOWN_PAGES);
 }
 
 /*

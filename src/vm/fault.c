@@ -8,6 +8,7 @@
  *      That can sleep, so it runs without the lock.
  *   3. fault_shared() takes the memslot as it is by then, and installs the PTE. If an invalidation
  *      has touched the page since step 2, the fault starts over, as after mmu_invalidate_retry().
+ *   4. slat_map_neighbours(), in ahead.c, maps the small pages around it that the host has.
  */
 #include "vm/log.h"
 
@@ -301,9 +302,15 @@ static enum slat_result look_up_and_map(struct slat_agent *agent, struct attempt
 	return result;
 }
 
+SLAT_INLINE bool should_map_neighbours(struct slat_agent *agent, enum slat_result result)
+{
+	return agent->vm->host.find_resident_pages && result == SLAT_OK &&
+	       slat_should_look_ahead(&agent->ahead_backoff);
+}
+
 /* Unlocked. Counts no fault. Sets *@lockless if the lock was not needed. */
 static enum slat_result resolve_fault(struct slat_agent *agent, uint64_t gpa, unsigned int access,
-				      bool *lockless)
+				      bool maps_ahead, bool *lockless)
 {
 	struct slat_vm *vm = agent->vm;
 	struct attempt attempt;
@@ -334,6 +341,8 @@ static enum slat_result resolve_fault(struct slat_agent *agent, uint64_t gpa, un
 			slat_watch_close(vm, &attempt.watch);
 		if (slat_unlikely(attempt.may_split_ahead))
 			slat_split_ahead(agent, attempt.gpa);
+		if (maps_ahead && should_map_neighbours(agent, result))
+			slat_map_neighbours(agent, attempt.gpa, attempt.hva, access, &attempt.page);
 		if (slat_likely(result != SLAT_NOT_MAPPED) || attempt.host_refused)
 			return result;
 		if (look_ups == MAX_LOOK_UPS)
@@ -368,7 +377,7 @@ static SLAT_NOINLINE enum slat_result handle_fault_slow(struct slat_agent *agent
 
 	if (result != SLAT_OK)
 		return result;
-	result = resolve_fault(agent, gpa.value, access, &lockless);
+	result = resolve_fault(agent, gpa.value, access, true, &lockless);
 	return count_fault(agent, result, lockless);
 }
 
@@ -413,6 +422,8 @@ enum slat_result slat_vm_fault(struct slat_agent *agent, struct slat_gpa gpa, un
 		if (slat_unlikely(result == SLAT_NOT_MAPPED || result == SLAT_NO_TABLES ||
 				  result == SLAT_OCCUPIED))
 			return handle_fault_slow(agent, gpa, access);
+		if (should_map_neighbours(agent, result))
+			slat_map_neighbours(agent, page_gpa, hva, access, &page);
 	}
 	return count_fault(agent, result, false);
 }
@@ -449,7 +460,7 @@ enum slat_result slat_vm_prefault(struct slat_agent *agent, struct slat_range *r
 		uint64_t done;
 		bool lockless;
 
-		result = resolve_fault(agent, gpa, access, &lockless);
+		result = resolve_fault(agent, gpa, access, false, &lockless);
 		if (result != SLAT_OK && result != SLAT_SPURIOUS)
 			return result;
 		done = slat_min(end_of_leaf(agent, gpa, access) - gpa, range->bytes);

@@ -48,6 +48,7 @@ enum slat_event {
 	SLAT_EVENT_INVALIDATION,
 	SLAT_EVENT_FLUSH,
 	SLAT_EVENT_YIELD,
+	SLAT_EVENT_MAPPED_AHEAD,
 	SLAT_EVENTS,
 };
 
@@ -116,6 +117,7 @@ struct slat_agent {
 	bool rearming;
 	/* The NUMA node of the page that its fault has looked up, or SLAT_NODE_NOT_ASKED. */
 	int node;
+	struct slat_ahead_backoff ahead_backoff;
 	int64_t events[SLAT_EVENTS];
 	struct slat_cache cache;
 	/* The tree's generation when the agent last waited for tables. */
@@ -290,6 +292,12 @@ void slat_split_eagerly(struct slat_agent *agent, const struct slat_slot *slot);
 /* Unlocked, after a write to @gpa has linked a table. Splits ahead of a sequential writer. */
 void slat_split_ahead(struct slat_agent *agent, uint64_t gpa);
 
+/* Small pages: ahead.c */
+
+/* Unlocked, after a fault has mapped the base @page at @gpa and @hva. Maps its neighbours. */
+void slat_map_neighbours(struct slat_agent *agent, uint64_t gpa, uint64_t hva, unsigned int access,
+			 const struct slat_host_page *page);
+
 /* Copy-on-write: cow.c */
 
 /* Announces a fault that is about to map a read-only host page. */
@@ -304,6 +312,9 @@ struct slat_watch {
 /* Unlocked. @page is what backed @hva, and is to be looked up again next. */
 void slat_watch_open(struct slat_agent *agent, struct slat_watch *watch, uint64_t hva,
 		     const struct slat_host_page *page);
+/* Unlocked, once may_map_originals is set. For whatever pages back @host. */
+void slat_watch_open_range(struct slat_vm *vm, struct slat_watch *watch,
+			   struct slat_host_range host);
 void slat_watch_close(struct slat_vm *vm, struct slat_watch *watch);
 
 /* Shared. Whether a leaf of @level may map the read-only @page, which backs @hva. */
@@ -327,6 +338,9 @@ enum slat_result slat_check_for_originals(struct slat_vm *vm, uint64_t hva,
 enum slat_result slat_check_fault_for_originals(struct slat_vm *vm, struct slat_fault *fault,
 						uint64_t hva, const struct slat_host_page *page,
 						bool unaliased);
+
+/* Shared. Whether a fault is about to map a read-only page of its own in @host. */
+bool slat_any_page_is_watched(struct slat_vm *vm, struct slat_host_range host);
 
 /* Shared. Whether another memslot has any of @slot's host range. */
 bool slat_slot_has_aliases(const struct slat_vm *vm, const struct slat_slot *slot);

@@ -46,6 +46,8 @@ enum slat_result slat_vm_create(const struct slat_tree_config *config, struct sl
 	__builtin_memset(made, 0, sizeof(*made));
 	made->host = host;
 	made->host.size = sizeof(host);
+	if (copy.flags & SLAT_TREE_NO_FAULT_AROUND)
+		made->host.find_resident_pages = NULL;
 	made->change_seq = 1;
 	made->index = &made->indexes[0];
 	made->inactive_index = &made->indexes[1];
@@ -124,6 +126,7 @@ enum slat_result slat_vm_stats(struct slat_vm *vm, struct slat_vm_stats *stats)
 		.yields = sum[SLAT_EVENT_YIELD],
 		.cached_tables = slat_group_count(&vm->caches),
 		.counts = slat_tree_count(vm->tree),
+		.mapped_ahead = sum[SLAT_EVENT_MAPPED_AHEAD],
 	};
 	return slat_stats_copy(stats, &all, sizeof(all));
 }

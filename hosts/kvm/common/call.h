@@ -179,10 +179,22 @@ void slat_kvm_merge_slot(struct kvm *kvm, const struct kvm_memory_slot *slot);
 /* Unlocked. One pass of NX huge page recovery, over 1/@ratio of each root's split pages. */
 void slat_kvm_recover(struct kvm *kvm, unsigned int ratio, unsigned int flags);
 
+/* Unlocked, after a fault has mapped the base page at @gfn in @tree. Maps its neighbours. */
+void slat_kvm_map_ahead(struct kvm_vcpu *vcpu, struct slat_tree *tree,
+			const struct kvm_memory_slot *slot, gfn_t gfn, bool write);
+
 static inline enum slat_log_way slat_kvm_log_way(const struct kvm *kvm,
 						 const struct kvm_memory_slot *slot)
 {
 	return slat_kvm_is_scanned(kvm, slot) ? SLAT_LOG_WAY_DIRTY_BITS : SLAT_LOG_WAY_FAULTS;
+}
+
+static inline unsigned int slat_kvm_fault_flags(const struct kvm *kvm,
+						const struct kvm_memory_slot *slot)
+{
+	return kvm_slot_dirty_track_enabled(slot)
+		       ? slat_log_fault_flags(slat_kvm_log_way(kvm, slot))
+		       : 0;
 }
 
 /* In a report. Logs the written @leaves that a scan has cleaned, or that were zapped. */

@@ -60,6 +60,7 @@ struct slat_kvm_vcpu {
 	u64 small_leaves;
 
 	struct slat_cache cache;
+	struct slat_ahead_backoff ahead_backoff;
 };
 
 static inline struct slat_kvm_vcpu *slat_kvm_vcpu(struct kvm_vcpu *vcpu)

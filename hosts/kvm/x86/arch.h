@@ -103,6 +103,9 @@ void slat_kvm_invalidate_roots(struct kvm *kvm);
 void slat_kvm_zap_invalid_roots(struct kvm *kvm);
 bool slat_kvm_start_pml(struct kvm *kvm, const struct kvm_memory_slot *slot);
 
+/* False under a hypervisor that is not known to keep them exactly. */
+bool slat_kvm_trusts_ad_bits(void);
+
 /* The parameter dirty_log_scan, whose default depends on what this host runs on. */
 bool slat_kvm_wants_scanning(void);
 
@@ -152,6 +155,12 @@ static inline unsigned int slat_kvm_arch_host_level(struct kvm *kvm,
 {
 	return slat_kvm_engine_level(slat_kvm_max_level(kvm, slot, gfn, slat_kvm_level(limit)));
 }
+
+/*
+ * Under mmu_lock. Whether a leaf may be copied to the other gfns of its last-level table, as it may
+ * not if some of them are private, or write-tracked in either address space.
+ */
+bool slat_kvm_arch_may_map_ahead(struct kvm *kvm, const struct kvm_memory_slot *slot, gfn_t gfn);
 
 /* Whether a log that starts now should scan dirty bits. */
 static inline bool slat_kvm_arch_scans(struct kvm *kvm)

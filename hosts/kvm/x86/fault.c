@@ -10,6 +10,9 @@
 /* A write is fixed, and split a huge page in a scanned memslot. */
 #define RET_PF_SPLIT (INT_MAX - 1)
 
+/* Each attempt can add an entry to a dirty ring, which keeps room for a few. */
+#define MAX_REPEATS 2U
+
 /* For each node: what one fault can need. Memory with no node has as many again. */
 #define CACHED_TABLES (PT64_ROOT_MAX_LEVEL - 1)
 
@@ -182,7 +185,6 @@ static struct slat_pte_request request_for(const struct kvm *kvm,
 {
 	const unsigned int access =
 		(fault->write ? SLAT_WRITE : 0) | (fault->exec ? SLAT_EXECUTE : 0);
-	const bool logged = fault->slot && kvm_slot_dirty_track_enabled(fault->slot);
 
 	return (struct slat_pte_request){
 		.gpa = fault->gfn << PAGE_SHIFT,
@@ -192,7 +194,7 @@ static struct slat_pte_request request_for(const struct kvm *kvm,
 		.level = slat_kvm_engine_level(fault->goal_level),
 		.nx_level =
 			fault->huge_page_disallowed ? slat_kvm_engine_level(fault->req_level) : 0,
-		.flags = logged ? slat_log_fault_flags(slat_kvm_log_way(kvm, fault->slot)) : 0,
+		.flags = fault->slot ? slat_kvm_fault_flags(kvm, fault->slot) : 0,
 		.make_pte = make_requested_spte,
 	};
 }
@@ -329,7 +331,7 @@ int kvm_tdp_mmu_map(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
 	return outcome;
 }
 
-/* Around the lock: tables, and splitting ahead */
+/* Around the lock: repeating a fault, tables, and working ahead */
 
 struct retry {
 	struct kvm_vcpu *vcpu;
@@ -337,15 +339,39 @@ struct retry {
 	int outcome;
 };
 
+static int find_and_map_again(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
+{
+	/* As KVM starts them. It only ever raises the levels, and the page may be small now. */
+	fault->req_level = PG_LEVEL_4K;
+	fault->goal_level = PG_LEVEL_4K;
+	fault->pfn = KVM_PFN_ERR_FAULT;
+	return kvm_tdp_mmu_find_and_map(vcpu, fault);
+}
+
+/*
+ * Breaking copy-on-write invalidates the old page, so such a fault always finds its own look-up
+ * stale, and would go back to the guest only to exit again. One that got no page is left alone: it
+ * may have become an asynchronous fault, or be waiting for an invalidation that is still running.
+ */
+static noinline int repeat_while_stale(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)
+{
+	int outcome = RET_PF_RETRY;
+
+	for (unsigned int left = MAX_REPEATS; left && outcome == RET_PF_RETRY; left--) {
+		if (is_error_noslot_pfn(fault->pfn) ||
+		    fault->mmu_seq == READ_ONCE(vcpu->kvm->mmu_invalidate_seq))
+			break;
+		outcome = find_and_map_again(vcpu, fault);
+	}
+	return outcome;
+}
+
 /* Allocating can make the host reclaim, so each attempt finds its page anew. */
 static bool try_fault_again(void *context)
 {
 	struct retry *retry = context;
 
-	/* As KVM starts them. It only ever raises them, and the page may be small now. */
-	retry->fault->req_level = PG_LEVEL_4K;
-	retry->fault->goal_level = PG_LEVEL_4K;
-	retry->outcome = kvm_tdp_mmu_find_and_map(retry->vcpu, retry->fault);
+	retry->outcome = find_and_map_again(retry->vcpu, retry->fault);
 	return retry->outcome != RET_PF_NO_TABLES;
 }
 
@@ -397,8 +423,14 @@ int slat_kvm_fault_with_tables(struct kvm_vcpu *vcpu, struct kvm_page_fault *fau
 	if (unlikely(slat_needs_restock(&slat_kvm_vcpu(vcpu)->cache)))
 		restock(vcpu);
 	outcome = kvm_tdp_mmu_find_and_map(vcpu, fault);
+	if (unlikely(outcome == RET_PF_RETRY))
+		outcome = repeat_while_stale(vcpu, fault);
 	if (unlikely(outcome == RET_PF_NO_TABLES))
 		outcome = refill_and_retry(vcpu, fault);
+	/* Pre-faulting has been told exactly which pages to map. */
+	if (outcome == RET_PF_FIXED && fault->goal_level == PG_LEVEL_4K && !fault->prefetch &&
+	    slat_should_look_ahead(&slat_kvm_vcpu(vcpu)->ahead_backoff))
+		slat_kvm_map_ahead(vcpu, loaded_tree(vcpu), fault->slot, fault->gfn, fault->write);
 	if (likely(outcome != RET_PF_SPLIT))
 		return outcome;
 	split_ahead(vcpu, fault);

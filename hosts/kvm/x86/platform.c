@@ -75,11 +75,16 @@ module_param_cb(runs_on, &platform_ops, NULL, 0444);
 /* Negative until the parameter is set. */
 static int chosen __read_mostly = -1;
 
+bool slat_kvm_trusts_ad_bits(void)
+{
+	return platform() != PLATFORM_OTHER;
+}
+
 bool slat_kvm_wants_scanning(void)
 {
 	const int choice = READ_ONCE(chosen);
 
-	return choice < 0 ? platform() != PLATFORM_OTHER : choice;
+	return choice < 0 ? slat_kvm_trusts_ad_bits() : choice;
 }
 
 static int get_scan(char *text, const struct kernel_param *parameter)

@@ -172,6 +172,9 @@ static struct slat_format format_for(union kvm_mmu_page_role role)
 		 */
 		.writable_is_dirty = true,
 		.acc_track_shift = SHADOW_ACC_TRACK_SAVED_BITS_SHIFT,
+		.sw_ahead = !slat_kvm_has_ad_bits() || slat_kvm_trusts_ad_bits()
+				    ? SLAT_KVM_SPARE_BIT
+				    : 0,
 
 		.hardware_sets_dirty = slat_kvm_has_ad_bits(),
 	};

@@ -41,3 +41,10 @@ bool slat_kvm_is_tracked_elsewhere(struct kvm *kvm, const struct kvm_memory_slot
 	}
 	return false;
 }
+
+bool slat_kvm_arch_may_map_ahead(struct kvm *kvm, const struct kvm_memory_slot *slot, gfn_t gfn)
+{
+	return !kvm_arch_has_private_mem(kvm) &&
+	       !has_tracked_page(slot, gfn_round_for_level(gfn, PG_LEVEL_2M), PG_LEVEL_2M) &&
+	       !slat_kvm_is_tracked_elsewhere(kvm, slot, gfn, PG_LEVEL_2M);
+}

@@ -22,6 +22,9 @@
 #define SLAT_KVM_UNBOUND_WORKQUEUE system_unbound_wq
 typedef struct rcu_gp_oldstate slat_kvm_rcu_state;
 
+/* A bit that neither hardware nor KVM uses in a present SPTE. */
+#define SLAT_KVM_SPARE_BIT BIT_ULL(55)
+
 #define slat_kvm_trace_request(vcpu, fault) trace_kvm_mmu_spte_requested(fault)
 
 static inline u64 slat_kvm_execute_mask(void)

@@ -19,6 +19,9 @@ static_assert(!IS_ENABLED(CONFIG_KVM_INTEL_TDX),
 /* make_spte()'s synchronizing, in a fault. */
 #define SLAT_KVM_SYNC_IN_A_FAULT false
 
+/* A bit that neither hardware nor KVM uses in a present SPTE. */
+#define SLAT_KVM_SPARE_BIT BIT_ULL(56)
+
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the name of a file. */
 #define SLAT_KVM_CPUID_HEADER <asm/cpuid/api.h>
 #define slat_kvm_find_hypervisor(signature) cpuid_base_hypervisor(signature, 0)

@@ -55,6 +55,12 @@ struct slat_posix_config {
 	 * lay where they would on such a machine, and nothing is really placed.
 	 */
 	int (*own_node)(void *context);
+	/*
+	 * As in host.h. @run arrives filled in for plain memory, so take away what differs. If
+	 * find_page() is given without this, a fault maps only its own page. So it does with swap.
+	 */
+	void (*find_resident_pages)(void *context, struct slat_hva start,
+				    struct slat_page_run *run);
 };
 
 /*
