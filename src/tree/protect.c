@@ -212,5 +212,5 @@ bool slat_revoke_write(struct slat_worker *worker, uint64_t gpa, unsigned int mi
 		if (!slat_is_leaf(format, pte.entry, pte.level))
 			return false;
 	} while (!try_clear_flags(worker, &pte, flags));
-	return slat_test_flags(format, pte.entry, flags) != 0;
+	return slat_test_flags(format, pte.entry, flags) && !slat_was_never_used(format, pte.entry);
 }

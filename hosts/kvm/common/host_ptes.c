@@ -3,8 +3,8 @@
  * Reading the VMM's page tables, and having Linux fill them in, for pages that the guest has not
  * asked for. get_user_pages() will not do: it stops at the first hole, and marks pages as used.
  *
- * mmap_lock keeps the upper tables. Linux may free a table of PTEs without it, but not while
- * interrupts are off, so those are read a few at a time in that way.
+ * Linux may free a table of PTEs, or hugetlb's shared table of PMDs, without mmap_lock. It cannot
+ * while interrupts are off, so tables are read in that way.
  */
 #include "host_ptes.h"
 
@@ -15,8 +15,9 @@
 #include <linux/userfaultfd_k.h>
 
 /*
- * The page that faulted has passed get_user_pages(), so this is not secret memory. A protection key
- * can change with no notifier, and so must be checked at each page's own fault.
+ * Secret memory needs no test: KVM can map no page of it, and without a leaf to copy nothing is
+ * mapped ahead. A protection key's rights change with no notifier, so each page's own fault must
+ * check them.
  */
 bool slat_kvm_is_plain_memory(struct vm_area_struct *vma)
 {
@@ -161,65 +162,79 @@ bool slat_kvm_read_host_ptes(struct vm_area_struct *vma, unsigned long hva,
 
 /* Having Linux fill them in */
 
-/* Bit i is about page i of a step. */
+/*
+ * The VMA's part of one table of PTEs. Linux maps or restores a large folio as a whole, so it may
+ * change any of these, and not only those that it is asked to.
+ */
 struct survey {
-	u64 absent;
-	u64 local_hints;
-	u64 young;
+	unsigned long start;
+	unsigned long end;
+	/* By pte_index(). */
+	DECLARE_BITMAP(absent, PTRS_PER_PTE);
+	DECLARE_BITMAP(hinted, PTRS_PER_PTE);
+	/* Absent, or hinted and old. */
+	DECLARE_BITMAP(to_keep_old, PTRS_PER_PTE);
 };
 
-static struct survey survey_ptes(struct vm_area_struct *vma, unsigned long hva, unsigned int count)
+static void survey_table(struct survey *survey, struct vm_area_struct *vma, unsigned long hva)
 {
-	struct survey survey = { 0, 0, 0 };
 	unsigned long interrupts;
-	pte_t *ptes;
+	pte_t *ptep;
 
+	*survey = (struct survey){ .start = slat_max(hva & PMD_MASK, vma->vm_start),
+				   .end = pmd_addr_end(hva, vma->vm_end) };
 	local_irq_save(interrupts);
-	ptes = find_pte(read_pmd(vma->vm_mm, hva), hva);
-	for (unsigned int i = 0; ptes && i < count; i++) {
-		const pte_t pte = ptep_get_lockless(&ptes[i]);
+	ptep = find_pte(read_pmd(vma->vm_mm, hva), survey->start);
+	for (hva = survey->start; ptep && hva < survey->end; hva += PAGE_SIZE) {
+		const pte_t pte = ptep_get_lockless(ptep++);
 
-		survey.absent |= (u64)pte_none(pte) << i;
-		survey.local_hints |= (u64)is_local_hint(vma, pte) << i;
-		survey.young |= (u64)(pte_present(pte) && pte_young(pte)) << i;
+		if (pte_none(pte))
+			__set_bit(pte_index(hva), survey->absent);
+		if (pte_protnone(pte))
+			__set_bit(pte_index(hva), survey->hinted);
+		if (pte_none(pte) || (pte_protnone(pte) && !pte_young(pte)))
+			__set_bit(pte_index(hva), survey->to_keep_old);
 	}
 	local_irq_restore(interrupts);
-	return survey;
 }
 
 /*
  * Linux makes a new PTE young, which would keep its page from reclaim. Hardware changes that bit
- * at any time, so Linux copes with this doing so. If the PTE has changed meanwhile, it is in use.
+ * at any time, so Linux copes with this doing so. A page that a vCPU has faulted on meanwhile is
+ * young in its SPTE.
  */
-static void make_old(struct vm_area_struct *vma, unsigned long hva, u64 pages)
+static void keep_old(const struct survey *survey, struct vm_area_struct *vma)
 {
-	unsigned long interrupts;
-	pte_t *ptes;
+	unsigned long interrupts, index;
+	pte_t *table;
 
 	local_irq_save(interrupts);
-	ptes = find_pte(read_pmd(vma->vm_mm, hva), hva);
-	for (; ptes && pages; pages &= pages - 1) {
-		pte_t *ptep = &ptes[slat_first_bit(pages)];
-		const pte_t pte = ptep_get_lockless(ptep);
+	table = find_pte(read_pmd(vma->vm_mm, survey->start), survey->start & PMD_MASK);
+	for_each_set_bit(index, survey->to_keep_old, table ? PTRS_PER_PTE : 0) {
+		const pte_t pte = ptep_get_lockless(&table[index]);
 
 		if (pte_present(pte) && pte_young(pte))
-			cmpxchg(&ptep->pte, pte.pte, pte_mkold(pte).pte);
+			cmpxchg(&table[index].pte, pte.pte, pte_mkold(pte).pte);
 	}
 	local_irq_restore(interrupts);
 }
 
-/* A write to a private file is copied, and one to a shared file on disk must be announced. */
+/*
+ * A write to a private file is copied, and one to a shared file on disk must be announced. In a
+ * locked VMA, a page that is mapped can no longer be reclaimed.
+ */
 bool slat_kvm_can_map_cached(struct vm_area_struct *vma, bool write)
 {
-	return vma->vm_ops && vma->vm_ops->map_pages && !(vma->vm_flags & VM_RAND_READ) &&
-	       !uffd_disable_fault_around(vma) && (!write || is_shared_memory(vma));
+	return vma->vm_ops && vma->vm_ops->map_pages &&
+	       !(vma->vm_flags & (VM_RAND_READ | VM_LOCKED)) && !uffd_disable_fault_around(vma) &&
+	       (!write || is_shared_memory(vma));
 }
 
 /*
  * Linux's own fault-around. It maps only what is cached, up to date and unlocked, so it never reads
  * from disk, fills a hole or wakes userfaultfd. The pages must share a table of PTEs.
  */
-static void call_map_pages(struct vm_area_struct *vma, unsigned long hva, unsigned int count)
+static void call_map_pages(struct vm_area_struct *vma, unsigned long hva, unsigned long count)
 {
 	const pgoff_t first = linear_page_index(vma, hva);
 	struct vm_fault fault = {
@@ -237,41 +252,57 @@ static void call_map_pages(struct vm_area_struct *vma, unsigned long hva, unsign
 
 void slat_kvm_map_cached_pages(struct vm_area_struct *vma, unsigned long start, unsigned long end)
 {
-	for (unsigned int count; start < end; start += count * PAGE_SIZE) {
-		u64 absent;
+	for (unsigned long next; start < end; start = next) {
+		unsigned long after_last, first;
+		struct survey survey;
 
-		count = pages_in_step(start, end);
-		absent = survey_ptes(vma, start, count).absent;
-		if (!absent)
+		next = pmd_addr_end(start, end);
+		survey_table(&survey, vma, start);
+		after_last = pte_index(next - 1) + 1;
+		first = find_next_bit(survey.absent, after_last, pte_index(start));
+		if (first == after_last)
 			continue;
-		call_map_pages(vma, start + slat_first_bit(absent) * PAGE_SIZE,
-			       slat_last_bit(absent) - slat_first_bit(absent) + 1);
-		make_old(vma, start, absent);
+		call_map_pages(vma, (start & PMD_MASK) + first * PAGE_SIZE,
+			       find_last_bit(survey.absent, after_last) + 1 - first);
+		keep_old(&survey, vma);
 	}
 }
 
 /*
- * Taking the fault, rather than mapping past it, keeps the balancer's counts of local and remote
- * accesses, and lets Linux decide whether the page is writable. These flags never wait for I/O or
- * for userfaultfd, and never drop mmap_lock.
+ * Taking the fault, rather than mapping past it, lets Linux decide whether the page is writable.
+ * It also counts as a local access: without those, the balancer would see only remote ones, and
+ * move the vCPU. These flags never wait for userfaultfd, and never drop mmap_lock.
  */
-static void take_hint(struct vm_area_struct *vma, unsigned long hva)
+static void take_hint_if_local(struct vm_area_struct *vma, unsigned long hva)
 {
-	/* Looks again at the last moment: a fault on a page that has gone would bring it back. */
-	if (survey_ptes(vma, hva, 1).local_hints)
+	unsigned long interrupts;
+	bool is_local;
+	pte_t *ptep;
+
+	/*
+	 * At the last moment, because a page that goes between this and the fault comes back, as if
+	 * the guest had read it.
+	 */
+	local_irq_save(interrupts);
+	ptep = find_pte(read_pmd(vma->vm_mm, hva), hva);
+	is_local = ptep && is_local_hint(vma, ptep_get_lockless(ptep));
+	local_irq_restore(interrupts);
+	if (is_local)
 		handle_mm_fault(vma, hva, FAULT_FLAG_ALLOW_RETRY | FAULT_FLAG_RETRY_NOWAIT, NULL);
 }
 
 void slat_kvm_take_local_hints(struct vm_area_struct *vma, unsigned long start, unsigned long end)
 {
-	for (unsigned int count; start < end; start += count * PAGE_SIZE) {
+	while (start < end) {
+		const unsigned long next = pmd_addr_end(start, end);
 		struct survey survey;
 
-		count = pages_in_step(start, end);
-		survey = survey_ptes(vma, start, count);
-		for (u64 left = survey.local_hints; left; left &= left - 1)
-			take_hint(vma, start + slat_first_bit(left) * PAGE_SIZE);
-		make_old(vma, start, survey.local_hints & ~survey.young);
-		cond_resched();
+		survey_table(&survey, vma, start);
+		for (; start < next; start += PAGE_SIZE) {
+			if (test_bit(pte_index(start), survey.hinted))
+				take_hint_if_local(vma, start);
+			cond_resched();
+		}
+		keep_old(&survey, vma);
 	}
 }

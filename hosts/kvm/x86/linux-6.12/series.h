@@ -82,8 +82,13 @@ static inline void slat_kvm_mark_pages(const u64 *sptes, u64 dirty, u64 accessed
 	}
 	for (; dirty; dirty &= dirty - 1)
 		kvm_set_pfn_dirty(spte_to_pfn(READ_ONCE(sptes[__ffs(dirty)])));
-	for (; accessed; accessed &= accessed - 1)
-		kvm_set_pfn_accessed(spte_to_pfn(READ_ONCE(sptes[__ffs(accessed)])));
+	for (; accessed; accessed &= accessed - 1) {
+		const u64 spte = READ_ONCE(sptes[__ffs(accessed)]);
+
+		/* Without A/D bits, a leaf that was mapped ahead only looks young. */
+		if (kvm_ad_enabled() || !(spte & SLAT_KVM_SPARE_BIT))
+			kvm_set_pfn_accessed(spte_to_pfn(spte));
+	}
 }
 
 /* Around kvm_rmap_age_gfn_range(), which needs mmu_lock here. */
