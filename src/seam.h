@@ -435,8 +435,7 @@ struct slat_near_pages {
 struct slat_near_pages slat_near_pages(const struct slat_tree *tree,
 				       const struct slat_ahead_request *request);
 
-/* In the mode that find() needs. Whether any could be mapped. If not, looking further rarely pays.
- */
+/* In the mode that find() needs. Whether any could be mapped: if not, looking on rarely pays. */
 bool slat_any_is_resident(const struct slat_ahead_request *request, struct slat_near_pages near);
 
 /* How far a fault reaches. Both ranges lie in its last-level table, and may be empty. */

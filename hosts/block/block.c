@@ -98,6 +98,14 @@ static enum slat_result find_page(void *caller, struct slat_hva address, unsigne
 	return config->find_page(config->context, cpu->number, address, flags, page);
 }
 
+static void find_resident_pages(void *caller, struct slat_hva start, struct slat_page_run *run)
+{
+	const struct slat_block_cpu *cpu = caller;
+	const struct slat_block_config *config = &cpu->block->config;
+
+	config->find_resident_pages(config->context, cpu->number, start, run);
+}
+
 static void init_host(struct slat_block *block, uintptr_t table_offset)
 {
 	block->host = (struct slat_host){
@@ -121,6 +129,8 @@ static void init_host(struct slat_block *block, uintptr_t table_offset)
 		.leave = slat_block_unlock,
 		.wait_for_grace_period = slat_block_wait_for_grace_period,
 		.find_page = find_page,
+		.find_resident_pages =
+			block->config.find_resident_pages ? find_resident_pages : NULL,
 	};
 }
 

@@ -169,13 +169,22 @@ static enum slat_result find_page(void *caller, struct slat_hva address, unsigne
 	return describe_page(posix, address, flags, page);
 }
 
-/* The swap must see each page's first use, which is what makes the page a candidate to evict. */
+/*
+ * The swap must see each page's first use, which is what makes the page a candidate to evict. So
+ * must a handle_fault() that fills pages on demand.
+ */
+static bool needs_every_fault(const struct slat_posix *posix)
+{
+	return posix->swap || (!posix->config.find_resident_pages &&
+			       __atomic_load_n(&posix->embedder_handles_faults, __ATOMIC_RELAXED));
+}
+
 static void find_resident_pages(void *caller, struct slat_hva start, struct slat_page_run *run)
 {
 	const struct slat_posix *posix = ((const struct slat_posix_thread *)caller)->posix;
 	const uint64_t page = slat_span(&posix->format, 0);
 
-	if (posix->swap)
+	if (needs_every_fault(posix))
 		return;
 	run->resident = run->writable = run->wanted;
 	for (unsigned int i = 0; i <= slat_last_bit(run->wanted); i++)

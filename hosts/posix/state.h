@@ -104,6 +104,8 @@ struct slat_posix {
 	struct slat_vm *vm;
 	/* NULL unless it has joined a swap. */
 	struct slat_swap_vm *swap;
+	/* Set for good by the first vCPU that has handle_fault(). */
+	bool embedder_handles_faults;
 	bool membarrier;
 	enum slat_topology topology;
 	/* The NUMA node of all guest pages, or SLAT_NO_NODE if they can differ. */

@@ -60,6 +60,8 @@ enum slat_result slat_vcpu_create(struct slat_posix *posix, const struct slat_vc
 		return result;
 	}
 
+	if (copy.handle_fault)
+		__atomic_store_n(&posix->embedder_handles_faults, true, __ATOMIC_RELAXED);
 	made->config = copy;
 	made->root = (uint64_t *)slat_tree_root(slat_vm_tree(posix->vm)).value;
 	made->pml = posix->config.flags & SLAT_POSIX_PML ? &made->thread->pml : NULL;

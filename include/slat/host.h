@@ -244,7 +244,8 @@ struct slat_host {
 	 * Optional, for a VM. Shared. Describes the pages from @start on, so that a fault can map
 	 * its neighbours too. The guest has not asked for them: do not wait, bring in, copy or mark
 	 * any. Leave out a page whose first use you need to see, and call one writable only if
-	 * find_page() would need to do nothing for a write.
+	 * find_page() would need to do nothing for a write. A neighbour whose accessed bit stays
+	 * clear is unmapped with no flush, so a software walker must set that bit as a CPU does.
 	 */
 	void (*find_resident_pages)(void *caller, struct slat_hva start, struct slat_page_run *run);
 };

@@ -4,7 +4,7 @@
  *
  * - A struct that starts with its size grows at its end. What an older caller lacks counts as zero.
  *   A newer caller's configuration is refused only if it sets a field that is unknown here.
- * - slat_flush, slat_report and slat_host_page, which slat lends to callbacks, may grow too.
+ * - slat_flush, slat_report, slat_host_page and slat_page_run, which callbacks are lent, may grow.
  * - Every other struct, and the value of every constant, is fixed.
  */
 #ifndef SLAT_VERSION_H
@@ -15,7 +15,7 @@
 SLAT_BEGIN_DECLS
 
 #define SLAT_VERSION_MAJOR 0
-#define SLAT_VERSION_MINOR 1
+#define SLAT_VERSION_MINOR 2
 #define SLAT_VERSION_PATCH 0
 
 /* As in: #if SLAT_VERSION_NUMBER >= SLAT_VERSION_OF(0, 1, 0) */

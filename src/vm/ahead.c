@@ -33,8 +33,7 @@ static void find_resident(void *context, uint64_t gpa, struct slat_page_run *run
 	vm->host.find_resident_pages(neighbours->agent->caller, SLAT_HVA(host.start), run);
 	run->resident &= neighbours->watched ? wanted : wanted & run->writable;
 
-	/* An address that no PTE can hold is left to that page's own fault, which names the cause.
-	 */
+	/* An address that no PTE can hold is left to that page's own fault, which says so. */
 	for (uint64_t left = run->resident; left; left &= left - 1)
 		if (slat_unlikely(run->hpa[slat_first_bit(left)].value & bad_bits))
 			run->resident ^= left & -left;
@@ -84,8 +83,7 @@ SLAT_NOINLINE void slat_map_neighbours(struct slat_agent *agent, uint64_t gpa, u
 	struct slat_vm *vm = agent->vm;
 	const uint64_t block_hva = hva - slat_min(slat_offset_in(slat_vm_format(vm), gpa, 1), hva);
 	const uint64_t block_end = hva + slat_min((gpa | vm->tree->offset_mask[1]) + 1 - gpa, ~hva);
-	/* The neighbours of a read-only page are mostly read-only too. Its fault has had a watch.
-	 */
+	/* Only a read-only page's neighbours are worth a watch: they are mostly read-only too. */
 	struct neighbours neighbours = { agent, NULL, !page->writable };
 	const struct slat_extent *extent;
 	struct slat_watch watch;

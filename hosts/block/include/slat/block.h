@@ -44,6 +44,9 @@ struct slat_block_config {
 	 * that waits with interrupts off, give it here.
 	 */
 	void (*relax)(void *context);
+	/* Optional. Without it, a fault on a base page maps only that page. */
+	void (*find_resident_pages)(void *context, size_t cpu, struct slat_hva start,
+				    struct slat_page_run *run);
 };
 
 /*

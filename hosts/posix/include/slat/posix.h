@@ -56,8 +56,9 @@ struct slat_posix_config {
 	 */
 	int (*own_node)(void *context);
 	/*
-	 * As in host.h. @run arrives filled in for plain memory, so take away what differs. If
-	 * find_page() is given without this, a fault maps only its own page. So it does with swap.
+	 * As in host.h. @run arrives filled in for plain memory, so take away what differs. Without
+	 * this, faults map their neighbours unless find_page() is given, or a vCPU has been made
+	 * with handle_fault(): either may need to see every page. With a swap they never do.
 	 */
 	void (*find_resident_pages)(void *context, struct slat_hva start,
 				    struct slat_page_run *run);
