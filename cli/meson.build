@@ -9,7 +9,7 @@ cli_args = [
 # harness/guest.h says why.
 cli_guest_sources = files(
   'bench/jitter/kvm_guest.c', 'bench/passes/kvm_guest.c', 'harness/guest.c',
-  'bench/overcommit/kvm_guest.c',
+  'bench/overcommit/kvm_guest.c', 'bench/restore/kvm_guest.c',
 )
 cli_guest = static_library('guest', cli_guest_sources,
   c_args: cli_args + ['-O2', '-ffreestanding', '-mgeneral-regs-only', '-fno-stack-protector',
@@ -52,6 +52,9 @@ cli_sources = cli_harness_sources + files(
   'bench/passes/workloads.c',
   'bench/print.c',
   'bench/request.c',
+  'bench/restore/experiment.c',
+  'bench/restore/on_kvm.c',
+  'bench/restore/on_soft.c',
   'bench/soft.c',
   'bench/supervisor.c',
   'bench/ticks.c',

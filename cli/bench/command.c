@@ -16,10 +16,16 @@ extern const struct experiment dirty_experiment;
 extern const struct experiment jitter_experiment;
 extern const struct experiment numa_experiment;
 extern const struct experiment overcommit_experiment;
+extern const struct experiment restore_experiment;
 
 const struct experiment *const experiments[] = {
-	&execute_experiment, &dirty_experiment,	     &jitter_experiment,
-	&numa_experiment,    &overcommit_experiment, NULL,
+	&execute_experiment,
+	&dirty_experiment,
+	&jitter_experiment,
+	&numa_experiment,
+	&overcommit_experiment,
+	&restore_experiment,
+	NULL,
 };
 
 const struct experiment *experiment_find(const char *name)

@@ -12,6 +12,7 @@
 #define NX_PERIOD "kvm.nx_huge_pages_recovery_period_ms"
 #define NX_IN_PLACE "kvm.nx_huge_pages_recover_in_place"
 #define EAGER_SPLIT "kvm.eager_page_split"
+#define FAULT_AROUND "kvm.fault_around"
 #define LOG_SCAN "kvm.dirty_log_scan"
 #define RUNS_ON "kvm.runs_on"
 #define NUMA_AWARE "kvm.numa_aware_pagetable"

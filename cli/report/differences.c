@@ -35,7 +35,8 @@ const json_t *condition_of(const struct run *run, const char *group, const char 
 /* Stock KVM lacks these, and that is part of the difference that a report is meant to show. */
 static bool is_slats_own(const char *key)
 {
-	return !strcmp(key, LOG_SCAN) || !strcmp(key, NUMA_AWARE) || !strcmp(key, NX_IN_PLACE);
+	return !strcmp(key, LOG_SCAN) || !strcmp(key, NUMA_AWARE) || !strcmp(key, NX_IN_PLACE) ||
+	       !strcmp(key, FAULT_AROUND);
 }
 
 bool condition_spoils(const struct comparison *comparison, const char *group, const char *key)

@@ -33,6 +33,8 @@ static const struct kvm_need shortest_period = { NX_PERIOD, "1", "during a pass"
 static const struct kvm_need nx_rule = { NX_RULE, "Y", "on kvm" };
 static const struct kvm_need in_place = { NX_IN_PLACE, "Y", "--recovery in-place" };
 static const struct kvm_need dropping = { NX_IN_PLACE, "N", "--recovery dropping" };
+/* Or the first write to a fresh page would map the others. */
+static const struct kvm_need no_fault_around = { FAULT_AROUND, "N", "on kvm" };
 
 struct kvm_guest {
 	const struct jitter_plan *plan;
@@ -94,6 +96,8 @@ static void prepare_parameters(const struct jitter_plan *plan)
 	for (size_t i = 0; i < plan->recoveries.count; i++)
 		if (need_of(plan->recoveries.items[i]))
 			needs[count++] = *need_of(plan->recoveries.items[i]);
+	if (kvm_has_parameter(FAULT_AROUND))
+		needs[count++] = no_fault_around;
 	kvm_parameters_prepare(plan->request, needs, count);
 	kvm_parameters_record(plan->request, NX_RATIO, "1 during a pass, else 0");
 }
@@ -120,6 +124,8 @@ static void *create(const struct jitter_plan *plan, enum recovery recovery, stru
 	kvm_parameters_apply(&recovery_off);
 	kvm_parameters_apply(&shortest_period);
 	kvm_parameters_apply(&nx_rule);
+	if (kvm_has_parameter(FAULT_AROUND))
+		kvm_parameters_apply(&no_fault_around);
 	if (need_of(recovery))
 		kvm_parameters_apply(need_of(recovery));
 
