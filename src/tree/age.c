@@ -23,11 +23,13 @@ static uint64_t bit_of(const struct slat_format *format, const struct slat_aging
 
 /*
  * Where only a fault shows an access: makes the leaves in @to_age fault, and returns all that were
- * young. A leaf that was mapped ahead allows access without a fault, and yet counts as old.
+ * young. A leaf that was mapped ahead allows access without a fault, and yet counts as old. A TLB
+ * may hold it all the same, so SLAT_AGE_FLUSH in @flags applies to it too.
  */
 static SLAT_NOINLINE uint64_t age_group_by_faults(struct slat_worker *worker,
 						  const struct slat_pte_ref *first,
-						  unsigned int count, uint64_t to_age)
+						  unsigned int count, uint64_t to_age,
+						  unsigned int flags)
 {
 	const struct slat_format *format = &worker->tree->format;
 	struct slat_pte_ref pte = *first;
@@ -41,6 +43,8 @@ static SLAT_NOINLINE uint64_t age_group_by_faults(struct slat_worker *worker,
 				break;
 			if (!(pte.entry & format->sw_ahead))
 				young |= SLAT_BIT(i);
+			else if ((flags & SLAT_AGE_FLUSH) && (to_age & SLAT_BIT(i)))
+				slat_gather_pte_flush(worker, pte.gpa, 0, pte.entry);
 		} while ((to_age & SLAT_BIT(i)) &&
 			 !slat_try_set_pte(worker, &pte, slat_mkold(format, pte.entry)));
 	}
@@ -49,13 +53,13 @@ static SLAT_NOINLINE uint64_t age_group_by_faults(struct slat_worker *worker,
 
 /* Reads first, so that only young leaves cost a locked instruction. */
 SLAT_INLINE uint64_t age_group(struct slat_worker *worker, const struct slat_pte_ref *first,
-			       unsigned int count, uint64_t to_age)
+			       unsigned int count, uint64_t to_age, unsigned int flags)
 {
 	const struct slat_format *format = &worker->tree->format;
 	uint64_t young;
 
 	if (slat_ages_by_faults(format))
-		return age_group_by_faults(worker, first, count, to_age);
+		return age_group_by_faults(worker, first, count, to_age, flags);
 
 	if (count == SLAT_GROUP)
 		slat_prefetch_ahead(worker->tree, first->ptep, first->gpa);
@@ -87,7 +91,7 @@ static void age_base_pages(struct slat_worker *worker, const struct slat_aging_p
 
 		if (aging->only)
 			to_age &= aging->only[bit / 64] >> bit % 64;
-		young = age_group(worker, &pte, size, to_age);
+		young = age_group(worker, &pte, size, to_age, part->flags);
 
 		aging->any_young |= young != 0;
 		if (aging->young)

@@ -408,7 +408,8 @@ enum slat_result slat_fast_fault(struct slat_worker *worker, struct slat_gpa gpa
 		if (slat_allows(format, pte.entry, access))
 			return end_spurious_fault(worker, &pte, access);
 
-		leaf = slat_mkyoung(format, pte.entry);
+		/* A leaf that was mapped ahead is a guess no longer. */
+		leaf = slat_mkyoung(format, pte.entry) & ~format->sw_ahead;
 		if ((access & SLAT_WRITE) && slat_may_write(format, leaf) &&
 		    pte.level <= max_write_level)
 			leaf = slat_set_flags(format, leaf, format->write | format->dirty);
