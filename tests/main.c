@@ -8,7 +8,7 @@
 #include "random/dice.h"
 #include "suite.h"
 
-#define MAX_TESTS 512U
+#define MAX_TESTS 1024U
 
 static const struct test *const tree_lists[] = {
 	format_tests,	 cache_tests,	      tree_tests,	    map_tests,
@@ -21,7 +21,7 @@ static const struct test *const tree_lists[] = {
 	aging_hazards,	 recovery_tests,      backoff_tests,	    recovery_hazards,
 	node_tests,	 harvest_tests,	      harvest_hazards,	    denial_hazards,
 	bit_hazards,	 maintenance_hazards, seam_tests,	    mode_tests,
-	observer_tests,	 watcher_tests,
+	observer_tests,	 watcher_tests,	      ahead_tests,
 };
 
 static const struct test *const vm_lists[] = {
@@ -29,6 +29,7 @@ static const struct test *const vm_lists[] = {
 	vm_log_tests,	  vm_memory_tests,    vm_race_tests,  vm_random_tests,
 	vm_aging_tests,	  vm_recovery_tests,  vm_node_tests,  vm_shrinker_tests,
 	vm_scan_tests,	  vm_splitting_tests, vm_stats_tests, vm_copy_tests,
+	vm_ahead_tests,
 };
 
 static const struct arch *chosen_arch;
@@ -94,6 +95,8 @@ static int run_format(void)
 	for (size_t i = 0; i < COUNT_OF(tree_lists); i++)
 		count = add_tests(tests, count, tree_lists[i], run_on_a_tree);
 	count = add_tests(tests, count, kvm_tests, run_on_kvms_format);
+	if (is_x86())
+		count = add_tests(tests, count, ahead_tests, run_on_kvms_format);
 	for (size_t i = 0; i < COUNT_OF(vm_lists); i++)
 		count = add_tests(tests, count, vm_lists[i], run_on_a_vm);
 	print_message("Format %s\n", arch->name);

@@ -121,6 +121,29 @@ static inline bool may_fault_to_mark(void)
 	       (arch->kind == SLAT_FORMAT_RADIX || arch->kind == SLAT_FORMAT_RISCV);
 }
 
+static inline bool has_accessed_bit(void)
+{
+	return arch->accessed_bit != 0;
+}
+
+/* Whether a leaf that was mapped ahead of the guest can be marked as such. */
+static inline bool has_spare_bit(void)
+{
+	return arch->kind == SLAT_FORMAT_EPT || arch->kind == SLAT_FORMAT_NPT ||
+	       arch->kind == SLAT_FORMAT_ARM64;
+}
+
+/* With one of the two bits, faults map ahead of a sweep. With both, they map any neighbours. */
+static inline bool maps_ahead(void)
+{
+	return has_accessed_bit() || has_spare_bit();
+}
+
+static inline bool guesses_freely(void)
+{
+	return has_accessed_bit() && has_spare_bit();
+}
+
 /* A walker may miss a new entry until the CPU that stored it has run a barrier. */
 static inline bool walkers_lag(void)
 {

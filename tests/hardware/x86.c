@@ -23,11 +23,13 @@ static bool is_well_placed_leaf(uint64_t entry, unsigned int level)
 
 struct decoded decode_ept(uint64_t entry, unsigned int level)
 {
+	/* No feature claims bit 59. Software has a use for it in base pages only. */
+	const uint64_t claimed = BITS(62, 57) & ~(level ? 0 : BIT(59));
 	struct decoded decoded = { .kind = ENTRY_LEAF, .address = entry & ADDRESS };
 
 	if (!(entry & BITS(2, 0)))
 		return invalid;
-	if ((entry & BITS(1, 0)) == BIT(1) || (entry & BITS(62, 57)))
+	if ((entry & BITS(1, 0)) == BIT(1) || (entry & claimed))
 		return misconfigured;
 	if (is_table(entry, level)) {
 		decoded.kind = ENTRY_TABLE;

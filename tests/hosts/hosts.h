@@ -37,8 +37,8 @@ struct host_test {
 /* Each program defines this: its lists of tests, and then NULL. */
 extern const struct host_test *const test_lists[];
 extern const struct host_test softmmu_tests[], shootdown_tests[], posix_tests[], block_tests[],
-	node_tests[], wait_tests[], table_tests[], shrink_tests[], nesting_tests[], posix_races[],
-	shrink_races[], block_races[];
+	node_tests[], wait_tests[], table_tests[], shrink_tests[], nesting_tests[], ahead_tests[],
+	posix_races[], shrink_races[], block_races[];
 
 /* If set, runs whenever this thread has read what a reclaimer knows of a page. */
 extern _Thread_local void (*after_page_read)(void);

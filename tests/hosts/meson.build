@@ -24,8 +24,8 @@ foreach name, engine : engines
 endforeach
 
 program = executable('host-scenarios',
-  'bare_machine.c', 'block.c', 'guest.c', 'nesting.c', 'nodes.c', 'posix.c', 'scenarios.c',
-  'shootdown.c', 'shrink.c', 'softmmu.c', 'tables.c', 'waiter.c', 'waits.c',
+  'ahead.c', 'bare_machine.c', 'block.c', 'guest.c', 'nesting.c', 'nodes.c', 'posix.c',
+  'scenarios.c', 'shootdown.c', 'shrink.c', 'softmmu.c', 'tables.c', 'waiter.c', 'waits.c',
   dependencies: hosts['asan'], override_options: none)
 test('scenarios', program, args: 'few', suite: 'hosts', timeout: 120)
 test('host-scenarios-all', program, args: 'all', suite: 'soak', timeout: 600)

@@ -74,6 +74,18 @@ enum slat_result find_moving_page(void *context, struct slat_hva address, unsign
 	return SLAT_OK;
 }
 
+void find_moving_pages(void *context, struct slat_hva start, struct slat_page_run *run)
+{
+	for (uint64_t left = run->wanted; left; left &= left - 1) {
+		const unsigned int i = __builtin_ctzll(left);
+		struct slat_host_page page;
+
+		find_moving_page(context, SLAT_HVA(start.value + i * span(0)), SLAT_FIND_NO_WAIT,
+				 &page);
+		run->hpa[i] = page.hpa;
+	}
+}
+
 void move_page(struct slat_agent *agent, unsigned int page)
 {
 	unsigned int block = page / PAGES_A_BLOCK;

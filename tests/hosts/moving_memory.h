@@ -31,6 +31,7 @@ void destroy_moving_memory(void);
 
 enum slat_result find_moving_page(void *context, struct slat_hva address, unsigned int flags,
 				  struct slat_host_page *page);
+void find_moving_pages(void *context, struct slat_hva start, struct slat_page_run *run);
 
 /* These invalidate, and may run on several threads. */
 void move_page(struct slat_agent *agent, unsigned int page);

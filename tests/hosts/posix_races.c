@@ -279,6 +279,7 @@ static void race(uint64_t round)
 		.flags = (arch->dirty_bit ? SLAT_POSIX_PML : 0) |
 			 (round % 3 == 2 ? SLAT_POSIX_NO_MEMBARRIER : 0),
 		.find_page = find_moving_page,
+		.find_resident_pages = find_moving_pages,
 	};
 	const uint64_t border = FIXED_BLOCKS * span(1);
 	pthread_t threads[VCPUS + MOVERS + 1];
@@ -312,10 +313,10 @@ static void race(uint64_t round)
 	for (size_t i = 0; i < COUNT_OF(threads); i++)
 		pthread_join(threads[i], NULL);
 	stats = vm_stats(slat_posix_vm(posix));
-	print_message("%lu accesses, %" PRIu64 " faults, %" PRIu64 " retries, %" PRIu64
-		      " flushes, %lu moves, %lu slot changes\n",
-		      bursts * ACCESSES_A_BURST, stats.faults, stats.retries, stats.flushes, moves,
-		      changes);
+	print_message("%lu accesses, %" PRIu64 " faults, %" PRIu64 " mapped ahead, %" PRIu64
+		      " retries, %" PRIu64 " flushes, %lu moves, %lu slot changes\n",
+		      bursts * ACCESSES_A_BURST, stats.faults, stats.mapped_ahead, stats.retries,
+		      stats.flushes, moves, changes);
 	slat_posix_detach(thread);
 	assert_ok(slat_posix_destroy(posix));
 	destroy_moving_memory();

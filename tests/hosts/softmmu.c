@@ -27,7 +27,7 @@ static void accesses_of_any_length_and_alignment_cross_pages(void)
 			assert_memory_equal(back, guest.ram + gpa, sizeof(back));
 		}
 	}
-	assert_int_equal(vcpu_stats().write_faults, 2);
+	assert_int_equal(vcpu_stats().write_faults, guesses_freely() ? 1 : 2);
 	stop_guest();
 }
 
@@ -146,6 +146,7 @@ static void pml_logs_without_faults(void)
 {
 	const struct slat_posix_config config = { .size = sizeof(config),
 						  .format = arch_format(),
+						  .tree_flags = SLAT_TREE_NO_FAULT_AROUND,
 						  .flags = SLAT_POSIX_PML };
 	uint64_t faults;
 

@@ -97,6 +97,22 @@ static void mapped_probe_is_writable(unsigned int others)
 		probe_is_writable(others);
 }
 
+static void holes_are_filled_with_old_pages(unsigned int others)
+{
+	if (!outcome.before[0].mapped || (others & UNMAPS))
+		return;
+	for (unsigned int i = 1; i < PAGES; i++) {
+		require(outcome.after[i].mapped, "page %u was not mapped ahead", i);
+		require(outcome.before[i].mapped || !outcome.after[i].young || (others & USES),
+			"page %u was mapped ahead young", i);
+	}
+}
+
+static bool can_map_ahead(const struct start *start)
+{
+	return maps_ahead() && start->level == 1;
+}
+
 /* Sizes */
 
 static void split_pages(void)
@@ -229,7 +245,7 @@ static void pages_are_old(unsigned int others)
 	for (unsigned int i = 0; i < PAGES; i++) {
 		require(!outcome.after[i].state.accessed || (others & (USES | UNDOES_AGING)),
 			"page %u is young", i);
-		require(!outcome.before[i].state.accessed || outcome.found_young ||
+		require(!outcome.before[i].young || outcome.found_young ||
 				(others & UNMAPS),
 			"page %u was young, and nobody saw it", i);
 	}
@@ -266,6 +282,8 @@ static bool sets_dirty_bits(const struct start *start)
 }
 
 #define FAULTS (MAPS | OPENS | USES)
+/* Without an accessed bit, a neighbour allows access as a young page does. */
+#define GUESSES FAULTS
 #define FILLS (MAPS | MERGES | OPENS | USES)
 
 const struct operation operations[] = {
@@ -276,6 +294,8 @@ const struct operation operations[] = {
 	{ "fetch_fault", fetch_fault, FAULTS | SPLITS, probe_is_executable,
 	  .applies = has_nx_rule },
 	{ "fast_fault", fast_write_fault, OPENS | USES, .verify = mapped_probe_is_writable },
+	{ "map_ahead", map_neighbours_of_base, GUESSES, holes_are_filled_with_old_pages,
+	  .applies = can_map_ahead },
 	{ "split", split_pages, SPLITS, .verify = pages_are_small },
 	{ "merge", merge_host_page, FILLS, .verify = block_is_whole },
 	{ "drop", drop_host_page, UNMAPS, .verify = table_is_gone },
@@ -416,7 +436,7 @@ static void probe_is_old(unsigned int others)
 {
 	require(!outcome.after[AT_PROBE].state.accessed || (others & (USES | UNDOES_AGING)),
 		"the page is young");
-	require(!outcome.before[AT_PROBE].state.accessed || outcome.found_young ||
+	require(!outcome.before[AT_PROBE].young || outcome.found_young ||
 			(others & UNMAPS),
 		"the page was young, and nobody saw it");
 }
@@ -457,6 +477,8 @@ const struct operation kvm_operations[] = {
 	{ "fetch_fault", kvm_fetch_fault, FAULTS | SPLITS, probe_is_executable,
 	  .applies = has_nx_rule },
 	{ "fast_fault", kvm_fast_fault, OPENS | USES, .verify = mapped_probe_is_writable },
+	{ "map_ahead", map_neighbours_of_base, GUESSES, holes_are_filled_with_old_pages,
+	  .applies = can_map_ahead },
 	{ "split", kvm_split_pages, SPLITS | OPENS, .verify = pages_are_small },
 	{ "merge", kvm_merge, FILLS, block_is_whole, .applies = merge_must_succeed },
 	{ "merge_or_zap", kvm_merge, FILLS | UNMAPS, block_is_whole, .applies = merge_may_zap },

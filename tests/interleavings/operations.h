@@ -27,6 +27,8 @@ struct page {
 	bool mapped;
 	unsigned int level;
 	struct slat_leaf_state state;
+	/* As aging sees it. */
+	bool young;
 };
 
 /* The pages before and after a play, and what was learnt on the way. */

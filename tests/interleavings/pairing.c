@@ -12,7 +12,8 @@ static struct pair playing;
 
 static void copy_page(const struct leaf *leaf, void *page)
 {
-	*(struct page *)page = (struct page){ true, leaf->level, leaf->state };
+	*(struct page *)page =
+		(struct page){ true, leaf->level, leaf->state, counts_as_young(leaf) };
 }
 
 static void read_pages(struct page *pages)

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "model/kvm.h"
+
 /* Leaves each page that the guest can use so in a whole and in a splintering TLB. */
 static void use_pages(unsigned int access)
 {
@@ -11,6 +13,13 @@ static void use_pages(unsigned int access)
 	for (unsigned int cpu = 0; cpu <= SPLINTERING_CPU; cpu++)
 		for (uint64_t gpa = BASE; gpa < BASE + PAGES * PAGE; gpa += PAGE)
 			guest_access(cpu, gpa, access, &hpa);
+}
+
+void map_neighbours_of_base(void)
+{
+	/* A PTE by itself, and a pair. */
+	if (maps_ahead())
+		kvm_map_range_ahead(BASE, SLAT_RANGE(PROBE, 3 * PAGE));
 }
 
 static void empty(void)
@@ -74,6 +83,25 @@ static void hole_beside_probe(void)
 	unmap(NEIGHBOUR, PAGE);
 }
 
+static void lone_page(void)
+{
+	map(BASE, PAGE, SLAT_RWX);
+	use_pages(SLAT_WRITE);
+}
+
+static void unused_neighbours(void)
+{
+	lone_page();
+	map_neighbours_of_base();
+}
+
+/* An invalidation empties such a table, and keeps it. */
+static void unused_neighbours_alone(void)
+{
+	unused_neighbours();
+	kvm_zap(BASE, PAGE, SLAT_UNMAP_KEEP_TABLES);
+}
+
 static void split_for_fetch(void)
 {
 	dirty_leaf();
@@ -107,9 +135,12 @@ const struct start starts[] = {
 	START(clean_table, .level = 1),
 	START(dirty_table, .level = 1),
 	START(protected_table, .level = 1),
-	START(old_table, .level = 1),
+	START(old_table, .level = 1, .left_unused = true),
 	START(hole_at_probe, .level = 1),
 	START(hole_beside_probe, .level = 1),
+	START(lone_page, .level = 1),
+	START(unused_neighbours, .level = 1, .left_unused = true),
+	START(unused_neighbours_alone, .level = 1, .left_unused = true),
 	{ "nx_leaf", dirty_leaf, .level = 1, .nx_rule = true },
 	START(split_for_fetch, .level = 1, .nx_rule = true),
 	START(split_for_fetch_with_hole, .level = 1, .nx_rule = true),
@@ -146,7 +177,7 @@ void start_from(const struct start *start, unsigned int step_entries)
 	});
 	machine.policy.max_level = start->level;
 	start->arrange();
-	if (start->arrange != old_table)
+	if (!start->left_unused)
 		use_pages(SLAT_READ);
 	forget_reports();
 	memset(has_yielded, 0, sizeof(has_yielded));

@@ -18,10 +18,15 @@ struct start {
 	bool nx_rule;
 	/* Every offer to yield is taken, and not only if a thread waits for the lock. */
 	bool always_yields;
+	/* The guest does not read the pages once they are arranged. */
+	bool left_unused;
 };
 
 /* Up to one without a name. */
 extern const struct start starts[];
+
+/* As a fault on BASE would, if the format maps ahead at all. */
+void map_neighbours_of_base(void);
 
 /* A new machine in that state, with warm TLBs and walk caches. */
 void start_from(const struct start *start, unsigned int step_entries);

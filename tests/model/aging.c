@@ -57,8 +57,10 @@ static void predict(const struct leaf *leaf, void *context)
 	     gpa < end && gpa < leaf->gpa + span(leaf->level); gpa += PAGE) {
 		const uint64_t bit = (gpa - start) / PAGE;
 
-		predicted.any_young = true;
-		set_bit(predicted.young, bit);
+		if (counts_as_young(leaf)) {
+			predicted.any_young = true;
+			set_bit(predicted.young, bit);
+		}
 		if ((predicted.flags & SLAT_AGE_TEST_ONLY) ||
 		    (predicted.only && !has_bit(predicted.only, bit)))
 			continue;

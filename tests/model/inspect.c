@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "inspect.h"
 
+#include "format/format.h"
 #include "hardware/check.h"
 #include "kvm_format.h"
 #include "machine.h"
@@ -76,6 +77,7 @@ static void survey_table(struct survey *survey, const struct frame *frame)
 		}
 		leaf.gpa = gpa;
 		leaf.level = level;
+		leaf.is_guess = entry & arch_format()->sw_ahead;
 		require(decoded.kind == ENTRY_LEAF ? read_leaf(&leaf, entry, decoded)
 						   : find_hidden_leaf(&leaf, entry),
 			"the engine and hardware disagree on %#" PRIx64, entry);
@@ -103,6 +105,11 @@ static struct survey survey_tree(leaf_visitor *visit, void *context)
 uint64_t visit_leaves(struct slat_range range, leaf_visitor *visit, void *context)
 {
 	return survey_range(range, visit, context).covered;
+}
+
+bool counts_as_young(const struct leaf *leaf)
+{
+	return leaf->state.accessed && (has_accessed_bit() || !leaf->is_guess);
 }
 
 uint64_t mapped_bytes(struct slat_range range)

@@ -12,7 +12,12 @@ struct leaf {
 	/* What software alone knows comes from slat_format_decode(), which must agree on the rest.
 	 */
 	struct slat_leaf_state state;
+	/* It has the software bit of a leaf that was mapped ahead. */
+	bool is_guess;
 };
+
+/* Without an accessed bit, a guess allows access as a young leaf does, and yet is old. */
+bool counts_as_young(const struct leaf *leaf);
 
 typedef void leaf_visitor(const struct leaf *leaf, void *context);
 

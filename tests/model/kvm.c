@@ -237,6 +237,60 @@ enum slat_result kvm_fault(struct kvm_fault fault)
 	}
 }
 
+/* Mapping ahead: ahead.c in hosts/kvm/common */
+
+static void find_resident(void *context, uint64_t gpa, struct slat_page_run *run)
+{
+	(void)context;
+	require(run->wanted && !run->resident && !run->writable, "find() got wrong arguments");
+	for (unsigned int i = 0; i < SLAT_RUN_PAGES; i++, gpa += PAGE) {
+		run->resident |= overlaps(machine.policy.absent, gpa, PAGE) ? 0 : BIT(i);
+		run->writable |= overlaps(machine.policy.read_only, gpa, PAGE) ? 0 : BIT(i);
+		run->hpa[i] = SLAT_HPA(backing(gpa));
+	}
+}
+
+static unsigned int map_under_lock(const struct slat_ahead_request *request,
+				   struct slat_range range)
+{
+	struct slat_worker worker;
+	unsigned int mapped;
+
+	kvm_begin(&worker, MODE_SHARED);
+	mapped = slat_map_ahead(&worker, request, range);
+	kvm_end(&worker);
+	return mapped;
+}
+
+void kvm_map_ahead(uint64_t gpa, struct slat_range bounds, unsigned int access, unsigned int flags)
+{
+	const struct slat_ahead_request request = { gpa,	   bounds,
+						    flags,	   access == SLAT_WRITE,
+						    find_resident, NULL };
+	struct slat_near_pages near;
+	struct slat_reach reach;
+
+	enter(MODE_LOCKLESS);
+	near = slat_near_pages(machine.tree, &request);
+	leave();
+	if (!slat_any_is_resident(&request, near))
+		return;
+	enter(MODE_LOCKLESS);
+	reach = slat_reach_of_fault(machine.tree, &request);
+	leave();
+	if (reach.range.bytes)
+		map_under_lock(&request, reach.range);
+}
+
+unsigned int kvm_map_range_ahead(uint64_t gpa, struct slat_range range)
+{
+	const struct slat_ahead_request request = { .gpa = gpa,
+						    .bounds = SLAT_RANGE(block_start(gpa, 1), HUGE),
+						    .find = find_resident };
+
+	return map_under_lock(&request, range);
+}
+
 /* Ranges */
 
 void kvm_zap_aliases(const struct slat_range *ranges, size_t count, unsigned int flags)

@@ -42,6 +42,12 @@ bool kvm_fast_write_fault(uint64_t gpa);
 /* Not present, but it has an address and the flags that operations look for. */
 uint64_t mmio_spte(void);
 
+/* After a fault on @gpa, maps the neighbours in @bounds that machine.policy does not rule out. */
+void kvm_map_ahead(uint64_t gpa, struct slat_range bounds, unsigned int access, unsigned int flags);
+/* Its last step alone, after a read. @range is in @gpa's table. Returns the pages that it mapped.
+ */
+unsigned int kvm_map_range_ahead(uint64_t gpa, struct slat_range range);
+
 /* Ranges */
 
 /* One host invalidation that reaches @count ranges, as it does through several memslots. */

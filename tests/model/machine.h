@@ -26,6 +26,8 @@ struct machine_options {
 	bool without_pml;
 	/* The host has node_of(). */
 	bool tells_nodes;
+	/* The host has find_resident_pages(). */
+	bool finds_resident_pages;
 	/* Even in the exhaustive run, only a few entries of each table make a step. */
 	bool few_steps;
 	/* If not 0, exactly so many make one, from the start of each table, and all of the root. */
@@ -38,6 +40,9 @@ struct policy {
 	unsigned int max_level;
 	bool logging;
 	struct slat_range invalidating;
+	/* The pages that cannot be mapped ahead at all, and those that cannot for writing. */
+	struct slat_range absent;
+	struct slat_range read_only;
 };
 
 struct machine_counters {
@@ -49,9 +54,10 @@ struct machine_counters {
 	size_t yield_offers;
 	size_t yields;
 	size_t most_reads_between_offers;
-	/* A VM's calls of enter(), for each mode, and of find_page(). */
+	/* A VM's calls of enter(), for each mode, of find_page(), and for runs of pages. */
 	size_t entered[SLAT_EXCLUSIVE + 1];
 	size_t look_ups;
+	size_t runs_described;
 	/* Calls of assert_mode(). */
 	size_t asserted[SLAT_EXCLUSIVE + 1];
 };

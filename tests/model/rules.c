@@ -2,6 +2,7 @@
 #include "rules.h"
 
 #include "caches.h"
+#include "format/format.h"
 #include "hardware/check.h"
 #include "late_bits.h"
 #include "machine.h"
@@ -95,6 +96,22 @@ static void check_against_cache(struct cached *cached, uint64_t gpa, unsigned in
 			"a leaf was installed while another page was cached for it");
 }
 
+/* Such a leaf is zapped without a flush. */
+static bool claims_to_be_unused(uint64_t entry, struct decoded decoded)
+{
+	return decoded.kind == ENTRY_LEAF && (entry & arch_format()->sw_ahead) &&
+	       (~entry & arch->accessed_bit);
+}
+
+static void expect_in_no_tlb(uint64_t gpa)
+{
+	for (const struct cpu *cpu = machine.cpus; cpu < machine.cpus + CPU_COUNT; cpu++)
+		for (size_t i = 0; i < cpu->cached; i++)
+			require(cpu->cache[i].entry.kind != ENTRY_LEAF ||
+					gpa - cpu->cache[i].gpa >= cpu->cache[i].bytes,
+				"%#" PRIx64 " is marked as never used, and a TLB holds it", gpa);
+}
+
 /* Changing a leaf's flags is judged without a look at the CPUs, unless that hides it from them. */
 static void trace_write_of(const struct frame *frame, const uint64_t *slot, struct decoded old,
 			   struct decoded new)
@@ -129,6 +146,8 @@ static void check_write(const struct frame *frame, const uint64_t *slot, uint64_
 		trace_write_of(frame, slot, old, new);
 	if (frame->state != FRAME_LINKED)
 		return;
+	if (claims_to_be_unused(*slot, new))
+		expect_in_no_tlb(gpa);
 	if (old.kind == ENTRY_LEAF && new.kind == ENTRY_INVALID)
 		note_late_access(&frame->entries[slot - frame->entries], overwritten, gpa, level);
 	for (struct cpu *cpu = machine.cpus; cpu < machine.cpus + CPU_COUNT; cpu++)

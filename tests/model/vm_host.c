@@ -117,8 +117,34 @@ static enum slat_result find_page(void *caller, struct slat_hva address, unsigne
 	result = host_page_at(address.value, page);
 	if (!vm_host.hides_nodes)
 		page->node = node_of_page(page->hpa.value);
+	if (vm_host.after_look_up)
+		vm_host.after_look_up();
 	machine_step(true);
 	return result;
+}
+
+static void find_resident_pages(void *caller, struct slat_hva start, struct slat_page_run *run)
+{
+	require(caller == me && run->wanted && !run->resident && !run->writable,
+		"find_resident_pages() got wrong arguments");
+	require(me->mode == MODE_SHARED, "find_resident_pages() in the wrong mode");
+	machine.count.runs_described++;
+	machine_step(false);
+	for (unsigned int i = 0; i < SLAT_RUN_PAGES; i++) {
+		const uint64_t hva = start.value + i * span(0);
+		struct slat_host_page page;
+
+		run->hpa[i] = SLAT_HPA(0);
+		if (!(run->wanted & BIT(i)) || area_at(hva)->absent ||
+		    host_page_at(hva, &page) != SLAT_OK)
+			continue;
+		run->resident |= BIT(i);
+		run->writable |= page.writable ? BIT(i) : 0;
+		run->hpa[i] = page.hpa;
+	}
+	if (vm_host.amend_run)
+		vm_host.amend_run(start.value, run);
+	machine_step(true);
 }
 
 static void enter_mode(void *caller, enum slat_mode mode)
@@ -160,4 +186,6 @@ void vm_host_start(struct slat_host *host)
 	host->leave = leave_mode;
 	host->wait_for_grace_period = wait_for_grace_period;
 	host->find_page = find_page;
+	if (machine.options.finds_resident_pages)
+		host->find_resident_pages = find_resident_pages;
 }

@@ -16,6 +16,8 @@ struct area {
 	/* The size of its pages, except where an edge or a newer area cuts one. */
 	unsigned int level;
 	bool read_only;
+	/* find_resident_pages() leaves it out. */
+	bool absent;
 	/* What find_page() returns. */
 	enum slat_result result;
 	/* The host address of its first page. */
@@ -30,6 +32,10 @@ struct area {
 struct vm_host {
 	/* Runs at the start of find_page(). */
 	void (*before_look_up)(uint64_t hva, unsigned int flags);
+	/* Runs once find_page() has its answer. */
+	void (*after_look_up)(void);
+	/* Runs at the end of find_resident_pages(). */
+	void (*amend_run)(uint64_t hva, struct slat_page_run *run);
 	/* Runs after each leave(). */
 	void (*after_leave)(void);
 	/* find_page() leaves the node as it was preset. */

@@ -4,6 +4,7 @@
  * and the model's own checks do the rest: rules of change, flushes, dirty pages, counts and leaks.
  */
 #include "dice.h"
+#include "model/kvm.h"
 #include "suite.h"
 
 #define EPISODES 12U
@@ -30,6 +31,8 @@ static void fault_and_access(uint64_t gpa)
 		fault.flags |= SLAT_FAULT_BY_DIRTY_BITS;
 	result = coin() ? handle_fault(fault) : fast_fault(gpa, access, fault.max_level);
 	assert_true(result <= SLAT_DENIED);
+	if (coin())
+		kvm_map_ahead(gpa, SLAT_RANGE(block_start(gpa, 1), 8 * PAGE), access, fault.flags);
 	guest_can(gpa, access);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "hardware/check.h"
+#include "seam.h"
 
 /* The first pages of the first huge blocks of each giant block. */
 #define GIANTS 2U
@@ -103,6 +104,30 @@ static enum slat_result clean(struct slat_range range, unsigned int flags)
 	return (by_dirty_bits() ? slat_harvest : slat_clear_dirty)(self->worker, range, flags);
 }
 
+static void find_resident(void *context, uint64_t gpa, struct slat_page_run *run)
+{
+	(void)context;
+	run->resident = run->writable = run->wanted;
+	for (uint64_t left = run->wanted; left; left &= left - 1) {
+		const unsigned int i = __builtin_ctzll(left);
+
+		run->hpa[i] = SLAT_HPA(host_address(gpa + i * span(0)));
+	}
+}
+
+/* Shared. The few pages after the hot ones are never used. */
+static void map_neighbours(const struct slat_fault *fault)
+{
+	const struct slat_ahead_request request = {
+		.gpa = fault->gpa.value,
+		.bounds = SLAT_RANGE(block_start(fault->gpa.value, 1), 8 * span(0)),
+		.flags = fault->flags,
+		.find = find_resident,
+	};
+
+	slat_map_ahead(self->worker, &request, slat_reach_of_fault(tree, &request).range);
+}
+
 static void handle_fault(uint64_t gpa, unsigned int access)
 {
 	struct slat_fault fault = { .gpa = SLAT_GPA(gpa),
@@ -125,6 +150,8 @@ static void handle_fault(uint64_t gpa, unsigned int access)
 	enter(SHARED);
 	fault.hpa.value = host_address(gpa);
 	result = slat_fault(self->worker, &fault);
+	if (result == SLAT_OK && roll(2))
+		map_neighbours(&fault);
 	leave();
 	require(retired ? result == SLAT_RETIRED : result <= SLAT_RETRY || result == SLAT_NO_TABLES,
 		"a fault: %s", slat_result_text(result));

@@ -258,6 +258,13 @@ static void random_refusal(void)
 	random_vm_refusal(random_slot());
 }
 
+static bool is_young(uint64_t gpa)
+{
+	const struct leaf leaf = leaf_at(gpa);
+
+	return counts_as_young(&leaf);
+}
+
 static void note_young_aliases(uint64_t hva, uint64_t pages, uint64_t *young)
 {
 	*young = 0;
@@ -267,7 +274,7 @@ static void note_young_aliases(uint64_t hva, uint64_t pages, uint64_t *young)
 
 			if (offset < slot->bytes &&
 			    mapped_bytes(SLAT_RANGE(slot->gpa + offset, PAGE)) &&
-			    leaf_at(slot->gpa + offset).state.accessed)
+			    is_young(slot->gpa + offset))
 				*young |= BIT(page);
 		}
 	}
@@ -318,13 +325,18 @@ void play_calls(void)
 		random_recovery,    random_prefault,	random_host_write,  random_refusal,
 	};
 
-	machine_restart((struct machine_options){
-		.vm = true, .tree_flags = coin() ? SLAT_TREE_NX_HUGE_PAGES : 0 });
+	machine_restart(
+		(struct machine_options){ .vm = true,
+					  .finds_resident_pages = true,
+					  .tree_flags = coin() ? SLAT_TREE_NX_HUGE_PAGES : 0 });
 	way_to_log = has_dirty_bit() ? ways[roll(COUNT_OF(ways))] : 0;
 	exact = !way_to_log || (way_to_log == SLAT_LOG_SCAN && coin());
 	held.bytes = 0;
 	maybe_use_nodes();
 	back(HOST, HOST_BYTES, 1);
+	/* Small pages that faults map ahead, and some that they cannot. */
+	back(HOST + HUGE, 2 * HUGE, 0);
+	back(HOST + 2 * HUGE + 2 * PAGE, HUGE / 2, 0)->absent = true;
 	machine.wants_yield = coin;
 	for (unsigned int i = 0; next_turn(i, OPERATIONS_PER_EPISODE); i++) {
 		void (*const operation)(void) = operations[roll(COUNT_OF(operations))];
