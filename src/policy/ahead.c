@@ -133,7 +133,7 @@ static bool find_base_pte(const struct slat_tree *tree, uint64_t gpa, struct sla
 }
 
 /* The young pages in a row beside @gpa, in any table. @step may be negative. */
-static uint64_t count_swept(const struct slat_tree *tree, uint64_t gpa, uint64_t step)
+static uint64_t count_swept_pages(const struct slat_tree *tree, uint64_t gpa, uint64_t step)
 {
 	const uint64_t most =
 		slat_max(slat_entries_in(&tree->format, 0) / SWEEP_GROWTH, BUSY_PAGES);
@@ -170,8 +170,8 @@ struct slat_reach slat_reach_of_fault(const struct slat_tree *tree,
 	if (!find_base_pte(tree, gpa, &pte) || (slat_ages_by_faults(format) && !format->sw_ahead))
 		return reach;
 
-	below = count_swept(tree, gpa, -page);
-	above = count_swept(tree, gpa, page);
+	below = count_swept_pages(tree, gpa, -page);
+	above = count_swept_pages(tree, gpa, page);
 	swept = slat_max(below, above);
 	ahead = swept * SWEEP_GROWTH * page;
 	if (swept >= LEAST_SWEEP && below >= above)
