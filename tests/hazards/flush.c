@@ -121,6 +121,8 @@ static void map_does_not_overtake_a_deferred_flush(void)
 	map(BASE, HUGE, SLAT_RW);
 	touch(PROBE, SLAT_READ);
 	elsewhere.hpa.value += HUGE;
+	/* The unmap takes every table above the leaf along. */
+	fill_cache(arch->levels - 1);
 	enter(MODE_EXCLUSIVE);
 	assert_ok(slat_unmap(me->worker, &block, SLAT_DEFER_FLUSH));
 	assert_ok(slat_map(me->worker, &elsewhere, SLAT_DEFER_FLUSH));
