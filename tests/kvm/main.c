@@ -29,13 +29,37 @@ static const char *only = "*";
 
 /* Those that reload KVM come last. */
 static const struct test_case *const case_lists[] = {
-	fault_cases,	  fill_cases,	    mmio_cases,		  dirty_log_cases,
-	dirty_scan_cases, nx_rule_cases,    nx_recovery_cases,	  merge_cases,
-	nested_cases,	  accounting_cases, tracepoint_cases,	  aging_cases,
-	aged_leaf_cases,  reclaim_cases,    guest_memfd_cases,	  race_cases,
-	aging_cost_cases, aging_race_cases, nx_race_cases,	  cache_cases,
-	no_memory_cases,  placement_cases,  pre_fault_race_cases, shadow_aging_cases,
-	shadow_nx_cases,  shadow_mmu_cases,
+	fault_cases,
+	fill_cases,
+	mmio_cases,
+	dirty_log_cases,
+	dirty_scan_cases,
+	nx_rule_cases,
+	nx_recovery_cases,
+	merge_cases,
+	nested_cases,
+	accounting_cases,
+	tracepoint_cases,
+	aging_cases,
+	aged_leaf_cases,
+	reclaim_cases,
+	guest_memfd_cases,
+	ahead_reach_cases,
+	ahead_write_cases,
+	ahead_protection_cases,
+	ahead_userfaultfd_cases,
+	ahead_memory_cases,
+	race_cases,
+	aging_cost_cases,
+	aging_race_cases,
+	nx_race_cases,
+	cache_cases,
+	no_memory_cases,
+	placement_cases,
+	pre_fault_race_cases,
+	shadow_aging_cases,
+	shadow_nx_cases,
+	shadow_mmu_cases,
 };
 
 static uint64_t parse_number(const char *text)
@@ -122,8 +146,10 @@ static bool run_case(const struct test_case *test)
 	alarm(CASE_TIMEOUT_SECONDS + options.race_seconds);
 	host_stop_nx_recovery();
 	sysfs_write(KVM_PARAMETER("nx_huge_pages"), "%d", test->nx_rule);
-	if (options.slat)
+	if (options.slat) {
 		sysfs_write(KVM_PARAMETER("nx_huge_pages_recover_in_place"), "%d", !test->nx_drops);
+		sysfs_write(KVM_PARAMETER("fault_around"), "%d", !test->no_fault_around);
+	}
 	sysfs_write(KVM_PARAMETER("eager_page_split"), "%d", !test->lazy_split);
 	host_scan_new_logs(test->scan);
 	test->run(test);
@@ -139,7 +165,8 @@ static bool is_wanted(const struct test_case *test)
 
 static bool applies(const struct test_case *test)
 {
-	return (on_debug_kernel || !test->debug_kernel) && (options.slat || !test->slat_only) &&
+	return !(on_debug_kernel ? test->full_kernel : test->debug_kernel) &&
+	       (options.slat || !test->slat_only) &&
 	       (host_linux_is_at_least(7, 3) || !test->since_7_3);
 }
 

@@ -16,7 +16,8 @@ routines = static_library('routines',
 support = static_library('support', cli_harness_sources,
   '../../cli/harness/guest.c', '../../cli/host/clock.c',
   'support/charges.c', 'support/churn.c', 'support/cpu.c', 'support/expect.c', 'support/failures.c',
-  'support/host.c', 'support/locks.c', 'support/mglru.c', 'support/nested.c',
+  'support/files.c', 'support/host.c', 'support/locks.c', 'support/mglru.c',
+  'support/neighbours.c', 'support/nested.c',
   'support/nested_svm.c', 'support/nested_vmx.c', 'support/nodes.c', 'support/nx.c',
   'support/precopy.c', 'support/ram.c', 'support/slots.c', 'support/trace.c',
   dependencies: kvm_base)
@@ -24,6 +25,8 @@ kvm_support = declare_dependency(link_whole: [routines, support], dependencies: 
 
 executable('kvm-tests', 'main.c',
   'cases/accounting.c', 'cases/aged_leaves.c', 'cases/aging.c', 'cases/aging_cost.c',
+  'cases/ahead_memory.c', 'cases/ahead_protections.c', 'cases/ahead_reach.c',
+  'cases/ahead_userfaultfd.c', 'cases/ahead_writes.c',
   'cases/aging_races.c', 'cases/caches.c', 'cases/dirty_log.c', 'cases/dirty_scan.c',
   'cases/faults.c', 'cases/fill.c', 'cases/guest_memfd.c', 'cases/merge.c', 'cases/mmio.c',
   'cases/nested.c', 'cases/no_memory.c', 'cases/nx_races.c', 'cases/nx_recovery.c', 'cases/nx_rule.c',

@@ -44,9 +44,11 @@ static void reads_are_not_logged(const struct test_case *test)
 	ram_fill_from_host(ram);
 	ram_put_code(ram);
 	ram_start_log(ram);
-	expect(ram_read(ram, 0, pages / 4) > 0);
-	expect(ram_execute(ram, pages / 4, pages / 4) > 0);
+	/* Among small pages, each of the guest's two faults also maps its neighbours. */
 	expect_equal(ram_pre_fault(ram, pages / 2, pages / 2), 0);
+	expect(ram_read(ram, 0, 1) > 0);
+	expect(ram_execute(ram, pages / 4, pages / 4) > 0);
+	ram_read(ram, 0, pages / 4);
 	expect_leaves(ram->vm, pages, 0, 0);
 	expect_exact_log(ram);
 

@@ -82,7 +82,7 @@ static void retired_roots(const struct test_case *test)
 		expect_equal(vm_small_leaves(vm), 0);
 		expect_equal(vm_stat(vm, "pages_2m"), 0);
 		expect_equal(ram_read_all(huge), BLOCKS);
-		expect_equal(ram_read_all(small), small->pages);
+		expect(ram_read_all(small) > 0);
 	}
 }
 

@@ -82,7 +82,7 @@ const struct test_case fill_cases[] = {
 	{ "fill/refill-by-reads", refill_by_reads, NX_RULE },
 	{ "fill/logging", under_logging, THP, BITMAP },
 	{ "fill/logging-ring", under_logging, THP, RING },
-	{ "fill/small-host-pages", small_host_pages, SMALL, BITMAP },
+	{ "fill/small-host-pages", small_host_pages, SMALL, BITMAP, NO_FAULT_AROUND },
 	{ "fill/1g", giant_page, GIANT, BITMAP },
 	{},
 };

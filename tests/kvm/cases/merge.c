@@ -205,7 +205,8 @@ static void misaligned_memory(const struct test_case *test)
 	struct ram *ram = ram_add(vm_create(1, test->log_mode), RAM_GPA,
 				  memory_map(3 * SIZE_2M, test->backing) + SIZE_4K, pages, 0);
 
-	expect_equal(ram_write_all(ram), pages);
+	ram_write_all(ram);
+	expect_leaves(ram->vm, pages, 0, 0);
 	ram_start_log(ram);
 	log_stop(ram->slot);
 	expect_leaves(ram->vm, pages, 0, 0);

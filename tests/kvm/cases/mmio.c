@@ -2,6 +2,7 @@
 /* The entries with which KVM remembers that an address has no slot. */
 #include "harness/dirty_log.h"
 #include "harness/vcpu.h"
+#include "support/cpu.h"
 #include "support/ram.h"
 #include "support/routines.h"
 
@@ -57,7 +58,8 @@ static void slot_replaces_entries(const struct test_case *test)
 	ram_fill_from_host(ram);
 	/* First through a stale entry. */
 	expect_equal(ram_write(ram, (DEVICE_A - RAM_GPA) / SIZE_4K, 1, 1), 1);
-	expect_leaves(vm, small, !small, 0);
+	/* Of the 16 pages that slat maps at once, one has the other stale entry. */
+	expect_leaves(vm, small ? slat_or_stock(cpu_has_ad_bits() ? 15 : 1, 1) : 0, !small, 0);
 	ram_write_all(ram);
 	expect_equal(ram_read_all(ram), 0);
 	expect_leaves(vm, small ? PAGES_IN_2M : 0, !small, 0);

@@ -7,6 +7,7 @@
 #include "harness/dirty_log.h"
 #include "support/cpu.h"
 #include "support/mglru.h"
+#include "support/neighbours.h"
 #include "support/nested.h"
 #include "support/nx.h"
 #include "support/routines.h"
@@ -250,6 +251,40 @@ static void tracking_outlasts_nx_recovery(const struct test_case *test)
 	ram_read_all(ram);
 }
 
+/* L1's tables lie in small pages that it has not touched. Nothing is shadowed yet. */
+static struct guests prepare_resident(const struct test_case *test)
+{
+	struct ram *ram = ram_create_resident(test, PAGES);
+
+	build_tables(ram);
+	return (struct guests){ ram, nested_create(ram->vm, ram_gpa(ram, PML4)) };
+}
+
+/* The sweep runs up to the tables, and on beyond them. */
+static void sweep_around_tables(struct ram *ram)
+{
+	guest_reads(ram, 0, PML4);
+	guest_reads(ram, TABLE_B + 1, SWEPT_PAGES);
+}
+
+static void tracked_neighbours(const struct test_case *test)
+{
+	struct guests guests = prepare_resident(test);
+
+	l2_reads(&guests, 0);
+	sweep_around_tables(guests.ram);
+	expect_edits_to_show(&guests);
+}
+
+static void neighbours_become_tracked(const struct test_case *test)
+{
+	struct guests guests = prepare_resident(test);
+
+	sweep_around_tables(guests.ram);
+	expect(small_leaves_of(guests.ram) >= (int64_t)PAGES_IN_2M - (TABLE_B + 1));
+	expect_edits_to_show(&guests);
+}
+
 /* L2's accesses mark only KVM's shadow entries. It uses both targets, and then only one. */
 static void pages_age(const struct test_case *test)
 {
@@ -398,6 +433,19 @@ static void smm_nx_recovery(const struct test_case *test)
 	expect_smm_edits_to_show(&guests);
 }
 
+static void smm_tracked_neighbours(const struct test_case *test)
+{
+	struct guests guests = prepare_resident(test);
+
+	show_to_smm(guests.ram->vm->system, 0);
+	show_to_smm(guests.ram->slot, 0);
+	l2_reads(&guests, 0);
+	set_smm(guests.ram, true);
+	sweep_around_tables(guests.ram);
+	set_smm(guests.ram, false);
+	expect_smm_edits_to_show(&guests);
+}
+
 /* KVM forbids huge pages at a slot's ragged edges in the same count as for tracked pages. */
 static void smm_slot_with_ragged_edges(const struct test_case *test)
 {
@@ -443,5 +491,8 @@ const struct test_case nested_cases[] = {
 	{ "smm/merge", smm_merge, BITMAP, SLAT_ONLY },
 	{ "smm/nx-recovery", smm_nx_recovery, NX_RULE, SLAT_ONLY },
 	{ "smm/ragged-slots-keep-huge-pages", smm_slot_with_ragged_edges, THP },
+	{ "ahead/tracked/nested", .run = tracked_neighbours },
+	{ "ahead/tracked/afterwards", neighbours_become_tracked, SLAT_ONLY },
+	{ "ahead/tracked/smm", .run = smm_tracked_neighbours },
 	{},
 };

@@ -1,17 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* What the guest wrote reaches swap and files, and comes back. */
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "fail.h"
 #include "harness/dirty_log.h"
-#include "harness/sysfs.h"
+#include "support/files.h"
 #include "support/host.h"
 #include "support/ram.h"
-#include "support/routines.h"
 #include "support/slots.h"
 
 #define PAGES (2 * PAGES_IN_2M)
@@ -80,40 +76,17 @@ static void removed_leaves_report_writes(const struct test_case *test)
 	ram_read_all(ram);
 }
 
-/* A block device, because the lab's only file system has no storage behind its cache. */
-static void create_disk(char *path, size_t size)
-{
-	uint64_t id = sysfs_read_number("/sys/class/zram-control/hot_add", "");
-
-	snprintf(path, size, "/sys/block/zram%lu/disksize", id);
-	sysfs_write(path, "%lu", FILE_PAGES * SIZE_4K);
-	snprintf(path, size, "/dev/zram%lu", id);
-}
-
 static void shared_file(const struct test_case *test)
 {
-	size_t size = FILE_PAGES * SIZE_4K;
-	void *stored = memory_map(size, BACKING_SMALL), *mapping;
-	struct ram *ram;
-	char path[64];
-	int disk;
+	const struct disk disk = disk_create(FILE_PAGES);
+	struct ram *ram = ram_create(test, FILE_PAGES);
 
-	create_disk(path, sizeof(path));
-	/* O_DIRECT: reads come from the disk, and not from the pages that the guest writes. */
-	disk = must_succeed(open(path, O_RDWR | O_DIRECT), path);
-	mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, disk, 0);
-	if (mapping == MAP_FAILED)
-		fail("cannot map %s: %m", path);
-	ram = ram_add(vm_create(1, test->log_mode), RAM_GPA, mapping, FILE_PAGES, 0);
-
+	ram_map_file(ram, disk.fd, MAP_SHARED);
 	/* Writeback cleans the pages, so each round must dirty them afresh. */
 	for (uint64_t one_in = 1; one_in <= 3; one_in++) {
 		expect(ram_write(ram, 0, FILE_PAGES, one_in) > 0);
-		must(msync(mapping, size, MS_SYNC));
-		expect_equal(pread(disk, stored, size, 0), size);
-		for (size_t page = 0; page < FILE_PAGES; page++)
-			expect_equal(*(uint64_t *)(stored + page * SIZE_4K + GUEST_WORD_OFFSET),
-				     ram->words[page]);
+		must(msync(ram_host(ram, 0), FILE_PAGES * SIZE_4K, MS_SYNC));
+		expect_on_disk(&disk, ram);
 		ram_read_all(ram);
 	}
 }
@@ -124,6 +97,6 @@ const struct test_case reclaim_cases[] = {
 	{ "reclaim/swap-in-mid-log", swapping_in_mid_log, THP },
 	{ "reclaim/removed-small-leaves-report-writes", removed_leaves_report_writes, SMALL },
 	{ "reclaim/removed-huge-leaves-report-writes", removed_leaves_report_writes, THP },
-	{ "reclaim/shared-file", .run = shared_file },
+	{ "reclaim/shared-file", shared_file, SMALL },
 	{},
 };

@@ -27,7 +27,8 @@ struct test_case {
 	/* KVM's parameters, which the runner sets. NX recovery always starts off. */
 	const char *load_parameter; /* One that takes loading KVM afresh. */
 	bool lazy_split;
-	bool scan; /* Log by dirty bits. Stock KVM always write-protects. */
+	bool scan;	      /* Log by dirty bits. Stock KVM always write-protects. */
+	bool no_fault_around; /* For a case that is about one page a fault. */
 	bool nx_rule;
 	bool nx_drops; /* Not in place. Stock KVM always drops. */
 
@@ -35,6 +36,8 @@ struct test_case {
 	bool races;
 	/* Needs lock statistics, or something else that only the debug kernel has. */
 	bool debug_kernel;
+	/* Needs what the debug kernel leaves out, such as protection keys. */
+	bool full_kernel;
 	/* Needs a parameter or a file that stock KVM lacks. */
 	bool slat_only;
 	/* Needs what Linux 6.12 lacks. */
@@ -54,10 +57,12 @@ struct test_case {
 #define RING .log_mode = LOG_RING
 #define LAZY .lazy_split = true
 #define SCAN .scan = true
+#define NO_FAULT_AROUND .no_fault_around = true
 #define NX_RULE .nx_rule = true
 #define NX_DROPS .nx_drops = true
 #define RACES .races = true
 #define DEBUG_KERNEL .debug_kernel = true
+#define FULL_KERNEL .full_kernel = true
 #define SLAT_ONLY .slat_only = true
 #define SINCE_7_3 .since_7_3 = true
 #define TWO_NODES .topologies = WITH_TWO_NODES
@@ -90,6 +95,8 @@ extern const struct test_case accounting_cases[], aged_leaf_cases[], aging_cases
 	dirty_scan_cases[], fault_cases[], fill_cases[], merge_cases[], mmio_cases[],
 	nested_cases[], nx_rule_cases[], nx_recovery_cases[], nx_race_cases[], shadow_nx_cases[],
 	race_cases[], reclaim_cases[], shadow_mmu_cases[], tracepoint_cases[], placement_cases[],
-	cache_cases[], no_memory_cases[], pre_fault_race_cases[], guest_memfd_cases[];
+	cache_cases[], no_memory_cases[], pre_fault_race_cases[], guest_memfd_cases[],
+	ahead_reach_cases[], ahead_write_cases[], ahead_protection_cases[],
+	ahead_userfaultfd_cases[], ahead_memory_cases[];
 
 #endif

@@ -14,6 +14,7 @@
 
 #define NODE_FOLDER "/sys/devices/system/node/node%d"
 #define VM_FILE "/sys/kernel/debug/kvm/%d-%d/%s"
+#define NUMA_BALANCING "/proc/sys/kernel/numa_balancing"
 #define LABEL_BYTES 64
 
 int node_count(void)
@@ -46,6 +47,15 @@ int memory_node(const void *page)
 	return node;
 }
 
+int memory_node_untouched(void *page)
+{
+	int node;
+
+	must(syscall(SYS_move_pages, 0, 1UL, &page, NULL, &node, 0));
+	expect(node >= 0);
+	return node;
+}
+
 int stay_on_last_cpu(void)
 {
 	cpu_set_t cpus;
@@ -63,6 +73,11 @@ void memory_set_node(void *memory, size_t size, int node, int mode, unsigned int
 	must(syscall(SYS_mbind, memory, size, mode, &nodes, sizeof(nodes) * CHAR_BIT, flags));
 }
 
+void memory_forget_node(void *memory, size_t size)
+{
+	must(syscall(SYS_mbind, memory, size, MPOL_DEFAULT, NULL, 0UL, 0U));
+}
+
 void ram_put_block_on(struct ram *ram, size_t block, int node)
 {
 	memory_set_node(ram_host(ram, block * PAGES_IN_2M), SIZE_2M, node, MPOL_BIND,
@@ -76,6 +91,26 @@ struct ram *ram_create_untouched(const struct test_case *test, size_t blocks)
 	if (test->backing == BACKING_THP)
 		must(madvise(memory, blocks * SIZE_2M, MADV_HUGEPAGE));
 	return ram_add(vm_create(1, test->log_mode), RAM_GPA, memory, blocks * PAGES_IN_2M, 0);
+}
+
+static uint64_t balancer_scans(void)
+{
+	char label[LABEL_BYTES];
+
+	/* The file pads each name to its colon. */
+	snprintf(label, sizeof(label), "%-45s:", "mm->numa_scan_seq");
+	return sysfs_read_number("/proc/self/sched", label);
+}
+
+/* The balancer scans a process only as it uses the CPU, so this spins. */
+void let_balancer_scan_once(void)
+{
+	/* It passes over real-time processes. */
+	must(sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){}));
+	sysfs_write(NUMA_BALANCING, "1");
+	while (!balancer_scans())
+		;
+	sysfs_write(NUMA_BALANCING, "0");
 }
 
 struct by_node host_tables_by_node(void)

@@ -19,12 +19,19 @@ int64_t node_pages(int node, const char *field);
 int stay_on_last_cpu(void);
 
 int memory_node(const void *page);
+/* The same for a resident page, without an access that could move it. */
+int memory_node_untouched(void *page);
 /* @mode and @flags are those of mbind(). */
 void memory_set_node(void *memory, size_t size, int node, int mode, unsigned int flags);
+/* The pages stay where they are, until the balancer moves them. */
+void memory_forget_node(void *memory, size_t size);
 /* Binds a 2 MiB block, and moves what it holds already. */
 void ram_put_block_on(struct ram *ram, size_t block, int node);
 /* As ram_create(), but the host has not touched even huge pages, so that they can be bound. */
 struct ram *ram_create_untouched(const struct test_case *test, size_t blocks);
+
+/* Once in a process: turns the NUMA balancer on until it has scanned all of its memory. */
+void let_balancer_scan_once(void);
 
 /* The kernel's count for all VMs: each node's SecPageTables. */
 struct by_node host_tables_by_node(void);

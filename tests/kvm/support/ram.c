@@ -95,8 +95,7 @@ void ram_record(struct ram *ram, size_t page, uint64_t word)
 	bitmap_set(ram->written, page);
 }
 
-/* Warms up first, so that the difference of two calls is the slot's own faults. */
-static int64_t faults_so_far(const struct ram *ram)
+int64_t ram_faults_so_far(const struct ram *ram)
 {
 	vm_warm_up(ram->vm);
 	return vm_vcpu_stat(ram->vm, "pf_taken");
@@ -104,7 +103,7 @@ static int64_t faults_so_far(const struct ram *ram)
 
 int64_t ram_write(struct ram *ram, size_t first, size_t pages, uint64_t one_in)
 {
-	int64_t before = faults_so_far(ram);
+	int64_t before = ram_faults_so_far(ram);
 	uint64_t seed = next_seed();
 
 	vcpu_call(ram->vm->vcpus, guest_write, ram_gpa(ram, first), pages, seed, one_in,
@@ -112,7 +111,7 @@ int64_t ram_write(struct ram *ram, size_t first, size_t pages, uint64_t one_in)
 	for (size_t page = first; page < first + pages; page++)
 		if (pattern_picks(ram_gpa(ram, page), seed, one_in))
 			ram_record(ram, page, pattern_word(ram_gpa(ram, page), seed));
-	return faults_so_far(ram) - before;
+	return ram_faults_so_far(ram) - before;
 }
 
 int64_t ram_write_all(struct ram *ram)
@@ -122,18 +121,18 @@ int64_t ram_write_all(struct ram *ram)
 
 int64_t ram_write_spaced(struct ram *ram, size_t stride)
 {
-	int64_t before = faults_so_far(ram);
+	int64_t before = ram_faults_so_far(ram);
 	uint64_t seed = next_seed();
 
 	vcpu_call(ram->vm->vcpus, guest_write_spaced, ram_gpa(ram, 0), ram->pages, seed, stride);
 	for (size_t page = 0; page < ram->pages; page += stride)
 		ram_record(ram, page, pattern_word(ram_gpa(ram, page), seed));
-	return faults_so_far(ram) - before;
+	return ram_faults_so_far(ram) - before;
 }
 
 int64_t ram_read(struct ram *ram, size_t first, size_t pages)
 {
-	int64_t before = faults_so_far(ram);
+	int64_t before = ram_faults_so_far(ram);
 	uint64_t seen = vcpu_call(ram->vm->vcpus, guest_checksum, ram_gpa(ram, first), pages);
 	uint64_t checksum = 0;
 
@@ -146,7 +145,7 @@ int64_t ram_read(struct ram *ram, size_t first, size_t pages)
 	if (seen != checksum)
 		fail("in pages %zu to %zu, the guest does not read what the host does", first,
 		     first + pages - 1);
-	return faults_so_far(ram) - before;
+	return ram_faults_so_far(ram) - before;
 }
 
 int64_t ram_read_all(struct ram *ram)
@@ -156,10 +155,10 @@ int64_t ram_read_all(struct ram *ram)
 
 int64_t ram_execute(struct ram *ram, size_t first, size_t pages)
 {
-	int64_t before = faults_so_far(ram);
+	int64_t before = ram_faults_so_far(ram);
 
 	vcpu_call(ram->vm->vcpus, guest_execute, ram_gpa(ram, first), pages);
-	return faults_so_far(ram) - before;
+	return ram_faults_so_far(ram) - before;
 }
 
 int vcpu_pre_fault(struct vcpu *vcpu, uint64_t gpa, size_t pages)

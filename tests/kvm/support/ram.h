@@ -38,6 +38,9 @@ uint64_t ram_gpa(const struct ram *ram, size_t page);
 void *ram_host(const struct ram *ram, size_t page);
 uint64_t *ram_word(const struct ram *ram, size_t page);
 
+/* Warms up first, so that the difference of two calls is the slot's own faults. */
+int64_t ram_faults_so_far(const struct ram *ram);
+
 /* Writes one page in @one_in, picked anew by each call. */
 int64_t ram_write(struct ram *ram, size_t first, size_t pages, uint64_t one_in);
 int64_t ram_write_all(struct ram *ram);

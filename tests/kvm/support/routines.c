@@ -52,6 +52,17 @@ GUEST_ROUTINE uint64_t guest_checksum(uint64_t gpa, uint64_t pages)
 	return checksum;
 }
 
+GUEST_ROUTINE uint64_t guest_checksum_at_random(uint64_t gpa, uint64_t pages, uint64_t seed,
+						uint64_t reads)
+{
+	uint64_t checksum = 0;
+
+	for (uint64_t read = 0; read < reads; read++)
+		checksum = checksum_add(checksum,
+					*word_of(gpa + pattern_word(read, seed) % pages * SIZE_4K));
+	return checksum;
+}
+
 GUEST_ROUTINE void guest_execute(uint64_t gpa, uint64_t pages)
 {
 	for (; pages; pages--, gpa += SIZE_4K)

@@ -27,6 +27,8 @@ void guest_store(uint64_t gpa, uint64_t value);
 /* Each takes @pages pages from @gpa on, and makes only the one kind of access to them. */
 uint64_t guest_checksum(uint64_t gpa, uint64_t pages);
 void guest_execute(uint64_t gpa, uint64_t pages);
+/* As guest_checksum(), but read number i is of page pattern_word(i, @seed) % @pages. */
+uint64_t guest_checksum_at_random(uint64_t gpa, uint64_t pages, uint64_t seed, uint64_t reads);
 /*
  * With @starts_aligned, it first rewrites each page's first byte unchanged. Bochs's PML logs the
  * exact address of a page's first write, and KVM warns of one that is not aligned.
