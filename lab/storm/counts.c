@@ -11,6 +11,8 @@ static const char *const descriptions[COUNTS] = {
 	[VMS] = "VMs made and destroyed",
 	[WRITES] = "words that their vCPUs checked and rewrote",
 	[FAULTS] = "faults",
+	[ANONYMOUS_AHEAD] = "anonymous pages that new VMs found mapped ahead",
+	[CACHED_AHEAD] = "cached pages that new VMs found mapped ahead",
 	[PROTECTED_MIGRATIONS] = "pre-copies by write-protection",
 	[SCANNED_MIGRATIONS] = "pre-copies by scanning",
 	[RECOPIED_PAGES] = "pages copied again",
@@ -20,6 +22,7 @@ static const char *const descriptions[COUNTS] = {
 	[PRE_FAULTS] = "ranges pre-faulted",
 	[NX_RECOVERIES] = "NX recoveries of a huge page that was watched",
 	[INVALIDATIONS] = "ranges invalidated",
+	[DROPPED_PTES] = "runs of shared memory that lost their PTEs",
 	[AGING_PASSES] = "passes of MGLRU's aging",
 	[SWAPPED_PAGES] = "guest pages sent to swap",
 	[COMPACTED_PAGES] = "guest pages that moved during a compaction",
@@ -32,9 +35,15 @@ static const char *const descriptions[COUNTS] = {
 	[RETRIED_OTHER_CALLS] = "ENOMEMs from other calls",
 };
 
+static bool needs_slat(enum count count)
+{
+	return count == ANONYMOUS_AHEAD || count == CACHED_AHEAD || count == SCANNED_MIGRATIONS ||
+	       count == PRE_FAULTS;
+}
+
 void print_counts(void)
 {
 	for (enum count count = 0; count < COUNTS; count++)
-		if (options.slat || (count != SCANNED_MIGRATIONS && count != PRE_FAULTS))
+		if (options.slat || !needs_slat(count))
 			printf("%lu %s\n", counts[count], descriptions[count]);
 }

@@ -8,7 +8,13 @@
 
 #include "support/ram.h"
 
-#define BLOCKS 8
+/* The guest's memory. The first blocks start as huge pages, and the last two are always small. */
+enum {
+	HUGE_BLOCKS = 6,
+	ANONYMOUS_BLOCK = HUGE_BLOCKS,
+	SHARED_BLOCK,
+	BLOCKS
+};
 #define PAGES (BLOCKS * PAGES_IN_2M)
 
 /* The first of those that churn does so as a nested guest. The other two belong to forces. */

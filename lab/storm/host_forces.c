@@ -45,6 +45,16 @@ static void invalidate(void *memory, uint64_t random)
 	counts[INVALIDATIONS]++;
 }
 
+/* The pages stay in the cache, from where slat has Linux map them again. */
+static void drop_ptes(void *memory, uint64_t random)
+{
+	size_t first = random % PAGES_IN_2M, pages = 1 + (random >> 16) % (PAGES_IN_2M - first);
+
+	must(madvise(memory + SHARED_BLOCK * SIZE_2M + first * SIZE_4K, pages * SIZE_4K,
+		     MADV_DONTNEED));
+	counts[DROPPED_PTES]++;
+}
+
 static void age(void *memory, uint64_t random)
 {
 	(void)memory;
@@ -121,6 +131,7 @@ static void shrink(void *memory, uint64_t random)
 
 struct force host_forces[] = {
 	{ .act = invalidate, .max_pause_ms = 2000 },
+	{ .act = drop_ptes, .max_pause_ms = 300 },
 	{ .act = age, .max_pause_ms = 1000 },
 	{ .act = swap_out, .max_pause_ms = 3000 },
 	{ .act = compact, .max_pause_ms = 8000 },

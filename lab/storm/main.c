@@ -5,6 +5,7 @@
  */
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "counts.h"
@@ -12,6 +13,8 @@
 #include "force.h"
 #include "l2.h"
 #include "shortage.h"
+#include "support/files.h"
+#include "support/neighbours.h"
 #include "support/precopy.h"
 #include "support/slots.h"
 
@@ -26,6 +29,26 @@ static const enum log_mode log_modes[] = { LOG_BITMAP, LOG_MANUAL, LOG_INITIALLY
 #define LOG_MODES (sizeof(log_modes) / sizeof(log_modes[0]))
 
 struct test_options options;
+
+static void *create_memory(void)
+{
+	void *memory = memory_map(BLOCKS * SIZE_2M, BACKING_THP);
+
+	must(madvise(memory + ANONYMOUS_BLOCK * SIZE_2M, SIZE_2M, MADV_NOHUGEPAGE));
+	must(madvise(memory + ANONYMOUS_BLOCK * SIZE_2M, SIZE_2M, MADV_DONTNEED));
+	memory_map_file(memory + SHARED_BLOCK * SIZE_2M, SIZE_2M, shared_memory_create(PAGES_IN_2M),
+			MAP_SHARED);
+	return memory;
+}
+
+/* In a new VM, a small page that is read without a fault can only have been mapped ahead. */
+static void count_mapped_ahead(struct ram *ram, size_t block, enum count count)
+{
+	const uint64_t faults = (uint64_t)guest_reads(ram, block * PAGES_IN_2M, PAGES_IN_2M);
+
+	if (faults < PAGES_IN_2M)
+		counts[count] += PAGES_IN_2M - faults;
+}
 
 static struct precopy create_guest(void *memory, enum log_mode log_mode)
 {
@@ -60,6 +83,9 @@ static void live_once(void *memory, size_t life)
 	if (life % 2)
 		keep_roots_when_slots_go(ram->vm);
 	prepare_vm_forces(ram->vm);
+	count_mapped_ahead(ram, ANONYMOUS_BLOCK, ANONYMOUS_AHEAD);
+	must(madvise(memory + SHARED_BLOCK * SIZE_2M, SIZE_2M, MADV_DONTNEED));
+	count_mapped_ahead(ram, SHARED_BLOCK, CACHED_AHEAD);
 	churn_start(precopy.churn);
 	start_forces(vm_forces, ram->vm);
 	while (precopy.migrations < PRECOPY_KINDS) {
@@ -77,7 +103,7 @@ static void run_storm(const char *end_file)
 	void *memory;
 
 	prepare_host_forces();
-	memory = memory_map(PAGES * SIZE_4K, BACKING_THP);
+	memory = create_memory();
 	start_forces(host_forces, memory);
 	start_shortage();
 	for (size_t life = 0; life < LOG_MODES || access(end_file, F_OK); life++) {
