@@ -19,7 +19,7 @@ help:
 	@echo '              (for a kernel of your own: LINUX_SOURCE=DIR LINUX_HEADERS=DIR)'
 	@echo 'make patches  slat as a series for git am, in build/patches'
 	@echo 'make deb      Debian packages of the libraries, the command and KVM, in build/deb'
-	@echo 'make run      boot, migrate and swap a Linux guest in the lab (KERNEL=your bzImage)'
+	@echo 'make run      boot, migrate, swap and restore a Linux guest in the lab (KERNEL=your bzImage)'
 	@echo 'make compare  count faults, flushes and memory on stock KVM and on slat, in the lab'
 	@echo 'make bench    time the engine beside KVM, natively'
 	@echo 'make metal    a bare-metal hypervisor on all five formats, in QEMU and Bochs'
@@ -58,9 +58,9 @@ test: check test-interleavings test-seeded-faults test-abi test-outside test-deb
 
 # Labs and fuzzers run against the clock, so they get the CPUs first.
 SOAK_FIRST = soak-storm soak-intel soak-handover soak-packages soak-selftests soak-kvm soak-lab \
-	soak-run soak-migrations soak-overcommit soak-fuzz
+	soak-run soak-restore soak-migrations soak-overcommit soak-fuzz
 SOAK_FIRST += $(call on_other_series,soak-storm soak-intel soak-selftests soak-kvm soak-lab \
-	soak-run soak-overcommit) soak-trees@7.3
+	soak-run soak-restore soak-overcommit) soak-trees@7.3
 SOAK_BESIDE := soak-engine soak-interleavings soak-seeded-faults coverage soak-cross soak-metal
 
 soak:

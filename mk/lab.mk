@@ -101,13 +101,16 @@ test-run: all lab build/lab/guest
 soak-run: all lab-debug build/lab/guest
 	lab/demo/run --report build/lab/soak-run.html --kernel debug $(KVM)
 
-.PHONY: soak-migrations soak-handover
+.PHONY: soak-migrations soak-handover soak-restore
 
 soak-migrations: lab build/lab/small-guest
 	lab/migrations/run --kvm $(KVM)
 
 soak-handover: lab-base kvm build/lab/small-guest
 	lab/handover/run
+
+soak-restore: lab-base kvm build/lab/guest
+	lab/restore/run
 
 .PHONY: soak-memcached
 

@@ -31,17 +31,17 @@ gather_files() {
 	ln -s "$(realpath -- "$2")" "$1/guest-kernel"
 	(cd "$1/guest" && find . | cpio --quiet -o -H newc -R 0:0) >"$1/guest-initramfs"
 	files=(--file "$qemu" --file "$top/lab/demo/qemu.sh" --file "$top/lab/demo/steps.sh"
-		--file "$top/lab/demo/migration.sh" --file "$1/guest-kernel"
-		--file "$1/guest-initramfs")
+		--file "$top/lab/demo/migration.sh" --file "$top/lab/demo/snapshot.sh"
+		--file "$1/guest-kernel" --file "$1/guest-initramfs")
 	add_firmware bios-256k.bin
 	add_firmware linuxboot_dma.bin
 	add_firmware kvmvapic.bin
 }
 
-# gather_small_guest: the same for build/lab/small-guest on Debian's kernel, in a new $work.
-gather_small_guest() {
+# gather_guest NAME: the same for build/lab/NAME on Debian's kernel, in a new $work.
+gather_guest() {
 	make_work_folder
 	mkdir "$work/guest"
-	cp "$build/lab/small-guest" "$work/guest/init"
+	cp "$build/lab/$1" "$work/guest/init"
 	gather_files "$work" "$linux/debian/vmlinuz"
 }

@@ -8,6 +8,8 @@
  * Commands, one a line on standard input:
  *   verify      checks every page, and answers "guest: intact REWRITES" or "guest: corrupt ..."
  *   drop-write  leaves out one rewrite, as a lost dirty bit would, to show that verify can fail
+ *   rest        from now on, touches the pages only when told to
+ *   rewrite     checks and rewrites every page once
  */
 #include <err.h>
 #include <inttypes.h>
@@ -42,6 +44,8 @@ struct worker {
 	/* Set by the main thread, and cleared by the worker when it has done it. */
 	atomic_bool must_verify;
 	atomic_bool must_drop_write;
+	atomic_bool must_rest;
+	atomic_bool must_rewrite;
 };
 
 static struct worker workers[WORKERS];
@@ -99,9 +103,16 @@ static void rewrite_next_page(struct worker *worker)
 		write_page(worker, write);
 }
 
+static void rewrite_pages(struct worker *worker, size_t pages)
+{
+	while (pages--)
+		rewrite_next_page(worker);
+}
+
 static void *work(void *argument)
 {
 	struct worker *worker = argument;
+	bool resting = false;
 	cpu_set_t cpus;
 
 	/* This fails on a kernel with fewer CPUs, where the workers then share one. */
@@ -112,8 +123,13 @@ static void *work(void *argument)
 	while (worker->writes < WORKER_PAGES)
 		write_page(worker, worker->writes++);
 	for (;;) {
-		for (int i = 0; i < BURST_PAGES; i++)
-			rewrite_next_page(worker);
+		resting |= atomic_exchange(&worker->must_rest, false);
+		if (!resting || worker->must_drop_write)
+			rewrite_pages(worker, BURST_PAGES);
+		if (worker->must_rewrite) {
+			rewrite_pages(worker, WORKER_PAGES);
+			worker->must_rewrite = false;
+		}
 		if (worker->must_verify) {
 			check_all_pages(worker);
 			worker->must_verify = false;
@@ -149,6 +165,24 @@ static void drop_write(void)
 	puts("guest: dropped");
 }
 
+static void rest(void)
+{
+	for (size_t i = 0; i < WORKERS; i++) {
+		workers[i].must_rest = true;
+		wait_until_cleared(&workers[i].must_rest);
+	}
+	puts("guest: resting");
+}
+
+static void rewrite(void)
+{
+	for (size_t i = 0; i < WORKERS; i++)
+		workers[i].must_rewrite = true;
+	for (size_t i = 0; i < WORKERS; i++)
+		wait_until_cleared(&workers[i].must_rewrite);
+	puts("guest: rewritten");
+}
+
 int main(void)
 {
 	size_t bytes = sizeof(struct page) * WORKER_PAGES * WORKERS;
@@ -176,6 +210,10 @@ int main(void)
 			verify();
 		else if (!strcmp(line, "drop-write\n"))
 			drop_write();
+		else if (!strcmp(line, "rest\n"))
+			rest();
+		else if (!strcmp(line, "rewrite\n"))
+			rewrite();
 		else
 			printf("guest: unknown command %s", line);
 	}

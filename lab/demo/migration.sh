@@ -10,10 +10,14 @@ migration_is() {
 	return 1
 }
 
+# set_capability NAME true|false
+set_capability() {
+	qmp migrate-set-capabilities "\"capabilities\": [{\"capability\": \"$1\", \"state\": $2}]"
+}
+
 # With next to no downtime allowed, QEMU goes on copying what the guest dirties.
 start_migration() {
-	qmp migrate-set-capabilities \
-		'"capabilities": [{"capability": "pause-before-switchover", "state": true}]'
+	set_capability pause-before-switchover true
 	qmp migrate-set-parameters '"downtime-limit": 1'
 	qmp migrate '"uri": "unix:/tmp/migration"'
 }

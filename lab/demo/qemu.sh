@@ -4,6 +4,8 @@
 # The functions act on the QEMU named by $vm, whose files are in /tmp/$vm.
 
 GUEST_MIB=256
+# noxsave: a guest finds the emulator's XSAVE state inconsistent, and Linux 7.3 then crashes.
+GUEST_ARGUMENTS='console=ttyS0 quiet panic=-1 oops=panic mitigations=off no_timer_check noxsave'
 # Only a guest that is stuck takes this long.
 PATIENCE_SECONDS=240
 
@@ -54,8 +56,7 @@ start_qemu() {
 			-nodefaults -display none -no-reboot \
 			-qmp "pipe:$folder/qmp" -serial "pipe:$folder/serial" \
 			-kernel /job/guest-kernel -initrd /job/guest-initramfs \
-			-append "console=ttyS0 quiet panic=-1 oops=panic mitigations=off no_timer_check noxsave" \
-			"$@"
+			-append "$GUEST_ARGUMENTS" "$@"
 	) 2>"$folder/errors" &
 	echo $! >"$folder/pid"
 	await "QEMU to start" grep -q '"QMP"' "$folder/qmp.out"
