@@ -84,12 +84,24 @@ static bool use_entry(struct cpu *cpu, uint64_t *slot, unsigned int access, stru
 	return true;
 }
 
+/* arm64 caches no leaf that lacks its access flag, but may still hold it from before its aging. */
+static bool may_hold_leaf(const struct cpu *cpu, uint64_t entry, uint64_t gpa)
+{
+	if (~entry & arch->faulting_bit)
+		return false;
+	if (arch->kind != SLAT_FORMAT_ARM64 || !(~entry & arch->accessed_bit))
+		return true;
+	for (size_t i = 0; i < cpu->cached; i++)
+		if (cpu->cache[i].entry.kind == ENTRY_LEAF && covers(&cpu->cache[i], gpa))
+			return true;
+	return false;
+}
+
 static void note_denial(struct cpu *cpu, uint64_t entry, const struct cached *cached,
 			unsigned int access)
 {
-	/* arm64 caches no leaf that lacks its access flag. */
 	if (arch->tlb_caches_invalid || (arch->flush_on_relax && cached->entry.kind == ENTRY_LEAF &&
-					 !(~entry & arch->faulting_bit)))
+					 may_hold_leaf(cpu, entry, cached->gpa)))
 		cpu->denial = (struct denial){ access, cached->gpa, cached->level, false };
 }
 
