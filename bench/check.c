@@ -28,6 +28,8 @@ static void check_leaf(struct walk *walk, uint64_t entry, unsigned int level, ui
 		wanted &= ~EPT_DIRTY;
 	if (expected->all_old)
 		wanted &= ~EPT_ACCESSED;
+	if (expected->may_be_unused && !(entry & EPT_ACCESSED))
+		wanted &= ~EPT_ACCESSED & (entry | ~EPT_DIRTY);
 	if ((entry & judged) != wanted)
 		fail("page %#lx has the leaf %#lx, not %#lx", page, entry & judged, wanted);
 	walk->seen.leaves[level]++;

@@ -13,6 +13,8 @@ struct expected_tree {
 	bool write_protected;
 	bool all_old;
 	bool all_clean;
+	/* Leaves that were mapped ahead are old, and may be clean. */
+	bool may_be_unused;
 	/* Or a bit for each page that is clean. */
 	const uint64_t *clean;
 };

@@ -37,6 +37,13 @@ void guest_destroy(struct guest *guest)
 		fail("left %ld tables charged to the host", this_task.accounted_tables);
 }
 
+void guest_make_resident(struct guest *guest)
+{
+	guest->side->destroy(guest->vm);
+	rcu_barrier();
+	guest->vm = guest->side->create_resident(guest->pages);
+}
+
 void guest_fault_in(struct guest *guest, enum leaf_size size)
 {
 	guest->side->fault(guest->vm, 0, 0, guest->pages, size);

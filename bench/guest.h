@@ -23,6 +23,9 @@ struct guest guest_create(const struct side *side, uint64_t pages, enum leaf_siz
 void guest_destroy(struct guest *guest);
 
 /* Each maps the whole guest writable, accessed and dirty. */
+/* Replaces the empty VM by one whose pages the host has mapped. */
+void guest_make_resident(struct guest *guest);
+
 void guest_fault_in(struct guest *guest, enum leaf_size size);
 void guest_fault_in_small(struct guest *guest);
 void guest_fault_in_and_split(struct guest *guest);

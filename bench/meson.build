@@ -8,7 +8,8 @@ version_file = '../build' / series.replace('-6.12', '') / 'source.version'
 
 # The rest of the port needs more of the kernel than the shim has, and is not timed.
 series_folder = '../hosts/kvm/x86' / series
-port = files('../hosts/kvm/common/call.c', '../hosts/kvm/common/huge_pages.c',
+port = files('../hosts/kvm/common/ahead.c', '../hosts/kvm/common/host_ptes.c',
+  '../hosts/kvm/common/call.c', '../hosts/kvm/common/huge_pages.c',
   '../hosts/kvm/common/memory.c', '../hosts/kvm/common/scan.c', '../hosts/kvm/x86/fault.c',
   '../hosts/kvm/x86/roots.c', '../hosts/kvm/x86/tables.c', '../hosts/kvm/x86/tdp_mmu.c',
   series_folder / 'series.c')
@@ -22,10 +23,11 @@ harness = files('../cli/host/cpu.c',
   'results.c', 'rounds.c', 'size.c', 'rows/age.c', 'rows/clear_dirty.c', 'rows/fault.c',
   'rows/fault_2_threads.c', 'rows/fault_random.c', 'rows/harvest.c', 'rows/lookup.c', 'rows/mask.c',
   'rows/merge.c', 'rows/protect.c', 'rows/rows.c', 'rows/split.c', 'rows/teardown.c',
+  'rows/fault_resident.c', 'studies/first_touch.c',
   'rows/unmap.c', 'sides/bare.c', 'studies/bookkeeping.c', 'studies/scaling.c',
   'studies/slots.c', 'studies/studies.c', 'studies/vast_guest.c',
 )
-machine = files('shim/lock.c', 'shim/memory.c', 'shim/string.c', 'shim/task.c')
+machine = files('shim/lock.c', 'shim/memory.c', 'shim/mm.c', 'shim/string.c', 'shim/task.c')
 around_kvm = files('shim/kernel.c', 'shim/kvm.c', 'sides/kvm.c', 'sides/kvm_vm.c')
 
 # What every side, and the shim under it, is compiled with: the kernel's code generation.

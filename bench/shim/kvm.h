@@ -4,6 +4,7 @@
 #define BENCH_SHIM_KVM_H
 
 #include "shim/kernel.h"
+#include "shim/mm.h"
 #include "sides/side.h"
 
 typedef u64 gva_t, gfn_t, gpa_t, hpa_t, hva_t, kvm_pfn_t;
@@ -21,6 +22,7 @@ struct kvm_memory_slot {
 	gfn_t base_gfn;
 	unsigned long npages;
 	unsigned long *dirty_bitmap;
+	unsigned long userspace_addr;
 	u32 flags;
 	u16 as_id;
 	struct {
@@ -64,12 +66,14 @@ struct kvm {
 	} arch ____cacheline_aligned;
 
 	struct kvm_memslots memslots ____cacheline_aligned;
+	unsigned long mmu_invalidate_seq;
 	long mmu_invalidate_in_progress;
 	gfn_t mmu_invalidate_range_start;
 	gfn_t mmu_invalidate_range_end;
 	refcount_t users_count;
 	int created_vcpus;
 	struct kvm_vcpu *vcpus;
+	struct mm_struct *mm;
 	int srcu;
 	u32 dirty_ring_size;
 	u64 manual_dirty_log_protect;
@@ -83,6 +87,7 @@ struct kvm {
 
 struct kvm_vcpu {
 	struct kvm *kvm;
+	int cpu;
 	struct kvm_vcpu_arch arch;
 	struct {
 		u64 pf_mmio_spte_created;

@@ -104,8 +104,9 @@ void arena_reset(size_t pages)
 	forbid_access(arena.memory, arena.capacity * PAGE_SIZE);
 }
 
-static void evict(const char *memory, size_t bytes)
+void evict_from_caches(const void *start, size_t bytes)
 {
+	const char *memory = start;
 	unsigned int eax, ebx, ecx, edx;
 	bool has_fast_flush =
 		__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & bit_CLFLUSHOPT;
@@ -121,8 +122,8 @@ static void evict(const char *memory, size_t bytes)
 
 void arena_evict(void)
 {
-	evict(arena.memory, arena.pages_in_play * PAGE_SIZE);
-	evict((const char *)arena.pages, arena.pages_in_play * sizeof(struct page));
+	evict_from_caches(arena.memory, arena.pages_in_play * PAGE_SIZE);
+	evict_from_caches(arena.pages, arena.pages_in_play * sizeof(struct page));
 }
 
 bool arena_holds(const void *pointer)

@@ -43,6 +43,7 @@ static inline struct page *virt_to_page(const void *pointer)
  * every side starts from the same allocator. Nothing may be allocated.
  */
 void arena_reset(size_t pages);
+void evict_from_caches(const void *start, size_t bytes);
 /* Evicts those pages, and their part of the page array, from every cache. */
 void arena_evict(void);
 /* The page at a host-physical address, or NULL unless it is allocated. */

@@ -86,6 +86,14 @@ static void fault(struct vm *vm, unsigned int vcpu, u64 first, u64 pages, enum l
 		fault_once(&vm->vcpus[vcpu], gfn, size);
 }
 
+static void sweep(struct vm *vm, u64 pages)
+{
+	for (gfn_t gfn = 0; gfn < pages;) {
+		fault_once(&vm->vcpus[0], gfn, LEAF_4K);
+		gfn = IS_STOCK ? gfn + 1 : (gfn_t)vm_census(vm).leaves[LEAF_4K];
+	}
+}
+
 static void fault_in_order(struct vm *vm, const u32 *order)
 {
 	for (u64 i = 0, pages = slot_of(vm)->npages; i < pages; i++) {
@@ -294,6 +302,8 @@ const struct side SIDE = {
 	.root = vm_root,
 	.census = vm_census,
 	.fault = fault,
+	.create_resident = vm_create_resident,
+	.sweep = sweep,
 	.fault_in_order = fault_in_order,
 	.lookup = lookup,
 	.split = split,

@@ -54,6 +54,17 @@ static void load_root(struct kvm_vcpu *vcpu)
 	BUG_ON(slat_kvm_alloc_root(vcpu));
 }
 
+/* No row tracks a page, and the shim has no private memory. */
+bool slat_kvm_arch_may_map_ahead(struct kvm *kvm, const struct kvm_memory_slot *slot, gfn_t gfn)
+{
+	return !kvm->arch.indirect_shadow_pages;
+}
+
+bool slat_kvm_trusts_ad_bits(void)
+{
+	return true;
+}
+
 #define read_stats slat_kvm_read_stats
 
 static void destroy_caches(struct kvm_vcpu *vcpu)
@@ -71,6 +82,7 @@ static s64 linked_tables(struct kvm *kvm)
 static void create_slot(struct kvm_memory_slot *slot, u64 pages)
 {
 	slot->npages = pages;
+	slot->userspace_addr = VMM_ADDRESS;
 	for (enum leaf_size size = LEAF_2M; size < LEAF_SIZES; size++) {
 		u64 whole = pages / pages_in(size);
 		struct kvm_lpage_info *blocks = allocate_or_fail(whole + 1, sizeof(*blocks));
@@ -103,6 +115,8 @@ struct vm *vm_create_on(const struct host_cpu *cpu, u64 pages)
 	load_kvm_modules(cpu);
 	set_up_vm(&vm->kvm, cpu);
 	vm->kvm.vcpus = vm->vcpus;
+	vm->kvm.mm = &vm->mm;
+	mm_create(&vm->mm, pages, false);
 	vm->kvm.memory_type = cpu->npt ? 0 : WRITE_BACK << VMX_EPT_MT_EPTE_SHIFT | VMX_EPT_IPAT_BIT;
 	create_slot(slot_of(vm), pages);
 	vm->kvm.arch.shadow_mmio_value = shadow_mmio_value;
@@ -118,6 +132,15 @@ struct vm *vm_create(u64 pages, bool name_pages)
 	/* KVM's reports always name a page. */
 	(void)name_pages;
 	return vm_create_on(&(struct host_cpu){ .npt = false }, pages);
+}
+
+struct vm *vm_create_resident(u64 pages)
+{
+	struct vm *vm = vm_create(pages, true);
+
+	mm_destroy(&vm->mm);
+	mm_create(&vm->mm, pages, true);
+	return vm;
 }
 
 static void destroy_vcpu(struct kvm_vcpu *vcpu)
@@ -140,6 +163,7 @@ void vm_destroy(struct vm *vm)
 
 	for (enum leaf_size size = LEAF_2M; size < LEAF_SIZES; size++)
 		free(slot_of(vm)->arch.lpage_info[size - LEAF_2M]);
+	mm_destroy(&vm->mm);
 	free(vm);
 }
 

@@ -14,6 +14,7 @@
 struct vm {
 	struct kvm kvm;
 	struct kvm_vcpu vcpus[VCPUS];
+	struct mm_struct mm;
 };
 
 static inline struct kvm_memory_slot *slot_of(struct vm *vm)
@@ -31,6 +32,7 @@ static inline void top_up_caches(struct kvm_vcpu *vcpu)
 
 /* As in struct side. */
 struct vm *vm_create(u64 pages, bool name_pages);
+struct vm *vm_create_resident(u64 pages);
 struct vm *vm_create_on(const struct host_cpu *cpu, u64 pages);
 void vm_destroy(struct vm *vm);
 u64 vm_root(struct vm *vm);

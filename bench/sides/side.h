@@ -91,6 +91,10 @@ struct side {
 		      enum leaf_size size);
 	/* A serialised write fault on every page, in the given order. */
 	void (*fault_in_order)(struct vm *vm, const uint32_t *order);
+	/* A guest whose small pages the host has mapped. Only sides with a host have these two. */
+	struct vm *(*create_resident)(uint64_t pages);
+	/* A write fault on the first page that is not mapped, until all are. */
+	void (*sweep)(struct vm *vm, uint64_t pages);
 	/* Translates every @stride-th page, and returns the sum of the frames. */
 	uint64_t (*lookup)(struct vm *vm, uint64_t stride);
 

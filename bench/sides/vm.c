@@ -17,9 +17,10 @@ struct vm {
 	struct slat_posix_thread *vcpus[VCPUS];
 };
 
-static struct vm *create(uint64_t pages, bool name_pages)
+static struct vm *create_with(uint64_t pages, unsigned int tree_flags)
 {
-	const struct slat_posix_config config = { .size = sizeof(config) };
+	const struct slat_posix_config config = { .size = sizeof(config),
+						  .tree_flags = tree_flags };
 	const struct slat_slot_config memory = {
 		.size = sizeof(memory),
 		.range = SLAT_RANGE(0, pages << PAGE_SHIFT),
@@ -28,12 +29,23 @@ static struct vm *create(uint64_t pages, bool name_pages)
 	struct vm *vm = allocate_or_fail(1, sizeof(*vm));
 	struct slat_slot *slot;
 
-	(void)name_pages;
 	expect_ok(slat_posix_create(&config, &vm->posix), "slat_posix_create");
 	for (unsigned int i = 0; i < VCPUS; i++)
 		expect_ok(slat_posix_attach(vm->posix, &vm->vcpus[i]), "slat_posix_attach");
 	expect_ok(slat_slot_add(slat_posix_agent(vm->vcpus[0]), &memory, &slot), "slat_slot_add");
 	return vm;
+}
+
+/* On this host, plain memory is always resident. */
+static struct vm *create(uint64_t pages, bool name_pages)
+{
+	(void)name_pages;
+	return create_with(pages, SLAT_TREE_NO_FAULT_AROUND);
+}
+
+static struct vm *create_resident(uint64_t pages)
+{
+	return create_with(pages, 0);
 }
 
 static void destroy(struct vm *vm)
@@ -73,6 +85,12 @@ static void fault(struct vm *vm, unsigned int vcpu, uint64_t first, uint64_t pag
 			  "slat_vm_fault");
 }
 
+static void sweep(struct vm *vm, uint64_t pages)
+{
+	for (uint64_t page = 0; page < pages; page = (uint64_t)census(vm).leaves[LEAF_4K])
+		fault(vm, 0, page, 1, LEAF_4K);
+}
+
 const struct side vm_side = {
 	.name = "library",
 	.create = create,
@@ -81,4 +99,6 @@ const struct side vm_side = {
 	.table_at = table_at,
 	.census = census,
 	.fault = fault,
+	.create_resident = create_resident,
+	.sweep = sweep,
 };

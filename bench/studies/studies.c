@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "studies/study.h"
 
-extern const struct study bookkeeping_study, vast_guest_study, scaling_study, slots_study;
+extern const struct study bookkeeping_study, vast_guest_study, scaling_study, slots_study,
+	first_touch_study;
 
 const struct study *const studies[] = {
-	&bookkeeping_study, &vast_guest_study, &scaling_study, &slots_study, NULL,
+	&bookkeeping_study, &vast_guest_study,	&scaling_study,
+	&slots_study,	    &first_touch_study, NULL,
 };

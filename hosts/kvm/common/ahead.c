@@ -43,8 +43,7 @@ static bool all_vcpus_are_on_this_node(struct kvm *kvm)
 	struct kvm_vcpu *vcpu;
 	unsigned long index;
 
-	kvm_for_each_vcpu(index, vcpu, kvm)
-	{
+	kvm_for_each_vcpu(index, vcpu, kvm) {
 		const int cpu = READ_ONCE(vcpu->cpu);
 
 		if (cpu >= 0 && cpu_to_node(cpu) != numa_node_id())
@@ -95,14 +94,22 @@ static void map_under_lock(struct neighbours *neighbours, struct slat_range rang
 
 static struct slat_near_pages find_near_pages(const struct neighbours *neighbours)
 {
-	guard(rcu)();
-	return slat_near_pages(neighbours->tree, &neighbours->request);
+	struct slat_near_pages near;
+
+	rcu_read_lock();
+	near = slat_near_pages(neighbours->tree, &neighbours->request);
+	rcu_read_unlock();
+	return near;
 }
 
 static struct slat_reach find_reach(const struct neighbours *neighbours)
 {
-	guard(rcu)();
-	return slat_reach_of_fault(neighbours->tree, &neighbours->request);
+	struct slat_reach reach;
+
+	rcu_read_lock();
+	reach = slat_reach_of_fault(neighbours->tree, &neighbours->request);
+	rcu_read_unlock();
+	return reach;
 }
 
 /* Under mmap_lock. Returns whether the next fault should look too. */
