@@ -56,7 +56,14 @@ static uint64_t find_empty_ptes(const struct slat_format *format, const uint64_t
 {
 	const uint64_t compared = ~format->late_bits;
 	const uint64_t empty = format->empty;
-	uint64_t found = 0;
+	uint64_t differences = 0, found = 0;
+
+	/* Mostly all of them are, which takes fewer instructions to find out. */
+#pragma GCC unroll 8
+	for (unsigned int i = 0; i < count; i++)
+		differences |= slat_peek_pte(&ptes[i]) ^ empty;
+	if (!differences)
+		return slat_low_bits(count);
 
 	for (unsigned int i = count; i--;)
 		found = 2 * found + ((slat_peek_pte(&ptes[i]) & compared) == empty);

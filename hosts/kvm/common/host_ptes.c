@@ -100,7 +100,11 @@ static bool is_known_dirty(const struct reading *reading, bool pte_is_dirty, uns
 static void read_ptes(struct reading *reading, pte_t *ptes, unsigned int first, u64 wanted)
 {
 	struct slat_page_run *run = reading->run;
-	u64 resident = 0, writable = 0;
+	u64 resident = wanted, writable = wanted;
+
+	/* A long run is mostly followed by the next, whose misses can overlap this one's. */
+	for (unsigned int i = 0; wanted >> 63 && i < 2 * SLAT_RUN_PAGES; i += SLAT_LINE_ENTRIES)
+		__builtin_prefetch(&ptes[i]);
 
 	for (; wanted; wanted &= wanted - 1) {
 		const unsigned int i = slat_first_bit(wanted);
@@ -108,15 +112,16 @@ static void read_ptes(struct reading *reading, pte_t *ptes, unsigned int first, 
 
 		if (unlikely(!pte_present(pte) || pte_protnone(pte) || pte_special(pte))) {
 			reading->saw_hint |= is_local_hint(reading->vma, pte);
+			resident &= ~SLAT_BIT(i);
 			continue;
 		}
 		run->hpa[i] = SLAT_HPA(PFN_PHYS(pte_pfn(pte)));
-		resident |= wanted & -wanted;
-		if (pte_write(pte) && is_known_dirty(reading, pte_dirty(pte), pte_pfn(pte)))
-			writable |= wanted & -wanted;
+		if (unlikely(!pte_write(pte) ||
+			     !is_known_dirty(reading, pte_dirty(pte), pte_pfn(pte))))
+			writable &= ~SLAT_BIT(i);
 	}
 	run->resident |= resident;
-	run->writable |= writable;
+	run->writable |= resident & writable;
 }
 
 /* A huge page that the guest cannot have as one, as in a memslot that is not aligned. */
