@@ -48,10 +48,11 @@ int64_t small_leaves_of(const struct ram *ram)
 	return vm_stat(ram->vm, "pages_4k") - (int64_t)ram->vm->system->pages;
 }
 
+/* Last block first: without A/D bits, a fault just past the neighbours counts as their use. */
 void map_ahead_by_reading(struct ram *ram)
 {
-	for (size_t page = 0; page < ram->pages; page += PAGES_IN_2M)
-		guest_reads(ram, page, SWEPT_PAGES);
+	for (size_t block = ram->pages / PAGES_IN_2M; block--;)
+		guest_reads(ram, block * PAGES_IN_2M, SWEPT_PAGES);
 	expect_equal(small_leaves_of(ram), ram->pages);
 }
 
