@@ -3,6 +3,7 @@
 # Sourced by the demo's job: starts a QEMU in the lab, and talks to it and to its guest.
 # The functions act on the QEMU named by $vm, whose files are in /tmp/$vm.
 
+GUEST_CPUS=2
 GUEST_MIB=256
 # noxsave: a guest finds the emulator's XSAVE state inconsistent, and Linux 7.3 then crashes.
 GUEST_ARGUMENTS='console=ttyS0 quiet panic=-1 oops=panic mitigations=off no_timer_check noxsave'
@@ -52,7 +53,7 @@ start_qemu() {
 	ln -s console "$folder/serial.out"
 	(
 		echo 0 >"/sys/fs/cgroup/$vm/cgroup.procs"
-		exec qemu-system-x86_64 -accel kvm -cpu host -smp 2 -m ${GUEST_MIB}M -L /job \
+		exec qemu-system-x86_64 -accel kvm -cpu host -smp $GUEST_CPUS -m ${GUEST_MIB}M -L /job \
 			-nodefaults -display none -no-reboot \
 			-qmp "pipe:$folder/qmp" -serial "pipe:$folder/serial" \
 			-kernel /job/guest-kernel -initrd /job/guest-initramfs \
