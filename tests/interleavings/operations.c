@@ -245,8 +245,7 @@ static void pages_are_old(unsigned int others)
 	for (unsigned int i = 0; i < PAGES; i++) {
 		require(!outcome.after[i].state.accessed || (others & (USES | UNDOES_AGING)),
 			"page %u is young", i);
-		require(!outcome.before[i].young || outcome.found_young ||
-				(others & UNMAPS),
+		require(!outcome.before[i].young || outcome.found_young || (others & UNMAPS),
 			"page %u was young, and nobody saw it", i);
 	}
 }
@@ -436,8 +435,7 @@ static void probe_is_old(unsigned int others)
 {
 	require(!outcome.after[AT_PROBE].state.accessed || (others & (USES | UNDOES_AGING)),
 		"the page is young");
-	require(!outcome.before[AT_PROBE].young || outcome.found_young ||
-			(others & UNMAPS),
+	require(!outcome.before[AT_PROBE].young || outcome.found_young || (others & UNMAPS),
 		"the page was young, and nobody saw it");
 }
 
