@@ -9,6 +9,7 @@
 #include "fail.h"
 #include "harness/bitmap.h"
 #include "harness/sysfs.h"
+#include "support/host.h"
 #include "support/locks.h"
 #include "support/mglru.h"
 #include "support/slots.h"
@@ -96,7 +97,7 @@ static void clear_young_bitmap(const struct test_case *test)
 	pass_takes_no_lock(test, true);
 }
 
-/* Eviction asks about a huge page with a flush, and spares it. */
+/* Eviction asks about a huge page with a flush, and spares it. KVM in 7.3 leaves the flush out. */
 static void clear_flush_young(const struct test_case *test)
 {
 	struct mglru mglru;
@@ -107,7 +108,8 @@ static void clear_flush_young(const struct test_case *test)
 	flushes = vm_stat(ram->vm, "remote_tlb_flush_requests");
 	start_counting_locks();
 	mglru_evict_cold(&mglru);
-	expect_equal(vm_stat(ram->vm, "remote_tlb_flush_requests") - flushes, BLOCKS);
+	expect_equal(vm_stat(ram->vm, "remote_tlb_flush_requests") - flushes,
+		     host_linux_is_at_least(7, 3) ? 0 : BLOCKS);
 	expect_no_locks(ram, BLOCKS);
 	expect_only_written_pages_resident(ram);
 }
