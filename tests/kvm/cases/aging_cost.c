@@ -130,6 +130,7 @@ static void test_young(const struct test_case *test)
 {
 	struct mglru mglru;
 	struct ram *ram = create_cold_ram(test, &mglru);
+	int64_t leaves = vm_stat(ram->vm, "pages_4k");
 
 	must(madvise(ram_host(ram, 0), PAGES * SIZE_4K, MADV_HUGEPAGE));
 	start_counting_locks();
@@ -142,7 +143,11 @@ static void test_young(const struct test_case *test)
 
 	expect_equal(ram_write(ram, PAGES_IN_2M + 7, 1, 1), 0);
 	run_khugepaged();
-	expect_equal(memory_smaps_bytes(ram_host(ram, 0), "AnonHugePages:"), SIZE_2M);
+	/* khugepaged asks again after the zap, and from Linux 6.13 on that leaves no page young. */
+	if (host_linux_is_at_least(6, 13))
+		expect_equal(vm_stat(ram->vm, "pages_4k"), leaves - (int64_t)PAGES_IN_2M);
+	else
+		expect_equal(memory_smaps_bytes(ram_host(ram, 0), "AnonHugePages:"), SIZE_2M);
 	expect(locks_taken() > 0);
 }
 
@@ -183,9 +188,13 @@ static uint64_t calls_of_look_around(const struct test_case *test)
 	return calls;
 }
 
-/* Stock KVM has no bitmap notifier, and must still be asked about every page. */
+/*
+ * Apart from so many calls that are @unbatched either way. Stock KVM has no bitmap notifier, and
+ * must still be asked about every page.
+ */
 static void expect_fewer_calls(const struct test_case *test,
-			       uint64_t (*count_calls)(const struct test_case *))
+			       uint64_t (*count_calls)(const struct test_case *),
+			       uint64_t unbatched)
 {
 	uint64_t single, batched;
 
@@ -197,18 +206,20 @@ static void expect_fewer_calls(const struct test_case *test,
 
 	note("%lu calls, %lu with bitmaps", single, batched);
 	expect(single >= PAGES && batched > 0);
-	expect(options.slat ? batched * MIN_CALL_RATIO <= single : batched >= PAGES);
+	expect(options.slat ? batched * MIN_CALL_RATIO <= single + unbatched * (MIN_CALL_RATIO - 1)
+			    : batched >= PAGES);
 }
 
 static void walk_is_batched(const struct test_case *test)
 {
-	expect_fewer_calls(test, calls_of_walk);
+	expect_fewer_calls(test, calls_of_walk, 0);
 }
 
 /* At best 2 calls in place of 65: the page that is being evicted is still asked about alone. */
 static void look_around_is_batched(const struct test_case *test)
 {
-	expect_fewer_calls(test, calls_of_look_around);
+	/* Linux 7.3's eviction still asks about each page by itself, before it looks around. */
+	expect_fewer_calls(test, calls_of_look_around, host_linux_is_at_least(7, 3) ? PAGES : 0);
 }
 
 /* Slots that start and end inside a batch: one in the same VM, and one in another. */
