@@ -21,7 +21,7 @@
 #define PAGES (BLOCKS * PAGES_IN_2M)
 #define BYTES (PAGES * SIZE_4K)
 /* Linux reclaims, and charges a cgroup, in batches of so many pages. */
-#define BATCH_PAGES 64
+#define BATCH_PAGES 64UL
 
 static size_t pages_in_smaps(const struct ram *ram, const char *field)
 {

@@ -14,7 +14,7 @@
 #define BLOCKS 2
 #define PAGES (BLOCKS * PAGES_IN_2M)
 /* What a sweep may take for each table that it passes. */
-#define FEW_FAULTS 8
+#define FEW_FAULTS 8L
 /* A table's first fault maps so many. */
 #define NEAR_PAGES 16
 

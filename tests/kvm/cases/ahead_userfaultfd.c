@@ -23,7 +23,7 @@
 #endif
 
 #define PAGES PAGES_IN_2M
-#define TOUCHED_PAGES 96
+#define TOUCHED_PAGES 96UL
 
 struct traps {
 	struct ram *ram;
@@ -112,7 +112,7 @@ static void touch_traps(const struct traps *traps)
 	struct ram *ram = traps->ram;
 
 	guest_reads(ram, 0, TOUCHED_PAGES);
-	expect(small_leaves_of(ram) > TOUCHED_PAGES);
+	expect(small_leaves_of(ram) > (int64_t)TOUCHED_PAGES);
 	expect_events_below(traps, traps->mode == UFFDIO_REGISTER_MODE_WP ? 0 : TOUCHED_PAGES);
 	ram_write(ram, 0, 2 * TOUCHED_PAGES, 1);
 	expect_events_below(traps, 2 * TOUCHED_PAGES);
