@@ -31,7 +31,7 @@ typedef unsigned long vm_flags_t, pgoff_t;
 #define VM_READ BIT(0)
 #define VM_SHARED BIT(1)
 #define VM_IO BIT(2)
-#define VM_SPECIAL VM_IO
+#define VM_SPECIAL (VM_IO | BIT(6))
 #define VM_SHADOW_STACK BIT(3)
 #define VM_RAND_READ BIT(4)
 #define VM_LOCKED BIT(5)
@@ -140,8 +140,8 @@ static inline unsigned long pte_pfn(pte_t entry)
 /* The memory is no file's, and the host has one node, so none of the rest does any work. */
 
 #define is_vm_hugetlb_page(vma) false
-#define vma_is_dax(vma) false
-#define vma_pkey(vma) 0
+#define vma_is_dax(vma) ((vma)->vm_flags & BIT(7))
+#define vma_pkey(vma) ((vma)->vm_flags >> 32)
 #define uffd_disable_fault_around(vma) false
 #define shmem_mapping(mapping) false
 #define folio_test_dirty(folio) false

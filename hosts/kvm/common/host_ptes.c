@@ -149,7 +149,8 @@ bool slat_kvm_read_host_ptes(struct vm_area_struct *vma, unsigned long hva,
 	unsigned long interrupts;
 
 	local_irq_save(interrupts);
-	for (unsigned int first = 0, count; hva < end; first += count, hva += count * PAGE_SIZE) {
+	for (unsigned int first = 0, count; first < SLAT_RUN_PAGES && hva < end;
+	     first += count, hva += count * PAGE_SIZE) {
 		const pmd_t pmd = read_pmd(vma->vm_mm, hva);
 		pte_t *ptes = find_pte(pmd, hva);
 		u64 wanted;
