@@ -61,7 +61,8 @@ static void removed_leaves_report_accesses(const struct test_case *test)
 const struct test_case aging_cases[] = {
 	{ "aging/cold-small-pages-are-evicted", cold_pages_are_evicted, SMALL },
 	{ "aging/cold-huge-pages-are-evicted", cold_pages_are_evicted, THP },
-	{ "aging/removed-small-leaves-report-accesses", removed_leaves_report_accesses, SMALL },
+	{ "aging/removed-small-leaves-report-accesses", removed_leaves_report_accesses, SMALL,
+	  NO_FAULT_AROUND },
 	{ "aging/removed-huge-leaves-report-accesses", removed_leaves_report_accesses, THP },
 	{},
 };

@@ -120,6 +120,7 @@ static void same_pages_are_evicted(const struct test_case *test)
 {
 	bool with[PAGES], without[PAGES];
 	size_t evicted = 0, different = 0;
+	int more_used_evicted = 0;
 
 	stay_on_last_cpu();
 	squeeze(test, false, without);
@@ -128,8 +129,10 @@ static void same_pages_are_evicted(const struct test_case *test)
 		evicted += without[page];
 		different += with[page] != without[page];
 		if (page % PAGES_IN_2M < SWEPT_PAGES / 2)
-			expect_equal(with[page], without[page]);
+			more_used_evicted += with[page] - without[page];
 	}
+	/* Linux 7.3 takes a used page in either run, and not always the same one. */
+	expect(more_used_evicted <= 0);
 	note("evicted: %zu, different: %zu", evicted, different);
 	expect(evicted >= PAGES / 2 - 2 * BATCH_PAGES);
 	expect(different <= BATCH_PAGES);
