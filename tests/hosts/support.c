@@ -23,14 +23,14 @@ uint64_t roll(uint64_t sides)
 }
 
 /* Few cores rarely preempt a thread inside the few instructions that matter, so help them. */
-void slat_pause_point(enum slat_pause when, const uint64_t *slot)
+void slat_pause_point(enum slat_pause when, const uint64_t *ptep)
 {
 	if (when == SLAT_PAUSE_AFTER_PAGE_READ) {
 		if (after_page_read)
 			after_page_read();
 		return;
 	}
-	if (racing && when != SLAT_PAUSE_AFTER_READ && (uintptr_t)slot % span(0) < 64 && !roll(8))
+	if (racing && when != SLAT_PAUSE_AFTER_READ && (uintptr_t)ptep % span(0) < 64 && !roll(8))
 		sched_yield();
 }
 

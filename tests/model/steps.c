@@ -54,10 +54,10 @@ void trace_entry(const uint64_t *slot, bool writes)
 	tracer->touch(apart ? (const void *)slot : &frame->entries, writes);
 }
 
-void slat_pause_point(enum slat_pause when, const uint64_t *slot)
+void slat_pause_point(enum slat_pause when, const uint64_t *ptep)
 {
-	const struct frame *frame = frame_holding(slot);
-	size_t index = (size_t)(slot - frame->entries);
+	const struct frame *frame = frame_holding(ptep);
+	size_t index = (size_t)(ptep - frame->entries);
 
 	if (machine.inspecting || frame->state == FRAME_SPARE)
 		return;
@@ -66,13 +66,13 @@ void slat_pause_point(enum slat_pause when, const uint64_t *slot)
 	if (when == SLAT_PAUSE_AFTER_READ)
 		count_read();
 	if (when == SLAT_PAUSE_AFTER_WRITE)
-		check_writes(frame, slot);
+		check_writes(frame, ptep);
 	if (entry_makes_a_step(frame, index))
 		machine_step(when == SLAT_PAUSE_AFTER_WRITE && is_used_by_scenarios(frame, index));
 	/* Nothing else runs between here and the write. */
 	if (when == SLAT_PAUSE_BEFORE_WRITE) {
-		me->writing = slot;
-		me->overwritten[0] = slot[0];
-		me->overwritten[1] = index ? slot[-1] : 0;
+		me->writing = ptep;
+		me->overwritten[0] = ptep[0];
+		me->overwritten[1] = index ? ptep[-1] : 0;
 	}
 }

@@ -28,9 +28,9 @@ unsigned int roll(uint64_t sides)
 }
 
 /* Few cores rarely preempt a thread inside the few instructions that matter, so help them. */
-void slat_pause_point(enum slat_pause when, const uint64_t *slot)
+void slat_pause_point(enum slat_pause when, const uint64_t *ptep)
 {
-	bool near_hot_pages = (uintptr_t)slot % span(0) < 4 * sizeof(*slot);
+	bool near_hot_pages = (uintptr_t)ptep % span(0) < 4 * sizeof(*ptep);
 
 	if (near_hot_pages && !roll(when == SLAT_PAUSE_AFTER_READ ? 64 : 4))
 		sched_yield();
