@@ -71,11 +71,15 @@ static void every_cacheable_leaf_is_cleaned_as_it_leaves(void)
 		unmap(removals[i].start.value, removals[i].bytes);
 		assert_int_equal(machine.count.maintained_bytes, removals[i].bytes);
 	}
+	/* This one is still in a TLB, so cleaning it before the flush would be too soon. */
+	touch(BASE + 4 * PAGE, SLAT_WRITE);
+	unmap(BASE + 4 * PAGE, PAGE);
+
 	machine.count.maintained_bytes = 0;
 	unmap(device.range.start.value, PAGE);
 	assert_int_equal(machine.count.maintained_bytes, 0);
 	merge(BASE, HUGE, SLAT_MERGE_DROP);
-	assert_int_equal(machine.count.maintained_bytes, HUGE - 2 * PAGE);
+	assert_int_equal(machine.count.maintained_bytes, HUGE - 3 * PAGE);
 }
 
 static void replaced_and_torn_down_leaves_are_cleaned(void)

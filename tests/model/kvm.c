@@ -199,8 +199,13 @@ static enum slat_result map_fault(struct slat_worker *worker, struct attempt *at
 
 	if (pte.level != level || pte.entry != machine.empty || !fault->permissions ||
 	    level < fault->host_level || !has_kvm_format()) {
+		enum slat_result result;
+
 		slat_worker_use_cache(worker, me->cache);
-		return slat_fault_with_pte(worker, &attempt->request);
+		result = slat_fault_with_pte(worker, &attempt->request);
+		/* The port takes no flush over from a fault. */
+		require(!slat_worker_owes_flush(worker), "a fault left a flush pending");
+		return result;
 	}
 	if (!slat_try_fill_empty_pte(pte.ptep, machine.empty, make_spte(fault, &pte)))
 		return SLAT_RETRY;

@@ -178,6 +178,7 @@ static void fault_into_the_new_place(unsigned int flags)
 		arrange_logged_page();
 		/* A neighbour keeps the table that the fault is heading for. */
 		add_slot(BASE + HUGE - PAGE, PAGE, HOST + HUGE, 0);
+		use(BASE + HUGE - PAGE, SLAT_READ);
 		machine_equip(&threads[1]);
 		machine_equip(&threads[2]);
 		thread_start(&threads[1], write_fault);
