@@ -243,6 +243,20 @@ static uint64_t fill_in_pairs(const struct slat_format *format, uint64_t *ptes,
 	uint64_t lows = run->resident & (run->resident >> 1) & (SLAT_EVEN_BITS << odd);
 	uint64_t filled = lows | lows << 1;
 
+	/* Mostly a whole run is alike. Nothing overlaps a locked instruction, so do little between.
+	 */
+	if (!~(filled & run->writable) && !format->swapped && !format->address_shift) {
+		for (unsigned int i = 0; i < SLAT_RUN_PAGES; i += 2) {
+			const struct slat_pair leaves = { templates.writable | run->hpa[i].value,
+							  templates.writable |
+								  run->hpa[i + 1].value };
+
+			if (slat_unlikely(!slat_try_cmpxchg_pte_pair(&ptes[i], empty, leaves)))
+				filled ^= (uint64_t)3 << i;
+		}
+		return filled;
+	}
+
 	for (; lows; lows &= lows - 1) {
 		const unsigned int i = slat_first_bit(lows);
 		const struct slat_pair leaves = { leaf_of_page(format, templates, run, i),

@@ -106,12 +106,15 @@ static void read_ptes(struct reading *reading, pte_t *ptes, unsigned int first, 
 	for (unsigned int i = 0; wanted >> 63 && i < 2 * SLAT_RUN_PAGES; i += SLAT_LINE_ENTRIES)
 		__builtin_prefetch(&ptes[i]);
 
-	for (; wanted; wanted &= wanted - 1) {
-		const unsigned int i = slat_first_bit(wanted);
+	if (!wanted)
+		return;
+	/* Reading the few unwanted PTEs in between is cheaper than finding each wanted one. */
+	for (unsigned int i = slat_first_bit(wanted), last = slat_last_bit(wanted); i <= last;
+	     i++) {
 		const pte_t pte = ptep_get_lockless(&ptes[i - first]);
 
 		if (unlikely(!pte_present(pte) || pte_protnone(pte) || pte_special(pte))) {
-			reading->saw_hint |= is_local_hint(reading->vma, pte);
+			reading->saw_hint |= (wanted >> i & 1) && is_local_hint(reading->vma, pte);
 			resident &= ~SLAT_BIT(i);
 			continue;
 		}
