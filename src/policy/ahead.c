@@ -221,7 +221,7 @@ static struct templates templates_from(const struct slat_format *format, uint64_
 	/* Under a log by faults, the first write takes a fast fault, which logs it. */
 	if (flags != SLAT_FAULT_LOGGED)
 		writable = slat_mkwrite_if_granted(format, writable);
-	/* There a D bit matters only to a log, and a clean leaf would be slower to zap. */
+	/* KVM counts a writable leaf as dirty anyway, and a clean one is slower to zap. */
 	if (!flags && format->writable_is_dirty)
 		writable = slat_set_flags(format, writable, format->dirty);
 	return (struct templates){ as_guess(format, read_only), as_guess(format, writable) };
@@ -243,8 +243,7 @@ static uint64_t fill_in_pairs(const struct slat_format *format, uint64_t *ptes,
 	uint64_t lows = run->resident & (run->resident >> 1) & (SLAT_EVEN_BITS << odd);
 	uint64_t filled = lows | lows << 1;
 
-	/* Mostly a whole run is alike. Nothing overlaps a locked instruction, so do little between.
-	 */
+	/* The usual run is all resident and writable, so its leaves need no test for each page. */
 	if (!~(filled & run->writable) && !format->swapped && !format->address_shift) {
 		for (unsigned int i = 0; i < SLAT_RUN_PAGES; i += 2) {
 			const struct slat_pair leaves = { templates.writable | run->hpa[i].value,

@@ -58,7 +58,7 @@ static unsigned int map_in_slot(struct neighbours *neighbours, uint64_t gpa, uns
 	const struct slat_ahead_request request = {
 		.gpa = gpa,
 		.bounds = SLAT_RANGE(start, end - start),
-		.flags = slot->log ? slat_log_fault_flags(slat_log_way(slot->log)) : 0,
+		.flags = slat_slot_fault_flags(slot),
 		.only_writable = (access & SLAT_WRITE) != 0,
 		.find = find_resident,
 		.context = neighbours,

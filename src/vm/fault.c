@@ -128,7 +128,7 @@ static struct slat_fault fault_template(const struct slat_slot *slot)
 	return (struct slat_fault){
 		.permissions = slat_slot_permissions(slot->flags),
 		.type = slat_slot_type(slot->flags),
-		.flags = slot->log ? slat_log_fault_flags(slat_log_way(slot->log)) : 0,
+		.flags = slat_slot_fault_flags(slot),
 	};
 }
 

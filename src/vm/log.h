@@ -33,6 +33,12 @@ static inline enum slat_log_way slat_log_way(const struct slat_log *log)
 	return slat_logs_by_dirty_bits(log) ? SLAT_LOG_WAY_DIRTY_BITS : SLAT_LOG_WAY_FAULTS;
 }
 
+/* As slat_fault.flags, for a page of @slot. */
+static inline unsigned int slat_slot_fault_flags(const struct slat_slot *slot)
+{
+	return slot->log ? slat_log_fault_flags(slat_log_way(slot->log)) : 0;
+}
+
 /* @log may be NULL. */
 static inline bool slat_splits_adaptively(const struct slat_log *log)
 {
