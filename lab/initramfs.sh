@@ -96,6 +96,7 @@ make_initramfs() {
 	write_settings >"$root/lab/settings"
 
 	: >"$root/lab/modules/order"
+	[[ $machine != amd || $kernel == other ]] || add_module stale_int3
 	for name in "${kvms[@]}"; do
 		add_kvm "$name"
 	done

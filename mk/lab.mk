@@ -81,8 +81,13 @@ $(LAB_PROGRAMS): build/lab-programs/build.ninja
 
 # All that lab/run needs for $(KVM): on Debian's kernel, and on the debug kernel.
 lab-base: lab-packages linux build/lab/hold-vms
+	@scripts/need-packages $(MODULE_PACKAGES)
+	@lab/stale-int3/build debian
+
 lab: lab-base $(if $(filter slat,$(KVM)),kvm)
+
 lab-debug: lab-base debug-kernel $(if $(filter slat,$(KVM)),kvm-debug)
+	@lab/stale-int3/build debug
 
 .PHONY: guest-kernel-check run test-run soak-run selftests test-lab soak-lab soak-selftests
 
@@ -123,7 +128,6 @@ selftests: linux
 	@scripts/build-selftests lab/selftests/*.cases
 
 test-lab: lab selftests build/lab/guest
-	@scripts/need-packages $(MODULE_PACKAGES)
 	lab/tests/run debian $(KVM)
 	lab/selftests/run lab/selftests/quick.cases --kvm $(KVM)
 

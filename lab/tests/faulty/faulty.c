@@ -37,6 +37,12 @@ static void invert_locks(void)
 	lock_in_order(&second, &first);
 }
 
+/* A breakpoint whose last byte is no int3. From that byte on, it is 'add %eax, %eax'. */
+static void hit_stale_breakpoint(void)
+{
+	asm volatile(".byte 0xcd, 0x03, 0xc0" : : : "eax", "cc");
+}
+
 static void *volatile leaked;
 
 static int __init faulty_init(void)
@@ -45,6 +51,10 @@ static int __init faulty_init(void)
 		WARN(1, "a deliberate warning\n");
 	else if (!strcmp(mistake, "stack-dump"))
 		dump_stack();
+	else if (!strcmp(mistake, "breakpoint"))
+		asm volatile("int3");
+	else if (!strcmp(mistake, "stale-breakpoint"))
+		hit_stale_breakpoint();
 	else if (!strcmp(mistake, "use-after-free"))
 		use_after_free();
 	else if (!strcmp(mistake, "lock-inversion"))
