@@ -9,6 +9,8 @@ GUEST_MIB=256
 GUEST_ARGUMENTS='console=ttyS0 quiet panic=-1 oops=panic mitigations=off no_timer_check noxsave'
 # Only a guest that is stuck takes this long.
 PATIENCE_SECONDS=240
+# The size of each vCPU's dirty ring. With 0, QEMU logs in a bitmap.
+RING_ENTRIES=0
 
 vm=
 
@@ -53,8 +55,9 @@ start_qemu() {
 	ln -s console "$folder/serial.out"
 	(
 		echo 0 >"/sys/fs/cgroup/$vm/cgroup.procs"
-		exec qemu-system-x86_64 -accel kvm -cpu host -smp $GUEST_CPUS -m ${GUEST_MIB}M -L /job \
-			-nodefaults -display none -no-reboot \
+		exec qemu-system-x86_64 -accel "kvm,dirty-ring-size=$RING_ENTRIES" -cpu host \
+			-smp $GUEST_CPUS -m ${GUEST_MIB}M -L /job -nodefaults -display none -no-reboot \
+			-trace kvm_dirty_ring_reap -D "$folder/trace" \
 			-qmp "pipe:$folder/qmp" -serial "pipe:$folder/serial" \
 			-kernel /job/guest-kernel -initrd /job/guest-initramfs \
 			-append "$GUEST_ARGUMENTS" "$@"
@@ -114,6 +117,11 @@ ask_guest() {
 # counter NAME: one of KVM's statistics for this VM.
 counter() {
 	cat /sys/kernel/debug/kvm/"$(pid)"-*/"$1"
+}
+
+# How many pages this QEMU has taken from its dirty rings, by its own trace.
+ring_pages() {
+	awk '$2 == "reaped" { pages += $3 } END { print pages + 0 }' "/tmp/$vm/trace"
 }
 
 # guest_ram_mib FIELD: a field of smaps, such as Rss or Swap, for the guest's memory.

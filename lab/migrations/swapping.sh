@@ -24,7 +24,7 @@ swap_until_rounds_are_done() {
 
 # migrate NUMBER
 migrate() {
-	local source="$vm" swapped
+	local source="$vm" swapped from_rings
 
 	rm -f /tmp/migration
 	vm=qemu-$1
@@ -40,8 +40,10 @@ migrate() {
 	swapped=$(($(vmstat pswpout) - swapped))
 	[ "$(guest_ram_mib Swap)" -gt 0 ] || fail "none of the guest's memory is in swap"
 	switch_over
+	from_rings=$(ring_pages)
+	[ "$RING_ENTRIES" = 0 ] || [ "$from_rings" -gt 0 ] || fail "QEMU took no page from a ring"
 	progress "migration $1: $(reply_number dirty-sync-count) fetches of the log," \
-		"$(reply_number normal) pages copied, $swapped swapped out"
+		"$(reply_number normal) pages copied, $swapped swapped out, $from_rings from rings"
 	stop_qemu
 	rm -r "/tmp/$vm"
 
