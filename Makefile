@@ -59,9 +59,9 @@ test: check test-interleavings test-seeded-faults test-abi test-outside test-deb
 
 # Labs and fuzzers run against the clock, so they get the CPUs first.
 SOAK_FIRST = soak-storm soak-intel soak-handover soak-packages soak-selftests soak-kvm soak-lab \
-	soak-run soak-restore soak-migrations soak-overcommit soak-fuzz
+	soak-run soak-restore soak-ring soak-migrations soak-overcommit soak-fuzz
 SOAK_FIRST += $(call on_other_series,soak-storm soak-intel soak-selftests soak-kvm soak-lab \
-	soak-run soak-restore soak-overcommit) soak-trees@7.3
+	soak-run soak-restore soak-ring soak-overcommit) soak-trees@7.3
 SOAK_BESIDE := soak-engine soak-interleavings soak-seeded-faults coverage soak-cross soak-metal
 
 soak:

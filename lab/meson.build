@@ -5,6 +5,7 @@ executable('hold-vms', 'inside/hold-vms.c', dependencies: in_lab)
 executable('guest', 'demo/guest.c', dependencies: in_lab)
 executable('small-guest', 'demo/guest.c', c_args: '-DWORKER_PAGES=2048', dependencies: in_lab)
 executable('memcached-client', 'memcached/client.c', dependencies: in_lab)
+executable('idle-log', 'idle-log/main.c', dependencies: kvm_support)
 executable('storm',
   'storm/counts.c', 'storm/force.c', 'storm/host_forces.c', 'storm/l2.c', 'storm/main.c',
   'storm/shortage.c', 'storm/vm_forces.c',

@@ -71,8 +71,8 @@ build/lab-programs/build.ninja: folder_options = $(call part,lab)
 build/lab-programs/build.ninja: folder_compiler := gcc
 
 KVM_TESTS := build/tests/kvm/kvm-tests
-LAB_PROGRAMS := $(addprefix build/lab/,hold-vms guest small-guest memcached-client storm) \
-	$(KVM_TESTS) build/tests/kvm/workloads
+LAB_PROGRAMS := $(addprefix build/lab/,hold-vms guest small-guest memcached-client storm \
+	idle-log) $(KVM_TESTS) build/tests/kvm/workloads
 
 .PHONY: $(LAB_PROGRAMS)
 
@@ -106,16 +106,23 @@ test-run: all lab build/lab/guest
 soak-run: all lab-debug build/lab/guest
 	lab/demo/run --report build/lab/soak-run.html --kernel debug $(KVM)
 
-.PHONY: soak-migrations soak-handover soak-restore
+.PHONY: soak-migrations soak-handover soak-restore soak-ring bench-idle-log
 
 soak-migrations: lab build/lab/small-guest
 	lab/migrations/run --kvm $(KVM)
+	lab/migrations/run --kvm $(KVM) --ring
 
 soak-handover: lab-base kvm build/lab/small-guest
 	lab/handover/run
 
 soak-restore: lab-base kvm build/lab/guest
 	lab/restore/run
+
+soak-ring: lab-base kvm build/lab/guest
+	lab/ring/run
+
+bench-idle-log: lab-base kvm build/lab/idle-log
+	@lab/idle-log/run
 
 .PHONY: soak-memcached
 

@@ -10,6 +10,8 @@
  *   drop-write  leaves out one rewrite, as a lost dirty bit would, to show that verify can fail
  *   rest        from now on, touches the pages only when told to
  *   rewrite     checks and rewrites every page once
+ *   sprint      from now on, dirties pages as fast as it can, and leaves their content as it is
+ *   progress    answers "guest: dirtied PAGES PAGES", with what each vCPU's sprint has done so far
  */
 #include <err.h>
 #include <inttypes.h>
@@ -41,6 +43,7 @@ struct worker {
 	size_t number;
 	/* Counts the first filling too. Page writes % WORKER_PAGES is the next one. */
 	_Atomic uint64_t writes;
+	_Atomic uint64_t dirtied;
 	/* Set by the main thread, and cleared by the worker when it has done it. */
 	atomic_bool must_verify;
 	atomic_bool must_drop_write;
@@ -50,6 +53,7 @@ struct worker {
 
 static struct worker workers[WORKERS];
 static atomic_bool corrupt;
+static atomic_bool sprinting;
 
 static uint64_t first_word(const struct worker *worker, uint64_t write)
 {
@@ -109,6 +113,16 @@ static void rewrite_pages(struct worker *worker, size_t pages)
 		rewrite_next_page(worker);
 }
 
+static void dirty_pages(struct worker *worker, size_t pages)
+{
+	while (pages--) {
+		struct page *page = &worker->pages[worker->dirtied++ % WORKER_PAGES];
+		uint64_t word = page->words[0];
+
+		page->words[0] = word;
+	}
+}
+
 static void *work(void *argument)
 {
 	struct worker *worker = argument;
@@ -134,7 +148,10 @@ static void *work(void *argument)
 			check_all_pages(worker);
 			worker->must_verify = false;
 		}
-		usleep(PAUSE_MICROSECONDS);
+		if (sprinting)
+			dirty_pages(worker, BURST_PAGES);
+		else
+			usleep(PAUSE_MICROSECONDS);
 	}
 	return NULL;
 }
@@ -183,6 +200,17 @@ static void rewrite(void)
 	puts("guest: rewritten");
 }
 
+static void sprint(void)
+{
+	sprinting = true;
+	puts("guest: sprinting");
+}
+
+static void progress(void)
+{
+	printf("guest: dirtied %" PRIu64 " %" PRIu64 "\n", workers[0].dirtied, workers[1].dirtied);
+}
+
 int main(void)
 {
 	size_t bytes = sizeof(struct page) * WORKER_PAGES * WORKERS;
@@ -214,6 +242,10 @@ int main(void)
 			rest();
 		else if (!strcmp(line, "rewrite\n"))
 			rewrite();
+		else if (!strcmp(line, "sprint\n"))
+			sprint();
+		else if (!strcmp(line, "progress\n"))
+			progress();
 		else
 			printf("guest: unknown command %s", line);
 	}

@@ -56,10 +56,14 @@ add_swap() {
 
 rewrites=0
 
-# Sets $rewrites to how many pages guest.c has rewritten so far.
-verify_guest() {
+verify_data() {
 	ask_guest verify 'intact|corrupt'
 	[ "${answer% *}" = intact ] || fail "the guest's data is corrupt in $vm${step:+, after the step $step}"
+}
+
+# Sets $rewrites to how many pages guest.c has rewritten so far.
+verify_guest() {
+	verify_data
 	[ "${answer#* }" -gt "$rewrites" ] || fail "the guest has stopped rewriting its memory"
 	rewrites=${answer#* }
 }
