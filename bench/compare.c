@@ -41,8 +41,8 @@ static struct timing summarise(struct pass *passes, unsigned int count)
 
 static void print_time(const struct timing *timing)
 {
-	print_figure(9, 2, timing->second_ns > timing->best_ns * UNSTEADY ? "?" : " ",
-		     timing->best_ns);
+	print_figure(9, timing->best_ns < 0.1 ? 4 : 2,
+		     timing->second_ns > timing->best_ns * UNSTEADY ? "?" : " ", timing->best_ns);
 }
 
 static double floor_or_none(double floor)

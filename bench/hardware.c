@@ -38,6 +38,11 @@ void read_pages(const struct guest *guest, const uint64_t *bitmap)
 	}
 }
 
+void write_page(const struct guest *guest, uint64_t page)
+{
+	walk_to(guest, page, EPT_ACCESSED)[page % EPT_ENTRIES] |= EPT_ACCESSED | EPT_DIRTY;
+}
+
 uint64_t load_every_leaf(const struct guest *guest)
 {
 	const uint64_t *next = walk_to(guest, 0, 0);

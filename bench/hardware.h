@@ -31,6 +31,8 @@ uint64_t *find_table(const struct guest *guest, uint64_t address);
 /* The guest, which has small leaves only, reads the pages in @bitmap. */
 void read_pages(const struct guest *guest, const uint64_t *bitmap);
 
+void write_page(const struct guest *guest, uint64_t page);
+
 /* Loads each of its leaves once, as fast as can be, and returns their OR. */
 uint64_t load_every_leaf(const struct guest *guest);
 

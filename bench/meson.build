@@ -10,8 +10,9 @@ version_file = '../build' / series.replace('-6.12', '') / 'source.version'
 series_folder = '../hosts/kvm/x86' / series
 port = files('../hosts/kvm/common/ahead.c', '../hosts/kvm/common/host_ptes.c',
   '../hosts/kvm/common/call.c', '../hosts/kvm/common/huge_pages.c',
-  '../hosts/kvm/common/memory.c', '../hosts/kvm/common/scan.c', '../hosts/kvm/x86/fault.c',
-  '../hosts/kvm/x86/roots.c', '../hosts/kvm/x86/tables.c', '../hosts/kvm/x86/tdp_mmu.c',
+  '../hosts/kvm/common/memory.c', '../hosts/kvm/common/ring.c', '../hosts/kvm/common/scan.c',
+  '../hosts/kvm/x86/fault.c', '../hosts/kvm/x86/roots.c',
+  '../hosts/kvm/x86/tables.c', '../hosts/kvm/x86/tdp_mmu.c',
   series_folder / 'series.c')
 port_includes = []
 foreach folder : ['../hosts/kvm/common', '../hosts/kvm/x86', series_folder]
@@ -23,7 +24,7 @@ harness = files('../cli/host/cpu.c',
   'results.c', 'rounds.c', 'size.c', 'rows/age.c', 'rows/clear_dirty.c', 'rows/fault.c',
   'rows/fault_2_threads.c', 'rows/fault_random.c', 'rows/harvest.c', 'rows/lookup.c', 'rows/mask.c',
   'rows/merge.c', 'rows/protect.c', 'rows/rows.c', 'rows/split.c', 'rows/teardown.c',
-  'rows/fault_resident.c', 'studies/first_touch.c',
+  'rows/fault_resident.c', 'studies/first_touch.c', 'studies/reset.c',
   'rows/unmap.c', 'sides/bare.c', 'studies/bookkeeping.c', 'studies/scaling.c',
   'studies/slots.c', 'studies/studies.c', 'studies/vast_guest.c',
 )

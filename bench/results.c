@@ -40,6 +40,17 @@ void print_figure(int width, int decimals, const char *unit, double figure)
 		printf(" %*s", width, "-");
 }
 
+static int compare_figures(const void *one, const void *other)
+{
+	return (*(const double *)one > *(const double *)other) -
+	       (*(const double *)one < *(const double *)other);
+}
+
+void sort_figures(double *figures, size_t count)
+{
+	qsort(figures, count, sizeof(*figures), compare_figures);
+}
+
 json_t *print_verdict(double figure, bool holds)
 {
 	if (!isfinite(figure)) {

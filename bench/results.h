@@ -14,6 +14,8 @@ void results_append(json_t *array, json_t *value);
 json_t *json_figure(double figure);
 void print_figure(int width, int decimals, const char *unit, double figure);
 
+void sort_figures(double *figures, size_t count);
+
 /* Prints whether @figure met its target, and returns the same for JSON. */
 json_t *print_verdict(double figure, bool holds);
 /* The exit status: 0, unless a verdict was a miss. */

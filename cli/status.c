@@ -175,7 +175,7 @@ static void print_gains(const struct host *host)
 	}
 	puts(host->module == KVM_MODULE_SLAT ? "What slat gains here"
 					     : "What slat would gain here");
-	gain(host->scans, "logged writes take no fault, unless the VM uses a dirty ring");
+	gain(host->scans, "logged writes take no fault; with a dirty ring, a sweep takes few");
 	gain(true, "huge pages are merged back in place when dirty logging stops");
 	gain(true, "a fault in a huge host page that is being logged fills a whole table");
 	gain(host->nx_rule, "a fetch under the NX rule fills a whole table");

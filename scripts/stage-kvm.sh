@@ -30,9 +30,9 @@ series_of() {
 	echo "linux-$(cut -d . -f 1,2 <<<"$1")"
 }
 
-# hook_patches LINUX_VERSION: one on each line.
+# hook_patches LINUX_VERSION: one on each line. Those for every series build on the series' own.
 hook_patches() {
-	printf '%s\n' "$top"/hosts/kvm/x86/{,"$(series_of "$1")"/}patches/*.patch
+	printf '%s\n' "$top"/hosts/kvm/x86/{"$(series_of "$1")"/,}patches/*.patch
 }
 
 # apply_patches LINUX_VERSION

@@ -13,8 +13,8 @@ enum slat_pause {
 	SLAT_PAUSE_BEFORE_WRITE,
 	/* Only after a write that took effect. */
 	SLAT_PAUSE_AFTER_WRITE,
-	/* After the reclaimer has read a page's state. @ptep is NULL. */
-	SLAT_PAUSE_AFTER_PAGE_READ,
+	/* After reading a page's state for reclaim, or a word of a dirty log. @ptep is NULL. */
+	SLAT_PAUSE_AFTER_STATE_READ,
 };
 
 #ifdef SLAT_PAUSE_POINTS
@@ -39,6 +39,8 @@ enum slat_touch {
 	SLAT_TOUCH_NX_LOCK,
 	SLAT_TOUCH_GENERATION,
 	SLAT_TOUCH_NEW_GENERATION,
+	/* @place is a dirty log's clock, or a window. */
+	SLAT_TOUCH_LOG,
 };
 
 #ifdef SLAT_PAUSE_EVERYWHERE

@@ -100,8 +100,8 @@ struct slat_vm_sizes {
 	size_t log;
 };
 
-/* Any mode. Those sizes, for a memslot of @pages. */
-struct slat_vm_sizes slat_vm_sizes(uint64_t pages);
+/* Any mode. Those sizes, for a memslot of @bytes. */
+struct slat_vm_sizes slat_vm_sizes(const struct slat_format *format, uint64_t bytes);
 
 /*
  * Workers on the stack. One lasts for one call from the host, in which it may visit several trees.
@@ -373,6 +373,8 @@ struct slat_bitmap {
 	uint64_t *words;
 	struct slat_range range;
 	unsigned int page_shift;
+	/* The number of words, if a summary of them follows; or 0. */
+	size_t summarized_words;
 };
 
 /* The bitmap of the memslot that holds @gpa. Its range is empty if there is no such memslot. */
@@ -380,14 +382,119 @@ typedef struct slat_bitmap slat_bitmap_finder(const void *context, uint64_t gpa)
 
 /*
  * For the report() callback. Sets the bits of the @leaves in @mask, memslot by memslot. Every D bit
- * that leaves the tree must be logged before the lock is dropped, whether a scan cleared it or its
- * leaf was zapped.
+ * that leaves the tree with its leaf must be logged before the lock is dropped.
  */
 void slat_log_leaves(const struct slat_report *leaves, uint64_t mask, slat_bitmap_finder *find,
 		     const void *context);
 
 /* For report(). With writable_is_dirty: the dirty @leaves whose D bit is really set. */
 uint64_t slat_written_leaves(const struct slat_tree *tree, const struct slat_report *leaves);
+
+/* Policy: scanning for dirty bits */
+
+/*
+ * Counts the TLB flushes that let tables go idle. It starts as zeros, and serves one or more logs.
+ *
+ * Scans, clears that are not exclusive, and the opening of a window are its users. A round's end
+ * closes it, if there is none. So no stamp of an epoch is made after its flush has begun, and no
+ * user misses a table that has been merged away and not flushed yet.
+ */
+struct slat_log_clock {
+	uint32_t users;
+	/* A scan has seen a stamp of this epoch. */
+	slat_flag awaits_flush;
+	uint64_t epoch;
+};
+
+/*
+ * Any mode. Scans and clears spin with the lock held until the clock reopens. So meanwhile the
+ * thread may wait for the lock only if the host keeps those from starting.
+ */
+bool slat_clock_try_close(struct slat_log_clock *clock);
+
+/*
+ * @flushed says that the TLBs and walk caches have been flushed since it closed, or will be before
+ * the next scan: for all of the range of each log that it serves.
+ */
+void slat_clock_reopen(struct slat_log_clock *clock, bool flushed);
+
+struct slat_scan {
+	struct slat_bitmap bitmap;
+	/* In and out: what is left to scan, within the bitmap's range. */
+	struct slat_range rest;
+	struct slat_log_clock *clock;
+	/* If not 0, the scan stops once dirty_pages has reached this. */
+	uint64_t enough;
+	/* Both start at 0. The second counts tables that were read only for want of a flush. */
+	uint64_t dirty_pages;
+	uint64_t waiting_tables;
+};
+
+/*
+ * Shared. Sets the bits of the dirty leaves, which stay dirty, and takes no flush. It returns after
+ * a yield, since the memslot may have changed by then. Call it again while a rest is left.
+ */
+void slat_scan_log(struct slat_worker *worker, struct slat_scan *scan);
+
+/* After the scan. Whether to end a round, though there is no page to clear. */
+bool slat_scan_wants_flush(const struct slat_scan *scan);
+
+/* Policy: windows of writable pages, for a dirty ring */
+
+#define SLAT_WINDOW_PAGES 64U
+
+/* One for each vCPU, which starts as zeros. Without the lock, only it may read more than gpa. */
+struct slat_window {
+	struct slat_spin lock;
+	/* Only for comparing: the tree may have been freed. */
+	const struct slat_tree *tree;
+	/* Bit i of both masks stands for base page i from here on. */
+	uint64_t gpa;
+	/* 0 while there is no window. */
+	uint64_t pages;
+	uint64_t written;
+};
+
+/* How many pages beyond the one at @gpa a writer is expected to go on for. */
+struct slat_write_sweep {
+	uint64_t gpa;
+	uint64_t pages;
+	bool descends;
+};
+
+/* Lockless, at a write fault on @gpa under a log by faults. It has no pages if none can open. */
+struct slat_write_sweep slat_find_sweep(const struct slat_tree *tree, uint64_t gpa);
+
+/*
+ * Shared, where hardware sets D bits, and with no window open. Makes the write-protected pages
+ * ahead of @sweep writable and clean, in its table and within @bounds. Returns how many.
+ */
+unsigned int slat_open_window(struct slat_worker *worker, struct slat_window *window,
+			      struct slat_log_clock *clock, struct slat_write_sweep sweep,
+			      struct slat_range bounds);
+
+/*
+ * Shared. If the window is in the worker's tree, notes its written pages and protects the rest.
+ * After false, take the lock exclusively before the next step: a teardown or a merge may have
+ * removed the pages, and not reported them yet.
+ */
+bool slat_close_window(struct slat_worker *worker, struct slat_window *window);
+
+/* For report(), on each window that may be open. @written is from slat_written_leaves(). */
+void slat_note_zapped_in_window(struct slat_window *window, const struct slat_tree *tree,
+				const struct slat_report *leaves, uint64_t written);
+
+/*
+ * Exclusive. From now on no PTE counts for the window: its addresses are no longer its log's. What
+ * it has noted stays only with @keeps_writes.
+ */
+void slat_detach_window(struct slat_window *window, bool keeps_writes);
+
+/*
+ * After closing, and with the lock held: a report may spin for this thread, so it must not be
+ * preempted. Returns the pages to log, and forgets the window.
+ */
+uint64_t slat_take_window(struct slat_window *window, const struct slat_host *host);
 
 /* Policy: mapping a fault's neighbours ahead of the guest */
 
@@ -491,6 +598,78 @@ void slat_leave_to_nx_recovery(struct slat_worker *worker, struct slat_range unf
 enum slat_result slat_recover_nx_huge_pages(struct slat_worker *worker, unsigned int ratio,
 					    slat_block_inspector *inspect, unsigned int flags,
 					    struct slat_recovery *recovery);
+
+/* When each block of a logged memslot was last written. It starts as zeros. */
+struct slat_write_history {
+	uint32_t round;
+	uint64_t next_block;
+	/* A round, and below it the tries to merge the block. */
+	uint32_t blocks[];
+};
+
+#define SLAT_HISTORY_ROUND 16U
+#define SLAT_HISTORY_TRIES (SLAT_HISTORY_ROUND - 1)
+
+static inline size_t slat_history_bytes(uint64_t blocks)
+{
+	return sizeof(struct slat_write_history) + blocks * sizeof(uint32_t);
+}
+
+/* The record for @gpa in the memslot at @range, whose blocks have 1 << @shift bytes. */
+static inline uint64_t slat_history_index(unsigned int shift, struct slat_range range, uint64_t gpa)
+{
+	return (gpa >> shift) - (range.start.value >> shift);
+}
+
+static inline uint32_t slat_history_now(const struct slat_write_history *history)
+{
+	return __atomic_load_n(&history->round, __ATOMIC_RELAXED);
+}
+
+/* Any mode. Once for each fetch of the memslot's log. */
+static inline void slat_begin_round(struct slat_write_history *history)
+{
+	__atomic_store_n(&history->round, slat_history_now(history) + SLAT_HISTORY_ROUND,
+			 __ATOMIC_RELAXED);
+}
+
+/*
+ * In exclusive mode, or with the log's clock entered or closed. That memslot's pages are being
+ * cleared, from address @first to address @last.
+ */
+static inline void slat_note_written(struct slat_write_history *history, unsigned int shift,
+				     struct slat_range range, uint64_t first, uint64_t last)
+{
+	for (uint64_t index = slat_history_index(shift, range, first);
+	     index <= slat_history_index(shift, range, last); index++) {
+		const uint32_t record = __atomic_load_n(&history->blocks[index], __ATOMIC_RELAXED);
+
+		__atomic_store_n(&history->blocks[index],
+				 slat_history_now(history) + (record & SLAT_HISTORY_TRIES),
+				 __ATOMIC_RELAXED);
+	}
+}
+
+struct slat_logged_slot {
+	struct slat_range range;
+	enum slat_log_way way;
+	struct slat_write_history *history;
+	/* It must not call a block busy for being logged. */
+	slat_block_inspector *inspect;
+};
+
+/* The blocks that a round's end should look at, after it has cleared a range of so many. */
+static inline uint64_t slat_blocks_to_look_at(uint64_t cleared_blocks)
+{
+	return slat_max(cleared_blocks, 64);
+}
+
+/*
+ * Shared, with the log's clock closed, where a TLB flush is due anyway. Looks at the next so many
+ * @blocks, and merges a few that have gone unwritten. If it does, it flushes. Never yields.
+ */
+void slat_merge_unwritten(struct slat_worker *worker, const struct slat_logged_slot *slot,
+			  uint64_t blocks);
 
 /* Policy: topping up a cache of tables */
 

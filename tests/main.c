@@ -29,7 +29,7 @@ static const struct test *const vm_lists[] = {
 	vm_log_tests,	  vm_memory_tests,    vm_race_tests,  vm_random_tests,
 	vm_aging_tests,	  vm_recovery_tests,  vm_node_tests,  vm_shrinker_tests,
 	vm_scan_tests,	  vm_splitting_tests, vm_stats_tests, vm_copy_tests,
-	vm_ahead_tests,
+	vm_ahead_tests,	  vm_idle_tests,      vm_take_tests,  vm_unwritten_tests,
 };
 
 static const struct arch *chosen_arch;
@@ -95,6 +95,7 @@ static int run_format(void)
 	for (size_t i = 0; i < COUNT_OF(tree_lists); i++)
 		count = add_tests(tests, count, tree_lists[i], run_on_a_tree);
 	count = add_tests(tests, count, kvm_tests, run_on_kvms_format);
+	count = add_tests(tests, count, window_tests, run_on_kvms_format);
 	if (is_x86())
 		count = add_tests(tests, count, ahead_tests, run_on_kvms_format);
 	for (size_t i = 0; i < COUNT_OF(vm_lists); i++)

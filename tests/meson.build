@@ -40,6 +40,7 @@ model = files(
   'model/inspect.c',
   'model/kvm.c',
   'model/kvm_format.c',
+  'model/kvm_log.c',
   'model/late_bits.c',
   'model/lock.c',
   'model/log.c',
@@ -84,6 +85,7 @@ scenarios = files(
   'conformance/tree.c',
   'conformance/unmap.c',
   'conformance/watcher.c',
+  'conformance/window.c',
   'hazards/aging.c',
   'hazards/detach.c',
   'hazards/flush.c',
@@ -108,6 +110,7 @@ scenarios = files(
   'vm/calls.c',
   'vm/copies.c',
   'vm/faults.c',
+  'vm/idle.c',
   'vm/invalidation.c',
   'vm/log.c',
   'vm/memory.c',
@@ -122,6 +125,8 @@ scenarios = files(
   'vm/slots.c',
   'vm/splitting.c',
   'vm/stats.c',
+  'vm/take.c',
+  'vm/unwritten.c',
 )
 stress = files(
   'stress/aging.c',

@@ -82,12 +82,12 @@ extern const struct test walker_hazards[], yield_hazards[], flush_hazards[], log
 	maintenance_hazards[];
 extern const struct test reference_tests[], schedule_tests[];
 /* These start on an empty tree of KVM's format. */
-extern const struct test kvm_tests[];
+extern const struct test kvm_tests[], window_tests[];
 /* These start on an empty VM. */
 extern const struct test vm_refusal_tests[], vm_slot_tests[], vm_fault_tests[],
 	vm_invalidation_tests[], vm_log_tests[], vm_memory_tests[], vm_race_tests[],
 	vm_random_tests[], vm_aging_tests[], vm_recovery_tests[], vm_node_tests[],
 	vm_shrinker_tests[], vm_scan_tests[], vm_splitting_tests[], vm_stats_tests[],
-	vm_copy_tests[], vm_ahead_tests[];
+	vm_copy_tests[], vm_ahead_tests[], vm_idle_tests[], vm_take_tests[], vm_unwritten_tests[];
 
 #endif

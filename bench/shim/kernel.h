@@ -156,6 +156,10 @@ typedef struct {
 #define atomic64_dec(atom) atomic64_add(-1, atom)
 #define atomic64_fetch_and(mask, atom) __atomic_fetch_and(&(atom)->value, mask, __ATOMIC_SEQ_CST)
 
+#define atomic_read atomic64_read
+#define atomic_inc atomic64_inc
+#define atomic_dec atomic64_dec
+
 #define refcount_read atomic64_read
 #define refcount_set(count, number) WRITE_ONCE((count)->value, number)
 
@@ -229,7 +233,8 @@ static inline void cond_synchronize_rcu_full(struct rcu_gp_oldstate *state)
 /* Memory */
 
 #define PAGE_MASK (~(PAGE_SIZE - 1))
-#define PMD_SIZE (512 * PAGE_SIZE)
+#define PMD_SHIFT 21
+#define PMD_SIZE (1UL << PMD_SHIFT)
 #define PAGE_OFFSET direct_map_offset
 #define __pa(pointer) ((uintptr_t)(pointer)-PAGE_OFFSET)
 #define __va(address) ((void *)((address) + PAGE_OFFSET))
@@ -248,6 +253,7 @@ void *kmem_cache_alloc(struct kmem_cache *cache, gfp_t flags);
 void *kmalloc(size_t bytes, gfp_t flags);
 #define get_zeroed_page __get_free_page
 #define kmem_cache_zalloc kmem_cache_alloc
+#define __vcalloc(count, bytes, flags) allocate_or_fail(count, bytes)
 void *kvzalloc(size_t bytes, gfp_t flags);
 #define kvmalloc_array(count, bytes, flags) kmalloc((size_t)(count) * (bytes), flags)
 

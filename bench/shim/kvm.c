@@ -126,7 +126,10 @@ void kvm_account_pgtable_pages(void *table, int pages)
 
 void mark_page_dirty_in_slot(struct kvm *kvm, const struct kvm_memory_slot *slot, gfn_t gfn)
 {
-	(void)kvm;
+	struct kvm_dirty_ring *ring = &kvm->vcpus[0].dirty_ring;
+
 	(void)slot;
-	fail("logged guest page %#lx as dirty, though the guest did not write", gfn);
+	if (ring->dirty_index - ring->reset_index == ring->size)
+		fail("logged guest page %#lx as dirty, and no ring has room for it", gfn);
+	ring->entries[ring->dirty_index++ % ring->size] = gfn;
 }

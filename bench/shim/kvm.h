@@ -24,6 +24,7 @@ struct kvm_memory_slot {
 	unsigned long *dirty_bitmap;
 	unsigned long userspace_addr;
 	u32 flags;
+	short id;
 	u16 as_id;
 	struct {
 		struct kvm_lpage_info *lpage_info[KVM_NR_PAGE_SIZES - 1];
@@ -36,6 +37,19 @@ struct kvm_memory_slot {
 struct kvm_memslots {
 	u64 generation;
 	struct kvm_memory_slot only;
+};
+
+struct kvm_memslot_iter {
+	struct kvm_memory_slot *slot;
+};
+
+/* The entries are just the pages' numbers. */
+struct kvm_dirty_ring {
+	u32 dirty_index;
+	u32 reset_index;
+	u32 size;
+	u32 soft_limit;
+	gfn_t *entries;
 };
 
 struct kvm_vm_stat {
@@ -92,6 +106,7 @@ struct kvm_vcpu {
 	struct {
 		u64 pf_mmio_spte_created;
 	} stat;
+	struct kvm_dirty_ring dirty_ring;
 
 	char room[ROOM_FOR_PORT] ____cacheline_aligned;
 } ____cacheline_aligned;
@@ -141,6 +156,9 @@ u8 vendor_get_mt_mask(struct kvm_vcpu *vcpu, gfn_t gfn, bool is_mmio);
 #define kvm_vcpu_memslots(vcpu) (&(vcpu)->kvm->memslots)
 #define __kvm_memslots(kvm, as_id) (&(kvm)->memslots)
 #define __gfn_to_memslot(slots, gfn) ((gfn) < (slots)->only.npages ? &(slots)->only : NULL)
+#define id_to_memslot(slots, id) (&(slots)->only)
+#define kvm_for_each_memslot_in_gfn_range(iter, slots, start, end)                                 \
+	for ((iter)->slot = __gfn_to_memslot(slots, start); (iter)->slot; (iter)->slot = NULL)
 #define srcu_read_lock(srcu) (*(srcu))
 #define srcu_read_unlock(srcu, section) ((void)(section))
 #define kvm_mem_is_private(kvm, gfn) false
@@ -165,7 +183,7 @@ void kvm_flush_remote_tlbs(struct kvm *kvm);
 void kvm_flush_remote_tlbs_range(struct kvm *kvm, gfn_t gfn, u64 pages);
 void kvm_account_pgtable_pages(void *table, int pages);
 
-/* No row faults on a slot that is being logged, so this fails the run. */
+/* To the first vCPU's ring. No row has one, or faults on a logged slot, so there it fails. */
 void mark_page_dirty_in_slot(struct kvm *kvm, const struct kvm_memory_slot *slot, gfn_t gfn);
 
 /* Named by inline functions in KVM's headers that nothing here calls, and so left undefined. */

@@ -50,6 +50,14 @@ void read_lock(rwlock_t *lock)
 		wait_for(lock, try_read_lock);
 }
 
+bool read_trylock(rwlock_t *lock)
+{
+	if (!try_read_lock(lock))
+		return false;
+	this_task.locks_held++;
+	return true;
+}
+
 void read_unlock(rwlock_t *lock)
 {
 	__atomic_sub_fetch(&lock->holders, 1, __ATOMIC_RELEASE);

@@ -233,21 +233,55 @@ static void merge(struct vm *vm)
 	read_unlock(&vm->kvm.mmu_lock);
 }
 
+#if IS_STOCK
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): other sides write to it. */
 static void harvest(struct vm *vm, u64 *log)
 {
-#if IS_STOCK
 	(void)log;
 	clear_dirty(vm);
-#else
-	struct kvm_memory_slot *slot = slot_of(vm);
-
-	slot->dirty_bitmap = log;
-	*slat_kvm_log_trailer(slot) = true;
-	vm->kvm.manual_dirty_log_protect = true;
-	slat_kvm_before_fetch(&vm->kvm, slot);
-	slot->dirty_bitmap = NULL;
-#endif
 }
+
+#else
+
+static void use_bitmap(struct vm *vm, u64 *log)
+{
+	slot_of(vm)->dirty_bitmap = log;
+	*slat_kvm_log_trailer(slot_of(vm)) = true;
+}
+
+static void start_scanning(struct vm *vm, u64 *log)
+{
+	use_bitmap(vm, log);
+	protect(vm);
+}
+
+static void scan(struct vm *vm, u64 *log)
+{
+	use_bitmap(vm, log);
+	slat_kvm_before_fetch(&vm->kvm, slot_of(vm));
+}
+
+/* As KVM_GET_DIRTY_LOG does when it also clears, but the bits stay for the check. */
+static void harvest(struct vm *vm, u64 *log)
+{
+	struct kvm_memory_slot *slot = slot_of(vm);
+	bool flush = false;
+
+	scan(vm, log);
+	write_lock(&vm->kvm.mmu_lock);
+	for (u64 word = 0, words = slot->npages / 64; word < words; word++) {
+		if (!log[word])
+			continue;
+		kvm_tdp_mmu_clear_dirty_pt_masked(&vm->kvm, slot, word * 64, log[word], true);
+		flush = true;
+	}
+	write_unlock(&vm->kvm.mmu_lock);
+	if (flush && slat_kvm_end_round(&vm->kvm, slot, slot->npages))
+		flush_slot(vm);
+}
+
+#endif
 
 static inline bool age_pages(struct vm *vm, gfn_t first, u64 pages)
 {
@@ -314,6 +348,10 @@ const struct side SIDE = {
 	.teardown = teardown,
 	.merge = merge,
 	.harvest = harvest,
+#if !IS_STOCK
+	.start_scanning = start_scanning,
+	.scan = scan,
+#endif
 	.age = age,
 	.age_by_page = age_by_page,
 	.age_by_batch = age_by_batch,

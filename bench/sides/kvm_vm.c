@@ -14,6 +14,12 @@ static void create_caches(struct kvm_vcpu *vcpu)
 	top_up_caches(vcpu);
 }
 
+static struct kvm_lpage_info *alloc_blocks(u64 count, enum leaf_size size)
+{
+	(void)size;
+	return allocate_or_fail(count, sizeof(struct kvm_lpage_info));
+}
+
 static void load_root(struct kvm_vcpu *vcpu)
 {
 	alloc_root(vcpu);
@@ -65,6 +71,16 @@ bool slat_kvm_trusts_ad_bits(void)
 	return true;
 }
 
+bool slat_kvm_may_age_tables(void)
+{
+	return true;
+}
+
+static struct kvm_lpage_info *alloc_blocks(u64 count, enum leaf_size size)
+{
+	return slat_kvm_alloc_lpage_info((int)count, PG_LEVEL_4K + (int)size);
+}
+
 #define read_stats slat_kvm_read_stats
 
 static void destroy_caches(struct kvm_vcpu *vcpu)
@@ -85,9 +101,11 @@ static void create_slot(struct kvm_memory_slot *slot, u64 pages)
 	slot->userspace_addr = VMM_ADDRESS;
 	for (enum leaf_size size = LEAF_2M; size < LEAF_SIZES; size++) {
 		u64 whole = pages / pages_in(size);
-		struct kvm_lpage_info *blocks = allocate_or_fail(whole + 1, sizeof(*blocks));
+		const bool is_ragged = pages % pages_in(size) != 0;
+		struct kvm_lpage_info *blocks = alloc_blocks(whole + is_ragged, size);
 
-		blocks[whole].disallow_lpage = 1;
+		if (is_ragged)
+			blocks[whole].disallow_lpage = 1;
 		slot->arch.lpage_info[size - LEAF_2M] = blocks;
 	}
 }

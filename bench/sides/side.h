@@ -109,11 +109,14 @@ struct side {
 	void (*merge)(struct vm *vm);
 
 	/*
-	 * Fetches a log that is kept in dirty bits. @log has room for two bitmaps and a word, as
-	 * KVM's has. Stock KVM has no such log: it cleans and reports every page, as when PML
-	 * starts.
+	 * Fetches and clears a log that is kept in dirty bits. @log has room for two bitmaps and a
+	 * word, as KVM's has. Stock KVM has no such log: it cleans and reports every page, as when
+	 * PML starts.
 	 */
 	void (*harvest)(struct vm *vm, uint64_t *log);
+	/* For a side that passes over idle tables: starting such a log, and a fetch alone. */
+	void (*start_scanning)(struct vm *vm, uint64_t *log);
+	void (*scan)(struct vm *vm, uint64_t *log);
 
 	/* Aging takes no lock and does not flush. The first returns whether any page was young. */
 	bool (*age)(struct vm *vm, bool skip_idle);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The whole fault call, on hosts/posix as it ships: the lockless attempt, the slot and host
- * look-ups, its lock and its allocator. It can only fault.
+ * look-ups, its lock and its allocator. It can only fault, and take a scanned log.
  */
 #include <stdlib.h>
 
@@ -15,6 +15,7 @@
 struct vm {
 	struct slat_posix *posix;
 	struct slat_posix_thread *vcpus[VCPUS];
+	struct slat_slot *slot;
 };
 
 static struct vm *create_with(uint64_t pages, unsigned int tree_flags)
@@ -27,12 +28,12 @@ static struct vm *create_with(uint64_t pages, unsigned int tree_flags)
 		.hva = SLAT_HVA(FIRST_FRAME << PAGE_SHIFT),
 	};
 	struct vm *vm = allocate_or_fail(1, sizeof(*vm));
-	struct slat_slot *slot;
 
 	expect_ok(slat_posix_create(&config, &vm->posix), "slat_posix_create");
 	for (unsigned int i = 0; i < VCPUS; i++)
 		expect_ok(slat_posix_attach(vm->posix, &vm->vcpus[i]), "slat_posix_attach");
-	expect_ok(slat_slot_add(slat_posix_agent(vm->vcpus[0]), &memory, &slot), "slat_slot_add");
+	expect_ok(slat_slot_add(slat_posix_agent(vm->vcpus[0]), &memory, &vm->slot),
+		  "slat_slot_add");
 	return vm;
 }
 
@@ -91,6 +92,29 @@ static void sweep(struct vm *vm, uint64_t pages)
 		fault(vm, 0, page, 1, LEAF_4K);
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): other sides write to it. */
+static void start_scanning(struct vm *vm, uint64_t *log)
+{
+	(void)log;
+	expect_ok(slat_log_start(slat_posix_agent(vm->vcpus[0]), vm->slot, SLAT_LOG_SCAN),
+		  "slat_log_start");
+}
+
+static void take(struct vm *vm, uint64_t *log)
+{
+	uint64_t pages[1024];
+	const size_t room = sizeof(pages) / sizeof(pages[0]);
+
+	for (size_t first = 0, count = room; count == room;
+	     first = count ? pages[count - 1] + 1 : 0) {
+		expect_ok(slat_log_take(slat_posix_agent(vm->vcpus[0]), vm->slot, first, pages,
+					&count),
+			  "slat_log_take");
+		for (size_t i = 0; i < count; i++)
+			log[pages[i] / 64] |= 1UL << pages[i] % 64;
+	}
+}
+
 const struct side vm_side = {
 	.name = "library",
 	.create = create,
@@ -101,4 +125,7 @@ const struct side vm_side = {
 	.fault = fault,
 	.create_resident = create_resident,
 	.sweep = sweep,
+	.harvest = take,
+	.start_scanning = start_scanning,
+	.scan = take,
 };

@@ -2,7 +2,6 @@
 /* On the POSIX host: how the time for slots grows with their number, and what a VM's end takes. */
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include <slat/posix.h>
 
@@ -115,12 +114,6 @@ static json_t *measure_growth(const char *order, size_t few_stride, size_t many_
 	return results;
 }
 
-static int compare_times(const void *one, const void *other)
-{
-	return (*(const double *)one > *(const double *)other) -
-	       (*(const double *)one < *(const double *)other);
-}
-
 static json_t *measure_destroying(void)
 {
 	double us[DESTROYED_VMS], median, slow;
@@ -133,7 +126,7 @@ static json_t *measure_destroying(void)
 		expect_ok(slat_vm_fault(vm.agent, SLAT_GPA(0), SLAT_WRITE), "slat_vm_fault");
 		us[i] = (double)stop_vm(vm) / 1000;
 	}
-	qsort(us, DESTROYED_VMS, sizeof(*us), compare_times);
+	sort_figures(us, DESTROYED_VMS);
 	median = us[DESTROYED_VMS / 2];
 	slow = us[DESTROYED_VMS * 95 / 100];
 

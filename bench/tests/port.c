@@ -65,7 +65,7 @@ static u64 *sptep_of(gfn_t gfn)
 	return sptep;
 }
 
-static void fault_on(gfn_t gfn, bool write)
+static int try_fault_on(gfn_t gfn, bool write)
 {
 	struct kvm_page_fault fault = {
 		.addr = gfn_to_gpa(gfn),
@@ -80,7 +80,12 @@ static void fault_on(gfn_t gfn, bool write)
 		.map_writable = true,
 	};
 
-	expect(slat_kvm_fault_with_tables(&vm->vcpus[0], &fault) == RET_PF_FIXED);
+	return slat_kvm_fault_with_tables(&vm->vcpus[0], &fault);
+}
+
+static void fault_on(gfn_t gfn, bool write)
+{
+	expect(try_fault_on(gfn, write) == RET_PF_FIXED);
 }
 
 /* As an MMU notifier does. @flush says that KVM has zapped something else, and not flushed yet. */
@@ -104,7 +109,7 @@ static void begin_invalidation(gfn_t gfn)
 	vm->kvm.mmu_invalidate_range_end = gfn + 1;
 }
 
-/* On a CPU without PML, and before any page is mapped. */
+/* On a CPU without PML. It arms no page that is mapped already. */
 static void start_scanning(void)
 {
 	struct kvm_memory_slot *slot = slot_of(vm);
@@ -195,18 +200,271 @@ static void zap_logs_the_written_pages_alone(void)
 	expect(bitmap[0] == 6);
 }
 
-static void scan_logs_and_flushes(void)
+/* As a CPU does, if the SPTE allows it. */
+static bool try_guest_write(gfn_t gfn)
+{
+	u64 *table = __va(vm_root(vm));
+
+	for (int level = PT64_ROOT_4LEVEL;; level--) {
+		u64 *sptep = &table[SPTE_INDEX(gfn_to_gpa(gfn), level)];
+
+		if (!is_shadow_present_pte(*sptep) || !is_writable_pte(*sptep))
+			return false;
+		*sptep |= shadow_accessed_mask;
+		if (is_last_spte(*sptep, level)) {
+			*sptep |= shadow_dirty_mask;
+			return true;
+		}
+		table = __va(*sptep & SPTE_BASE_ADDR_MASK);
+	}
+}
+
+/* KVM_CLEAR_DIRTY_LOG, for one word. */
+static void clear_log(gfn_t first, unsigned long mask)
+{
+	struct kvm_memory_slot *slot = slot_of(vm);
+
+	slat_kvm_before_clear(&vm->kvm, slot, first, 64, &mask);
+	write_lock(&vm->kvm.mmu_lock);
+	mask &= bitmap[first / 64];
+	bitmap[first / 64] &= ~mask;
+	if (mask)
+		kvm_tdp_mmu_clear_dirty_pt_masked(&vm->kvm, slot, first, mask, true);
+	write_unlock(&vm->kvm.mmu_lock);
+	if (mask && slat_kvm_end_round(&vm->kvm, slot, 64))
+		kvm_flush_remote_tlbs(&vm->kvm);
+}
+
+/* A stamp shares its bits with the mark of a leaf that was mapped ahead. */
+static void zap_leaves_the_stamped_table_beside_it(void)
 {
 	start_scanning();
-	vm->kvm.manual_dirty_log_protect = true;
+	for (unsigned int round = 0; round < 16; round++) {
+		fault_on(0, true);
+		if (!round)
+			fault_on(BLOCK, true);
+		expect(try_guest_write(BLOCK));
+		slat_kvm_before_fetch(&vm->kvm, slot_of(vm));
+		invalidate(0, BLOCK, false);
+		expect(is_shadow_present_pte(*sptep_of(BLOCK)));
+		clear_log(0, 1);
+	}
+}
+
+static void fetch_only_reads_and_clear_takes_a_later_write_too(void)
+{
+	start_scanning();
 	fault_on(1, true);
+	fault_on(2, false);
 	start_watching();
 	slat_kvm_before_fetch(&vm->kvm, slot_of(vm));
-	expect(bitmap[0] == 2 && this_task.effects.flushes == 1);
+	expect(bitmap[0] == 2 && !this_task.effects.flushes);
 
-	*sptep_of(1) |= shadow_dirty_mask;
-	slat_kvm_before_clear(&vm->kvm, slot_of(vm), 0, 64);
-	expect(!(*sptep_of(1) & shadow_dirty_mask) && this_task.effects.flushes == 2);
+	expect(try_guest_write(2));
+	clear_log(0, 6);
+	slat_kvm_before_fetch(&vm->kvm, slot_of(vm));
+	expect(!bitmap[0] && this_task.effects.flushes == 1);
+}
+
+/* A dirty bit that no walk has announced shows whether the fetch reads the table. */
+static bool fetch_reads_table_of(gfn_t gfn)
+{
+	bool is_logged;
+
+	*sptep_of(gfn) |= shadow_dirty_mask;
+	slat_kvm_before_fetch(&vm->kvm, slot_of(vm));
+	is_logged = bitmap[gfn / 64] & BIT(gfn % 64);
+	*sptep_of(gfn) &= ~shadow_dirty_mask;
+	bitmap[gfn / 64] &= ~BIT(gfn % 64);
+	return is_logged;
+}
+
+static void table_goes_idle_after_a_flush_and_no_sooner(void)
+{
+	fault_on(0, true);
+	fault_on(BLOCK, true);
+	start_scanning();
+	read_lock(&vm->kvm.mmu_lock);
+	kvm_tdp_mmu_wrprot_slot(&vm->kvm, slot_of(vm), PG_LEVEL_4K);
+	read_unlock(&vm->kvm.mmu_lock);
+	expect(fetch_reads_table_of(0) && !fetch_reads_table_of(0));
+
+	expect(try_guest_write(0) && try_guest_write(BLOCK));
+	expect(fetch_reads_table_of(0) && fetch_reads_table_of(0) && fetch_reads_table_of(0));
+	clear_log(BLOCK, 1);
+	expect(fetch_reads_table_of(0) && !fetch_reads_table_of(0));
+}
+
+static void read_under_a_log_maps_a_protected_huge_page(void)
+{
+	start_scanning();
+	vm->kvm.host_level = PG_LEVEL_2M;
+	fault_on(3, false);
+	expect(leaves(LEAF_2M) == 1 && !try_guest_write(3) && is_mmu_writable_spte(*sptep_of(3)));
+	fault_on(3, true);
+	expect(leaves(LEAF_4K) == BLOCK && try_guest_write(4));
+}
+
+static void unwritten_block_merges_in_the_rounds_one_flush(void)
+{
+	start_scanning();
+	vm->kvm.host_level = PG_LEVEL_2M;
+	fault_on(0, true);
+	fault_on(BLOCK, true);
+	clear_log(0, 1);
+	start_watching();
+	for (u64 round = 1; round <= 8; round++) {
+		expect(!leaves(LEAF_2M) && try_guest_write(BLOCK));
+		slat_kvm_before_fetch(&vm->kvm, slot_of(vm));
+		clear_log(BLOCK, 1);
+		expect(this_task.effects.flushes == round);
+	}
+	expect(leaves(LEAF_2M) == 1 && !try_guest_write(0));
+}
+
+#define RING_ENTRIES 128U
+#define RING_LIMIT 100U
+
+static gfn_t ring_entries[RING_ENTRIES];
+
+static struct kvm_dirty_ring *start_ring(void)
+{
+	for (gfn_t gfn = 0; gfn < BLOCK; gfn++)
+		fault_on(gfn, true);
+	kvm_x86_ops.cpu_dirty_log_size = 0;
+	vm->kvm.dirty_ring_size = RING_ENTRIES;
+	vm->vcpus[0].dirty_ring =
+		(struct kvm_dirty_ring){ 0, 0, RING_ENTRIES, RING_LIMIT, ring_entries };
+	slot_of(vm)->flags |= KVM_MEM_LOG_DIRTY_PAGES;
+	read_lock(&vm->kvm.mmu_lock);
+	kvm_tdp_mmu_wrprot_slot(&vm->kvm, slot_of(vm), PG_LEVEL_4K);
+	read_unlock(&vm->kvm.mmu_lock);
+	return &vm->vcpus[0].dirty_ring;
+}
+
+/* Stops where KVM would exit for a full ring. Returns the pages written. */
+static gfn_t sweep_through_ring(gfn_t pages)
+{
+	const struct kvm_dirty_ring *ring = &vm->vcpus[0].dirty_ring;
+	gfn_t gfn = 0;
+
+	for (; gfn < pages && ring->dirty_index < ring->soft_limit; gfn++) {
+		if (try_guest_write(gfn))
+			continue;
+		slat_kvm_before_ring_fault(
+			&vm->vcpus[0],
+			&(struct kvm_page_fault){ .write = true, .gfn = gfn, .slot = slot_of(vm) });
+		fault_on(gfn, true);
+	}
+	return gfn;
+}
+
+static void expect_ring_to_hold(gfn_t pages)
+{
+	const struct kvm_dirty_ring *ring = &vm->vcpus[0].dirty_ring;
+	bool seen[BLOCK] = { false };
+
+	expect(ring->dirty_index == pages && ring->soft_limit == RING_LIMIT);
+	for (u32 i = 0; i < pages; i++) {
+		expect(ring->entries[i] < pages && !seen[ring->entries[i]]);
+		seen[ring->entries[i]] = true;
+	}
+	expect(!try_guest_write(pages));
+}
+
+static void window_fills_the_ring_to_its_limit_with_the_faults_page_last(void)
+{
+	const struct kvm_dirty_ring *ring = start_ring();
+
+	expect(sweep_through_ring(BLOCK) == RING_LIMIT);
+	slat_kvm_after_run(&vm->vcpus[0]);
+	expect_ring_to_hold(RING_LIMIT);
+	expect(ring->entries[RING_LIMIT - 1] == RING_LIMIT - 1);
+}
+
+static void window_keeps_room_in_the_ring_and_its_writes_outlive_a_zap(void)
+{
+	const struct kvm_dirty_ring *ring = start_ring();
+
+	sweep_through_ring(30);
+	expect(ring->dirty_index < 30 && ring->soft_limit <= RING_LIMIT - (30 - ring->dirty_index));
+	invalidate(22, 27, false);
+	slat_kvm_after_run(&vm->vcpus[0]);
+	expect_ring_to_hold(30);
+}
+
+static void window_keeps_the_write_to_a_page_that_becomes_tracked(void)
+{
+	start_ring();
+	sweep_through_ring(30);
+	write_lock(&vm->kvm.mmu_lock);
+	kvm_tdp_mmu_write_protect_gfn(&vm->kvm, slot_of(vm), 25, PG_LEVEL_4K);
+	write_unlock(&vm->kvm.mmu_lock);
+	vm->kvm.arch.indirect_shadow_pages = 1;
+	expect(try_fault_on(25, true) == RET_PF_WRITE_PROTECTED);
+	slat_kvm_after_run(&vm->vcpus[0]);
+	expect_ring_to_hold(30);
+}
+
+static void window_closes_before_a_halt_and_after_some_exits(void)
+{
+	const struct kvm_dirty_ring *ring = start_ring();
+
+	sweep_through_ring(30);
+	slat_kvm_between_exits(&vm->vcpus[0], true);
+	expect(ring->dirty_index < 30);
+	slat_kvm_between_exits(&vm->vcpus[0], false);
+	expect_ring_to_hold(30);
+
+	sweep_through_ring(40);
+	expect(ring->dirty_index < 40);
+	for (unsigned int exit = 0; exit < 32; exit++)
+		slat_kvm_between_exits(&vm->vcpus[0], true);
+	expect_ring_to_hold(40);
+}
+
+static void window_gives_nothing_to_a_later_log_of_its_memslot(void)
+{
+	const struct kvm_dirty_ring *ring = start_ring();
+	u32 entries;
+
+	sweep_through_ring(30);
+	invalidate(22, 27, false);
+	entries = ring->dirty_index;
+	slat_kvm_before_slot_change(&vm->kvm, NULL, slot_of(vm));
+	slat_kvm_after_run(&vm->vcpus[0]);
+	expect(entries < 30 && ring->dirty_index == entries && ring->soft_limit == RING_LIMIT);
+}
+
+static void window_of_a_moved_memslot_keeps_its_writes_and_takes_no_more(void)
+{
+	struct kvm_memory_slot moved;
+
+	start_ring();
+	sweep_through_ring(30);
+	moved = *slot_of(vm);
+	moved.base_gfn += BLOCK;
+	invalidate(0, PAGES, false);
+	slat_kvm_before_slot_change(&vm->kvm, slot_of(vm), &moved);
+
+	/* As an unlogged memslot at the old address would. */
+	slot_of(vm)->flags ^= KVM_MEM_LOG_DIRTY_PAGES;
+	fault_on(31, true);
+	slot_of(vm)->flags ^= KVM_MEM_LOG_DIRTY_PAGES;
+	slat_kvm_after_run(&vm->vcpus[0]);
+	expect(vm->vcpus[0].dirty_ring.dirty_index == 30);
+}
+
+static void asynchronous_fault_opens_no_window(void)
+{
+	const struct kvm_dirty_ring *ring = start_ring();
+
+	sweep_through_ring(2);
+	slat_kvm_before_ring_fault(&vm->vcpus[0], &(struct kvm_page_fault){ .write = true,
+									    .prefetch = true,
+									    .gfn = 2,
+									    .slot = slot_of(vm) });
+	expect(ring->soft_limit == RING_LIMIT && !try_guest_write(3));
 }
 
 static void fault_fills_no_block_that_is_being_invalidated(void)
@@ -217,7 +475,9 @@ static void fault_fills_no_block_that_is_being_invalidated(void)
 	fault_on(0, false);
 	expect(leaves(LEAF_4K) == 1);
 	fault_on(BLOCK, false);
-	expect(leaves(LEAF_4K) == 1 + BLOCK);
+	expect(leaves(LEAF_4K) == 1 && leaves(LEAF_2M) == 1);
+	fault_on(1, true);
+	expect(leaves(LEAF_4K) == 2);
 }
 
 static void merge_huge_pages(void)
@@ -300,7 +560,18 @@ static const struct port_case {
 	CASE(invalidation_reaches_an_invalid_root),
 	CASE(tracking_a_page_asks_for_a_flush),
 	CASE(zap_logs_the_written_pages_alone),
-	CASE(scan_logs_and_flushes),
+	CASE(zap_leaves_the_stamped_table_beside_it),
+	CASE(fetch_only_reads_and_clear_takes_a_later_write_too),
+	CASE(table_goes_idle_after_a_flush_and_no_sooner),
+	CASE(read_under_a_log_maps_a_protected_huge_page),
+	CASE(unwritten_block_merges_in_the_rounds_one_flush),
+	CASE(window_fills_the_ring_to_its_limit_with_the_faults_page_last),
+	CASE(window_keeps_room_in_the_ring_and_its_writes_outlive_a_zap),
+	CASE(window_keeps_the_write_to_a_page_that_becomes_tracked),
+	CASE(window_closes_before_a_halt_and_after_some_exits),
+	CASE(window_gives_nothing_to_a_later_log_of_its_memslot),
+	CASE(window_of_a_moved_memslot_keeps_its_writes_and_takes_no_more),
+	CASE(asynchronous_fault_opens_no_window),
 	CASE(fault_fills_no_block_that_is_being_invalidated),
 	CASE(merge_fills_no_block_that_is_being_invalidated),
 	CASE(vcpu_forgets_a_table_that_is_zapped),

@@ -6,7 +6,7 @@
 
 static size_t heap_for_slot(const struct slat_format *format, struct slat_range slot)
 {
-	const struct slat_vm_sizes sizes = slat_vm_sizes(slot.bytes / slat_span(format, 0));
+	const struct slat_vm_sizes sizes = slat_vm_sizes(format, slot.bytes);
 
 	return slat_heap_piece_bytes(sizes.slot) + slat_heap_piece_bytes(sizes.log);
 }
@@ -14,15 +14,12 @@ static size_t heap_for_slot(const struct slat_format *format, struct slat_range 
 enum slat_result slat_block_plan(struct slat_block_config *config, const struct slat_range *slots,
 				 size_t slot_count)
 {
-	const struct slat_vm_sizes sizes = slat_vm_sizes(0);
-	/* A CPU has its agent, and may hold one more slot, which slat_slot_add() will refuse. */
-	const size_t heap_for_cpu =
-		slat_heap_piece_bytes(sizes.agent) + slat_heap_piece_bytes(sizes.slot);
 	struct slat_block_config copy;
 	struct slat_block_layout layout;
 	enum slat_result result = slat_block_lay_out(config, &copy, &layout);
+	struct slat_vm_sizes sizes;
+	size_t heap, heap_for_cpu;
 	uint64_t tables;
-	size_t heap;
 
 	if (result != SLAT_OK)
 		return result;
@@ -32,6 +29,9 @@ enum slat_result slat_block_plan(struct slat_block_config *config, const struct 
 	if (result != SLAT_OK)
 		return result;
 
+	sizes = slat_vm_sizes(copy.format, 0);
+	/* A CPU has its agent, and may hold one more slot, which slat_slot_add() will refuse. */
+	heap_for_cpu = slat_heap_piece_bytes(sizes.agent) + slat_heap_piece_bytes(sizes.slot);
 	heap = slat_heap_piece_bytes(sizes.vm) + slat_heap_piece_bytes(sizes.tree);
 	if (copy.tree_flags & SLAT_TREE_NX_HUGE_PAGES)
 		heap += slat_heap_piece_bytes(sizes.nx_history);

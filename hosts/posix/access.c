@@ -23,13 +23,18 @@ struct leaf {
 	unsigned int level;
 };
 
-/* Non-leaf PTEs are created with the accessed bit set, so only the leaf needs an update. */
+/* As hardware does, this sets the accessed bit of each non-leaf PTE that it goes through. */
 SLAT_INLINE struct leaf descend(const struct slat_format *format, uint64_t *table, uint64_t gpa)
 {
 	for (unsigned int level = format->levels - 1;; level--) {
 		uint64_t *ptep = &table[slat_index(format, gpa, level)];
 		uint64_t pte = __atomic_load_n(ptep, __ATOMIC_ACQUIRE);
 
+		while (slat_unlikely(~pte & format->table_accessed) &&
+		       slat_is_table(format, pte, level) &&
+		       !__atomic_compare_exchange_n(ptep, &pte, pte | format->table_accessed, false,
+						    __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+			;
 		if (!slat_is_table(format, pte, level))
 			return (struct leaf){ ptep, pte, level };
 		table = (uint64_t *)slat_address_of(format, pte);

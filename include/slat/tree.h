@@ -26,6 +26,11 @@ SLAT_BEGIN_DECLS
 #define SLAT_TREE_PML 4U
 /* A VM's fault maps only its own page, though the host has find_resident_pages(). */
 #define SLAT_TREE_NO_FAULT_AROUND 8U
+/*
+ * Never clear the accessed bit of a table entry, and so pass over no idle table. For an emulator
+ * that does not set it, or a guest of another hypervisor, which then drops its shadow tables.
+ */
+#define SLAT_TREE_NO_TABLE_ACCESSED 16U
 
 struct slat_tree_config {
 	/* sizeof(struct slat_tree_config) */
@@ -113,7 +118,10 @@ SLAT_MUST_CHECK enum slat_result slat_lookup(const struct slat_tree *tree, struc
 
 /* Faults */
 
-/* The page is being logged: it gets a base page, which only a write fault makes writable. */
+/*
+ * The page is being logged. Only a write fault makes it writable, and then as a base page. Where
+ * nothing is mapped yet, any other fault may map a write-protected huge leaf.
+ */
 #define SLAT_FAULT_LOGGED 1U
 /*
  * With SLAT_FAULT_LOGGED, on a format whose hardware sets dirty bits: those bits are the log. Base

@@ -140,14 +140,14 @@ enum slat_result slat_vm_invalidate_end(struct slat_agent *agent, struct slat_hv
  * fetch, clear what was fetched, then copy those pages; if the copy fails, put the bits back.
  *
  * A write is in the log once the faults that were running at the time have returned; with
- * SLAT_LOG_DIRTY_BITS, once the PML buffers have been drained; with SLAT_LOG_SCAN, once the other
- * fetches of its word have returned.
+ * SLAT_LOG_DIRTY_BITS, once the PML buffers have been drained.
  */
 
 /*
  * By default the first write to each page faults. With one of these, base pages stay writable and
  * hardware marks them dirty. That is learnt by slat_log_drain(), which needs SLAT_TREE_PML; or by
- * slat_log_fetch(), which then reads every leaf of its range.
+ * each fetch, which then reads the leaves: on x86 those of the tables that the guest has used
+ * lately, and elsewhere all of its range.
  */
 #define SLAT_LOG_DIRTY_BITS 1U
 #define SLAT_LOG_SCAN 8U
@@ -155,7 +155,7 @@ enum slat_result slat_vm_invalidate_end(struct slat_agent *agent, struct slat_hv
 /*
  * By default a huge page is split on its first write, and so are those ahead of a writer that
  * sweeps memory. One of these splits all at the start, as far as memory lasts; or none ahead of
- * time.
+ * time. In any case a block that goes unwritten for 8 rounds or more can become huge again.
  */
 #define SLAT_LOG_SPLIT_EAGERLY 2U
 #define SLAT_LOG_SPLIT_ON_FAULTS 4U
@@ -181,6 +181,16 @@ SLAT_MUST_CHECK enum slat_result slat_log_fetch(struct slat_agent *agent, struct
 SLAT_MUST_CHECK enum slat_result slat_log_clear(struct slat_agent *agent, struct slat_slot *slot,
 						size_t first, size_t words, const uint64_t *bitmap);
 
+/*
+ * Fetches and clears in one call, which takes time for the dirty pages and not for the slot. Lists
+ * them in @pages by their number in the slot, in ascending order from page @first on. *@count is
+ * the room there, and becomes the number listed, on an error too. If the list is full, there may be
+ * more after its last page. slat_log_mark() puts a page back. In a scanned log, a page can come a
+ * second time for one write if another thread fetches or takes the same range meanwhile.
+ */
+SLAT_MUST_CHECK enum slat_result slat_log_take(struct slat_agent *agent, struct slat_slot *slot,
+					       uint64_t first, uint64_t *pages, size_t *count);
+
 /* Sets the bits that are set in @bitmap. */
 SLAT_MUST_CHECK enum slat_result slat_log_put_back(struct slat_agent *agent, struct slat_slot *slot,
 						   size_t first, size_t words,
@@ -190,7 +200,7 @@ SLAT_MUST_CHECK enum slat_result slat_log_put_back(struct slat_agent *agent, str
 SLAT_MUST_CHECK enum slat_result slat_log_mark(struct slat_agent *agent, struct slat_gpa start,
 					       uint64_t bytes);
 
-/* Logs the pages of a PML buffer. Those outside logged slots are ignored. */
+/* Logs the pages of a PML buffer. Those outside logged slots, or in a scanned one, are ignored. */
 void slat_log_drain(struct slat_agent *agent, const struct slat_gpa *buffer, size_t count);
 
 /*

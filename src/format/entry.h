@@ -80,6 +80,12 @@ static inline uint64_t slat_table_entry(const struct slat_format *format, unsign
 	return format->table_bits | format->size_bits[level] | slat_address_bits(format, hpa);
 }
 
+/* The bits of such a PTE that change while it points at the same table. */
+static inline uint64_t slat_table_state_bits(const struct slat_format *format)
+{
+	return format->table_accessed | format->table_stamp | format->table_unaged;
+}
+
 /* The least that two addresses in PTEs can differ by. At most a base page. */
 static inline uint64_t slat_address_unit(const struct slat_format *format)
 {

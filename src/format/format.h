@@ -12,6 +12,10 @@
 
 #define SLAT_MEMORY_TYPES 3U
 
+/* EPT and NPT both ignore these bits in a non-leaf PTE. In a leaf they can be the host's. */
+#define SLAT_X86_TABLE_STAMP ((uint64_t)0xf << 52)
+#define SLAT_X86_TABLE_UNAGED SLAT_BIT(56)
+
 struct slat_format {
 	/* Geometry */
 
@@ -41,6 +45,12 @@ struct slat_format {
 	uint64_t table_bits;
 	/* The A bit among those, which hardware sets as it walks through the PTE; or 0. */
 	uint64_t table_accessed;
+	/*
+	 * With that bit: software bits, by which aging and a dirty log's scan share it. The four of
+	 * the stamp are all set once aging has cleared it, and the other once a scan has.
+	 */
+	uint64_t table_stamp;
+	uint64_t table_unaged;
 	/* In every leaf; and those that tell a base page from a huge one. */
 	uint64_t leaf_bits;
 	uint64_t small_bits;

@@ -112,6 +112,8 @@ enum slat_result slat_describe_x86(const struct slat_format_config *config,
 	format->table_mask = format->present | X86_HUGE;
 	format->table_value = format->present;
 	format->table_accessed = format->accessed;
+	format->table_stamp = SLAT_X86_TABLE_STAMP;
+	format->table_unaged = SLAT_X86_TABLE_UNAGED;
 	return slat_set_widths(config, format, 12, 52, is_ept ? 16 : 32);
 }
 

@@ -130,15 +130,6 @@ static unsigned int count_young_in_table(const struct slat_format *format,
 	return young;
 }
 
-/* The last-level PTE of @gpa, which may have wrapped or left the tree. False if there is none. */
-static bool find_base_pte(const struct slat_tree *tree, uint64_t gpa, struct slat_pte_ref *pte)
-{
-	if (gpa >= slat_gpa_limit(&tree->format))
-		return false;
-	*pte = slat_find_pte(tree, gpa, 0);
-	return !pte->level;
-}
-
 /* The young pages in a row beside @gpa, in any table. @step may be negative. */
 static uint64_t count_swept_pages(const struct slat_tree *tree, uint64_t gpa, uint64_t step)
 {
@@ -147,7 +138,7 @@ static uint64_t count_swept_pages(const struct slat_tree *tree, uint64_t gpa, ui
 	struct slat_pte_ref pte;
 	uint64_t swept = 0;
 
-	while (swept < most && find_base_pte(tree, gpa + (swept + 1) * step, &pte) &&
+	while (swept < most && slat_find_base_pte(tree, gpa + (swept + 1) * step, &pte) &&
 	       is_young_leaf(&tree->format, pte.entry))
 		swept++;
 	return swept;
@@ -174,7 +165,8 @@ struct slat_reach slat_reach_of_fault(const struct slat_tree *tree,
 	unsigned int young;
 
 	/* Without either bit, a neighbour would have to look young to reclaim. */
-	if (!find_base_pte(tree, gpa, &pte) || (slat_ages_by_faults(format) && !format->sw_ahead))
+	if (!slat_find_base_pte(tree, gpa, &pte) ||
+	    (slat_ages_by_faults(format) && !format->sw_ahead))
 		return reach;
 
 	below = count_swept_pages(tree, gpa, -page);
@@ -306,8 +298,8 @@ static void confirm_sweep(struct slat_worker *worker, uint64_t gpa, uint64_t ste
 
 	for (unsigned int left = slat_entries_in(format, 0); left; left--) {
 		gpa += step;
-		if (!find_base_pte(worker->tree, gpa, &pte) || !is_young_leaf(format, pte.entry) ||
-		    !(pte.entry & format->sw_ahead))
+		if (!slat_find_base_pte(worker->tree, gpa, &pte) ||
+		    !is_young_leaf(format, pte.entry) || !(pte.entry & format->sw_ahead))
 			return;
 		slat_try_set_pte(worker, &pte, pte.entry & ~format->sw_ahead);
 	}
@@ -327,7 +319,7 @@ unsigned int slat_map_ahead(struct slat_worker *worker, const struct slat_ahead_
 
 	slat_assert_mode(worker, SLAT_SHARED);
 	/* The lock may have been dropped since the fault, and its leaf zapped or merged. */
-	if (!count || slat_is_retired(tree) || !find_base_pte(tree, request->gpa, &model) ||
+	if (!count || slat_is_retired(tree) || !slat_find_base_pte(tree, request->gpa, &model) ||
 	    !slat_is_present(format, model.entry))
 		return 0;
 	if (slat_ages_by_faults(format))

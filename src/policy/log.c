@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Dirty logging: arming pages so that their next write is seen, logging them, splitting ahead. */
+/* Dirty logging: arming pages so that their next write is seen, and splitting ahead. */
 #include "policy/policy.h"
 #include "tree/ops.h"
 
@@ -38,49 +38,6 @@ enum slat_result slat_arm_huge_leaves_of(struct slat_worker *worker, struct slat
 		worker,
 		SLAT_RANGE(start.value + first * page, (slat_last_bit(mask) + 1 - first) * page),
 		SLAT_DEFER_FLUSH | SLAT_NO_YIELD);
-}
-
-void slat_set_pages(uint64_t *words, uint64_t first, uint64_t end)
-{
-	for (uint64_t page = first; page < end; page = slat_next_word(page))
-		slat_set_bits(&words[page / 64], slat_word_part(page, end));
-}
-
-/* The leaf of bit 0 starts at @page. */
-static void set_by_mask(uint64_t *words, uint64_t page, uint64_t leaf_pages, uint64_t mask)
-{
-	if (leaf_pages == 1) {
-		uint64_t spill = mask >> 1 >> (63 - page % 64);
-
-		slat_set_bits(&words[page / 64], mask << page % 64);
-		if (spill)
-			slat_set_bits(&words[page / 64 + 1], spill);
-		return;
-	}
-	for (; mask; mask &= mask - 1) {
-		uint64_t first = page + slat_first_bit(mask) * leaf_pages;
-
-		slat_set_pages(words, first, first + leaf_pages);
-	}
-}
-
-void slat_log_leaves(const struct slat_report *leaves, uint64_t mask, slat_bitmap_finder *find,
-		     const void *context)
-{
-	while (mask) {
-		const unsigned int first = slat_first_bit(mask);
-		const uint64_t gpa = leaves->start.value + first * leaves->leaf_bytes;
-		const struct slat_bitmap bitmap = find(context, gpa);
-		const uint64_t offset = gpa - bitmap.range.start.value;
-		const uint64_t room = bitmap.range.bytes ? bitmap.range.bytes - offset : 0;
-		const uint64_t part =
-			mask >> first & slat_low_bits(room >> slat_first_bit(leaves->leaf_bytes));
-
-		if (part && bitmap.words)
-			set_by_mask(bitmap.words, offset >> bitmap.page_shift,
-				    leaves->leaf_bytes >> bitmap.page_shift, part);
-		mask &= ~((part | 1) << first);
-	}
 }
 
 uint64_t slat_written_leaves(const struct slat_tree *tree, const struct slat_report *leaves)

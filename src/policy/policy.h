@@ -39,14 +39,25 @@ enum slat_result slat_recovery_pass(struct slat_worker *worker, unsigned int rat
 				    slat_merge_judge *judge, void *context, unsigned int flags,
 				    struct slat_recovery *recovery);
 
-/* Dirty bitmaps, which other threads write too. Any mode. */
+/* Dirty bitmaps: bitmap.c. Any mode. */
 
-/* Always a locked write, so that whoever clears a bit sees what was written to its page. */
-static inline void slat_set_bits(uint64_t *word, uint64_t bits)
-{
-	__atomic_fetch_or(word, bits, __ATOMIC_SEQ_CST);
-}
+void slat_set_bits(const struct slat_bitmap *bitmap, size_t word, uint64_t bits);
+void slat_set_pages(const struct slat_bitmap *bitmap, uint64_t first, uint64_t end);
+/* Sets the bit of @page + i, for each bit i of @mask. */
+void slat_set_by_mask(const struct slat_bitmap *bitmap, uint64_t page, uint64_t mask);
 
-void slat_set_pages(uint64_t *words, uint64_t first, uint64_t end);
+/* The size of the summary behind a bitmap of so many @words. */
+size_t slat_summary_words(size_t words);
+
+/*
+ * For a bitmap with a summary, and one thread at a time. The first word from @word on that is not
+ * zero, or else the number of words.
+ */
+size_t slat_next_dirty_word(const struct slat_bitmap *bitmap, size_t word);
+
+/* Shared. Waits for a closed clock to open: the thread that closed it does not yield. */
+void slat_clock_enter(const struct slat_tree *tree, struct slat_log_clock *clock);
+bool slat_clock_try_enter(struct slat_log_clock *clock);
+void slat_clock_leave(struct slat_log_clock *clock);
 
 #endif

@@ -127,7 +127,7 @@ static enum slat_merge_verdict verdict_with_children(const struct slat_tree *tre
 		 * NX list. So read the PTE again before giving up on the parent.
 		 */
 		if (slat_nx_state(slat_table_below(tree, entry)) != SLAT_NX_NONE ||
-		    ((slat_read_pte(&table->entries[i]) ^ entry) & ~format->table_accessed))
+		    ((slat_read_pte(&table->entries[i]) ^ entry) & ~slat_table_state_bits(format)))
 			return SLAT_MERGE_LATER;
 		verdict = SLAT_MERGE_KEEP;
 	}
@@ -184,7 +184,7 @@ static void recover_table(struct slat_worker *worker, struct slat_table *table,
 	 * another thread has unlinked the table, that thread takes it off the NX list.
 	 */
 	while (fate == SLAT_TABLE_CHANGED && slat_find_link(worker->tree, table, &pte))
-		fate = slat_merge_table(worker, &pte, verdict, NULL);
+		fate = slat_merge_table(worker, &pte, verdict, NULL, false);
 
 	if (fate == SLAT_TABLE_MERGED)
 		recovery->merged++;

@@ -40,7 +40,7 @@ static inline uint32_t slat_page_read(const uint32_t *word)
 {
 	uint32_t page = __atomic_load_n(word, __ATOMIC_ACQUIRE);
 
-	slat_pause_point(SLAT_PAUSE_AFTER_PAGE_READ, NULL);
+	slat_pause_point(SLAT_PAUSE_AFTER_STATE_READ, NULL);
 	return page;
 }
 

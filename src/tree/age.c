@@ -136,19 +136,21 @@ static bool try_age_huge_leaf(const struct slat_walk *walk, const struct slat_ag
 /*
  * Returns true to skip a table whose non-leaf PTE has its A bit clear. That bit is cleared before
  * the leaves' bits, so a hardware walk that comes too late for this pass sets it again, and the
- * next pass enters the table.
+ * next pass enters the table. A dirty log's scan relies on the same bit: see policy/scan.c.
  */
 static bool is_idle_or_enter(struct slat_walk *walk, const struct slat_aging *aging)
 {
 	struct slat_worker *worker = walk->worker;
 	const struct slat_pte_ref *pte = &walk->pte;
-	const uint64_t accessed = worker->tree->format.table_accessed;
+	const struct slat_format *format = &worker->tree->format;
+	const uint64_t young = format->table_accessed | format->table_unaged;
+	const uint64_t for_log = pte->entry & format->table_accessed ? format->table_stamp : 0;
 
-	if (!(pte->entry & accessed))
+	if (!(pte->entry & young))
 		return true;
 
 	if (slat_step_is_inside(walk) && !aging->only && !(walk->flags & SLAT_AGE_TEST_ONLY)) {
-		if (!slat_try_set_pte(worker, pte, pte->entry & ~accessed))
+		if (!slat_try_set_pte(worker, pte, (pte->entry & ~young) | for_log))
 			return false;
 		if (walk->flags & SLAT_AGE_FLUSH)
 			slat_gather_pte_flush(worker, pte->gpa, pte->level, pte->entry);

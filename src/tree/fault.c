@@ -64,8 +64,10 @@ static enum slat_result walk_alloc_to_level(struct slat_worker *worker,
 				return result;
 		} else if (!slat_is_table(format, pte->entry, level)) {
 			return SLAT_OK;
-		} else if (slat_nx_state(slat_table_below(tree, pte->entry)) != SLAT_NX_NONE) {
-			/* The iTLB multihit mitigation split this huge page: map below it. */
+		} else if ((request->flags & SLAT_FAULT_LOGGED) ||
+			   slat_nx_state(slat_table_below(tree, pte->entry)) != SLAT_NX_NONE) {
+			/* A write or the iTLB multihit mitigation split this block: map below it.
+			 */
 			level--;
 		} else {
 			/* A huge leaf replaces the table, unless the fault is spurious. */
@@ -300,6 +302,9 @@ static uint64_t make_leaf(struct slat_pte_request *request, const struct slat_pt
 		base_leaf_for(tree, whole->fault) |
 		slat_address_bits(format, slat_round_down(format, request->hpa, old->level));
 
+	/* A D bit could not tell which part of a huge page was written. */
+	if (old->level && (request->flags & SLAT_FAULT_LOGGED))
+		leaf = slat_clear_flags(format, leaf, format->write | format->dirty);
 	/*
 	 * A racing fault may have installed the old leaf from a newer host look-up than this one's.
 	 * Keep its permissions and D bit, so that nothing is lost and no TLB flush is needed.
@@ -316,8 +321,10 @@ static enum slat_result handle_valid_fault(struct slat_worker *worker,
 {
 	const struct slat_tree *tree = worker->tree;
 	const unsigned int host_level = host_level_of(tree, fault);
-	const unsigned int level = fault->flags & SLAT_FAULT_LOGGED ? 0 : host_level;
 	const bool nx_forbids = tree->nx_huge_pages && (fault->access & SLAT_EXECUTE);
+	const bool logs_base_page =
+		(fault->flags & SLAT_FAULT_LOGGED) && (nx_forbids || (fault->access & SLAT_WRITE));
+	const unsigned int level = logs_base_page ? 0 : host_level;
 	struct library_fault whole = {
 		.request = {
 			.gpa = slat_round_down(&tree->format, fault->gpa.value, 0),

@@ -33,6 +33,20 @@ SLAT_INLINE uint64_t slat_scan_group(const struct slat_format *format, const uin
 	return format->inverted & flag ? found ^ slat_low_bits(count) : found;
 }
 
+/* A quick filter, at one instruction a PTE. False positives are harmless. */
+SLAT_INLINE bool slat_may_hold_dirty_leaf(const struct slat_format *format, const uint64_t *ptes,
+					  unsigned int count)
+{
+	uint64_t in_any = 0;
+
+	if (count < SLAT_GROUP || (format->inverted & format->dirty))
+		return true;
+#pragma GCC unroll 64
+	for (unsigned int i = 0; i < SLAT_GROUP; i++)
+		in_any |= slat_peek_pte(&ptes[i]);
+	return (in_any & format->dirty) != 0;
+}
+
 /*
  * Loads cannot pass a locked instruction, so each cache miss would stall in full. Ranges and
  * successive masks both go upwards, so prefetch the PTEs four groups ahead.

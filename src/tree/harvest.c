@@ -1,32 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Dirty logging without faults: harvesting the D bits that hardware has set.
+ * Harvesting the D bits that hardware has set, for an embedder that keeps a dirty log of its own.
  *
  * A D bit is cleared by a cmpxchg, and reported before the lock can be dropped. A CPU whose TLB
  * entry is still dirty goes on writing without setting the bit again. That is safe: the page has
  * just been reported, and the caller copies it only after the TLB flush. A racing zap or merge
  * reports the leaves that it removes, and a split copies the D bit to the children.
  */
-#include "tree/ops.h"
-
 #include "tree/arguments.h"
 #include "tree/flush.h"
 #include "tree/group.h"
 #include "tree/walk.h"
-
-/* A quick filter, at one instruction a PTE. False positives are harmless. */
-SLAT_INLINE bool may_hold_dirty_leaf(const struct slat_format *format, const uint64_t *ptes,
-				     unsigned int count)
-{
-	uint64_t in_any = 0;
-
-	if (count < SLAT_GROUP || (format->inverted & format->dirty))
-		return true;
-#pragma GCC unroll 64
-	for (unsigned int i = 0; i < SLAT_GROUP; i++)
-		in_any |= slat_peek_pte(&ptes[i]);
-	return (in_any & format->dirty) != 0;
-}
 
 /* Returns the leaves among @candidates that were dirty. */
 static SLAT_NOINLINE uint64_t clear_and_report_dirty(struct slat_worker *worker, uint64_t *ptes,
@@ -59,7 +43,7 @@ static uint64_t harvest_base_pages(const struct slat_walk *walk, uint64_t taken)
 		if (!~taken)
 			taken = clear_and_report_dirty(walk->worker, ptes, gpa,
 						       slat_low_bits(count));
-		else if (may_hold_dirty_leaf(format, ptes, count))
+		else if (slat_may_hold_dirty_leaf(format, ptes, count))
 			taken = clear_and_report_dirty(
 				walk->worker, ptes, gpa,
 				slat_scan_group(format, ptes, count, format->dirty));
@@ -82,16 +66,21 @@ static bool try_harvest_huge_leaf(struct slat_worker *worker, const struct slat_
 	return true;
 }
 
-/* Returns how many bytes of the range it covered. */
-static uint64_t harvest(struct slat_worker *worker, struct slat_range range, unsigned int flags,
-			bool stops_at_yield)
+enum slat_result slat_harvest(struct slat_worker *worker, struct slat_range range,
+			      unsigned int flags)
 {
+	enum slat_result result = slat_check_range(worker->tree, range, flags, 0);
 	struct slat_walk walk;
 	uint64_t taken = 0;
 
+	if (result != SLAT_OK)
+		return result;
+	if (!worker->tree->format.hardware_sets_dirty)
+		return SLAT_NO_DIRTY_BIT;
+
 	slat_assert_mode(worker, SLAT_SHARED);
 	slat_walk_begin(&walk, worker, range, 0, flags);
-	while (slat_walk_next(&walk) && !(stops_at_yield && slat_walk_has_yielded_here(&walk))) {
+	while (slat_walk_next(&walk)) {
 		if (!walk.pte.level)
 			taken = harvest_base_pages(&walk, taken);
 		else if (!try_harvest_huge_leaf(worker, &walk.pte))
@@ -99,23 +88,5 @@ static uint64_t harvest(struct slat_worker *worker, struct slat_range range, uns
 		slat_walk_advance(&walk);
 	}
 	slat_walk_end(&walk);
-	return walk.pte.gpa - walk.start;
-}
-
-enum slat_result slat_harvest(struct slat_worker *worker, struct slat_range range,
-			      unsigned int flags)
-{
-	enum slat_result result = slat_check_range(worker->tree, range, flags, 0);
-
-	if (result != SLAT_OK)
-		return result;
-	if (!worker->tree->format.hardware_sets_dirty)
-		return SLAT_NO_DIRTY_BIT;
-	harvest(worker, range, flags, false);
 	return SLAT_OK;
-}
-
-uint64_t slat_harvest_until_yield(struct slat_worker *worker, struct slat_range range)
-{
-	return harvest(worker, range, 0, true);
 }

@@ -58,7 +58,7 @@ static const char *check_table_entry(const struct slat_tree *tree, const struct 
 	const struct slat_table *table = slat_table_below(tree, pte->entry);
 
 	if ((pte->entry ^ slat_table_entry(format, pte->level, 0)) &
-	    ~(format->address_mask | format->table_accessed))
+	    ~(format->address_mask | slat_table_state_bits(format)))
 		return "a table entry has stray bits";
 	if (!table || table->entries != slat_entries_below(tree, pte->entry))
 		return "the host knows no table at a table entry's address";

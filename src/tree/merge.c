@@ -114,7 +114,8 @@ static uint64_t merged_leaf(const struct slat_tree *tree, uint64_t first, unsign
 }
 
 enum slat_table_fate slat_merge_table(struct slat_worker *worker, const struct slat_pte_ref *pte,
-				      enum slat_merge_verdict verdict, const uint64_t *upcoming)
+				      enum slat_merge_verdict verdict, const uint64_t *upcoming,
+				      bool logged)
 {
 	const struct slat_tree *tree = worker->tree;
 	const struct slat_format *format = &tree->format;
@@ -130,6 +131,9 @@ enum slat_table_fate slat_merge_table(struct slat_worker *worker, const struct s
 		uint64_t leaf = merged_leaf(tree, survey.first, pte->level);
 		bool done;
 
+		/* The table's D bits are then read after the flush, and reported. */
+		if (logged)
+			leaf = slat_clear_flags(format, leaf, format->write | format->dirty);
 		if (shape != SHAPE_FULL)
 			slat_maintain_caches_for(worker, pte, leaf);
 		done = slat_try_collapse(worker, pte, leaf, shape == SHAPE_FULL);
@@ -168,7 +172,7 @@ static bool try_merge_step(struct slat_walk *walk, slat_merge_judge *judge, void
 		return true;
 	if (is_table) {
 		slat_walk_charge_table(walk);
-		return slat_merge_table(worker, pte, verdict, slat_walk_next_table(walk)) !=
+		return slat_merge_table(worker, pte, verdict, slat_walk_next_table(walk), false) !=
 		       SLAT_TABLE_CHANGED;
 	}
 	if (verdict == SLAT_MERGE_DROP)

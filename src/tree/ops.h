@@ -38,10 +38,11 @@ enum slat_result slat_merge_range(struct slat_worker *worker, struct slat_range 
 
 /*
  * Shared. Carries out a @verdict that acts, on the table at @pte. @upcoming is a table to
- * prefetch meanwhile, or NULL.
+ * prefetch meanwhile, or NULL. If the block is @logged, its huge leaf is write-protected and clean.
  */
 enum slat_table_fate slat_merge_table(struct slat_worker *worker, const struct slat_pte_ref *pte,
-				      enum slat_merge_verdict verdict, const uint64_t *upcoming);
+				      enum slat_merge_verdict verdict, const uint64_t *upcoming,
+				      bool logged);
 
 /*
  * Shared. Write-protects the huge leaves that overlap the range, and clears their D bits. A split
@@ -49,12 +50,6 @@ enum slat_table_fate slat_merge_table(struct slat_worker *worker, const struct s
  */
 enum slat_result slat_arm_huge_leaves(struct slat_worker *worker, struct slat_range range,
 				      unsigned int flags);
-
-/*
- * Shared. slat_harvest() for a range that is only valid while the lock is held. It stops right
- * after its first yield, and returns how many bytes it covered.
- */
-uint64_t slat_harvest_until_yield(struct slat_worker *worker, struct slat_range range);
 
 #define SLAT_AGE_FLAGS (SLAT_AGE_TEST_ONLY | SLAT_AGE_FLUSH | SLAT_AGE_SKIP_IDLE)
 

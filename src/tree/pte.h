@@ -179,6 +179,16 @@ SLAT_INLINE struct slat_pte_ref slat_find_pte(const struct slat_tree *tree, uint
 	return slat_find_pte_any(tree, gpa, min_level);
 }
 
+/* The last-level PTE of @gpa, which may have wrapped or left the tree. False if there is none. */
+static inline bool slat_find_base_pte(const struct slat_tree *tree, uint64_t gpa,
+				      struct slat_pte_ref *pte)
+{
+	if (gpa >= slat_gpa_limit(&tree->format))
+		return false;
+	*pte = slat_find_pte(tree, gpa, 0);
+	return !pte->level;
+}
+
 /* Finds the PTE that points at @table. False if it has been unlinked. */
 static inline bool slat_find_link(const struct slat_tree *tree, const struct slat_table *table,
 				  struct slat_pte_ref *pte)

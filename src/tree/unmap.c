@@ -102,12 +102,16 @@ static bool try_zap_pte(struct slat_worker *worker, const struct slat_pte_ref *p
 	return true;
 }
 
-/* A leaf that the guest never used is not worth keeping a table for. */
-static bool is_dispensable(const struct slat_format *format, const uint64_t *ptep)
+/*
+ * A base page that the guest never used is not worth keeping a table for. A non-leaf PTE can look
+ * like one, by a dirty log's stamp.
+ */
+static bool is_dispensable(const struct slat_format *format, const uint64_t *ptep,
+			   unsigned int level)
 {
 	const uint64_t entry = slat_peek_pte(ptep);
 
-	return slat_is_empty(format, entry) || slat_was_never_used(format, entry);
+	return slat_is_empty(format, entry) || (!level && slat_was_never_used(format, entry));
 }
 
 /* Whether the table has nothing of use but the @count PTEs from @first on. */
@@ -119,10 +123,10 @@ static bool is_otherwise_empty(const struct slat_format *format, const struct sl
 
 	/* Memory is mostly unmapped upwards, so the next PTE is the likeliest to be in use. */
 	for (unsigned int i = index + count; i < slat_entries_in(format, first->level); i++)
-		if (!is_dispensable(format, &table[i]))
+		if (!is_dispensable(format, &table[i], first->level))
 			return false;
 	for (unsigned int i = index; i--;)
-		if (!is_dispensable(format, &table[i]))
+		if (!is_dispensable(format, &table[i], first->level))
 			return false;
 	return true;
 }

@@ -58,20 +58,22 @@ static void find_step(struct slat_walk *walk)
 	}
 }
 
-bool slat_offer_to_yield(struct slat_worker *worker)
+/*
+ * Flush before dropping the lock. An invalidation that finds a PTE already zapped does not flush,
+ * and the host would then free a page that a TLB still maps.
+ */
+void slat_yield(struct slat_worker *worker)
 {
-	const struct slat_host *host = &worker->tree->host;
-
-	if (!host->should_yield || !host->should_yield(worker->caller))
-		return false;
-
-	/*
-	 * Flush before dropping the lock. An invalidation that finds a PTE already zapped does not
-	 * flush, and the host would then free a page that a TLB still maps.
-	 */
 	slat_flush(worker);
 	slat_dispose_detached(worker, NULL);
-	host->yield(worker->caller);
+	worker->tree->host.yield(worker->caller);
+}
+
+bool slat_offer_to_yield(struct slat_worker *worker)
+{
+	if (!slat_host_wants_yield(worker))
+		return false;
+	slat_yield(worker);
 	return true;
 }
 

@@ -20,6 +20,16 @@
 /* The most PTEs between two offers to yield. */
 #define SLAT_YIELD_ENTRIES 512U
 
+/* The two halves of slat_offer_to_yield(). */
+static inline bool slat_host_wants_yield(const struct slat_worker *worker)
+{
+	const struct slat_host *host = &worker->tree->host;
+
+	return host->should_yield && host->should_yield(worker->caller);
+}
+
+void slat_yield(struct slat_worker *worker);
+
 struct slat_walk {
 	/* The step's first PTE. Its gpa is the first address of the range that is left. */
 	struct slat_pte_ref pte;

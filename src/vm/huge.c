@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Splitting huge pages for dirty logging, and recovering them: when a log stops, and after the iTLB
- * multihit mitigation (the NX rule) has split them.
+ * Splitting huge pages for dirty logging, and recovering them: during a log, when it stops, and
+ * after the iTLB multihit mitigation (the NX rule) has split them.
  */
 #include "vm/log.h"
 
@@ -83,7 +83,7 @@ void slat_split_ahead(struct slat_agent *agent, uint64_t gpa)
  * The shared lock is held until the merge completes. So no dirty log starts, no memslot changes and
  * no invalidation begins before then, and the answer stays true.
  */
-static struct slat_block_state inspect_block(void *caller, uint64_t gpa, unsigned int level)
+static struct slat_block_state inspect_backing(void *caller, uint64_t gpa, unsigned int level)
 {
 	struct slat_agent *agent = caller;
 	struct slat_vm *vm = agent->vm;
@@ -95,7 +95,7 @@ static struct slat_block_state inspect_block(void *caller, uint64_t gpa, unsigne
 	if (!extent)
 		return (struct slat_block_state){ .is_huge = false };
 	hva = slat_hva_of(extent, gpa);
-	if (extent->slot->log || extent->slot->blocks_faults ||
+	if (extent->slot->blocks_faults ||
 	    slat_is_being_invalidated(&vm->invalidations,
 				      slat_host_block(slat_vm_format(vm), hva, level)))
 		return (struct slat_block_state){ .busy = true };
@@ -113,6 +113,25 @@ static struct slat_block_state inspect_block(void *caller, uint64_t gpa, unsigne
 		.is_huge = true,
 		.keeps_holes = !page.writable,
 	};
+}
+
+static struct slat_block_state inspect_block(void *caller, uint64_t gpa, unsigned int level)
+{
+	const struct slat_agent *agent = caller;
+	const struct slat_extent *extent = slat_index_find(agent->vm->index, gpa);
+
+	if (extent && extent->slot->log)
+		return (struct slat_block_state){ .busy = true };
+	return inspect_backing(caller, gpa, level);
+}
+
+void slat_merge_unwritten_blocks(struct slat_agent *agent, const struct slat_slot *slot,
+				 uint64_t blocks)
+{
+	const struct slat_logged_slot logged = { slat_slot_range(slot), slat_log_way(slot->log),
+						 slot->log->history, inspect_backing };
+
+	slat_merge_unwritten(&agent->worker, &logged, blocks);
 }
 
 void slat_merge_slot(struct slat_agent *agent, const struct slat_slot *slot)

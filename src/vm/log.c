@@ -1,15 +1,28 @@
 /* SPDX-License-Identifier: MIT */
-/* Dirty logging. log.h has the order that keeps a fault and a clear from losing a write. */
+/* Starting and stopping a dirty log, and logging the writes that no fault saw. */
 #include "vm/log.h"
 
-#include "tree/ops.h"
-
 /* Starting and stopping. The memslot is claimed, so it cannot move meanwhile. */
+
+static size_t words_before_history(size_t words)
+{
+	return words + slat_summary_words(words);
+}
+
+/* Wherever the memslot moves to, it overlaps at most two blocks more than it could fill. */
+size_t slat_log_bytes(const struct slat_format *format, uint64_t slot_bytes)
+{
+	const size_t words =
+		words_before_history(slat_bitmap_words(slot_bytes >> format->shift[0]));
+
+	return sizeof(struct slat_log) + words * sizeof(uint64_t) +
+	       slat_history_bytes((slot_bytes >> format->shift[1]) + 2);
+}
 
 void slat_log_free(const struct slat_vm *vm, struct slat_log *log)
 {
 	if (log)
-		slat_vm_free(vm, log, slat_log_bytes(log->words));
+		slat_vm_free(vm, log, log->bytes);
 }
 
 /* Exclusive, so that no fault or merge that saw the earlier state is still running. */
@@ -25,13 +38,15 @@ static void publish_log(struct slat_agent *agent, struct slat_slot *slot, struct
 }
 
 /* Write-protects the range, or clears its dirty bits. Earlier writes are not logged. */
-static void arm_log_range(struct slat_agent *agent, struct slat_range range, struct slat_log *log)
+static void arm_log(struct slat_agent *agent, const struct slat_slot *slot)
 {
+	struct slat_log *log = slot->log;
+
 	slat_enter(agent, SLAT_SHARED);
 	agent->rearming = true;
-	slat_cannot_fail(slat_arm_log(&agent->worker, range, slat_log_way(log)));
+	slat_cannot_fail(slat_arm_log(&agent->worker, slat_slot_range(slot), slat_log_way(log)));
 	agent->rearming = false;
-	slat_flush(&agent->worker);
+	slat_end_first_round(agent, slot);
 	__atomic_store_n(&log->started, true, __ATOMIC_RELAXED);
 	slat_leave(agent);
 }
@@ -39,23 +54,25 @@ static void arm_log_range(struct slat_agent *agent, struct slat_range range, str
 static enum slat_result start_logging(struct slat_agent *agent, struct slat_slot *slot,
 				      unsigned int flags)
 {
-	size_t words = slat_log_words(slot);
+	const size_t bytes = slat_log_bytes(slat_vm_format(agent->vm), slot->bytes);
 	struct slat_log *log;
 
 	if (slot->log)
 		return SLAT_ALREADY_LOGGING;
-	log = slat_vm_alloc(agent->vm, slat_log_bytes(words));
+	log = slat_vm_alloc(agent->vm, bytes);
 	if (!log)
 		return SLAT_NO_MEMORY;
-	__builtin_memset(log, 0, slat_log_bytes(words));
-	log->words = words;
+	__builtin_memset(log, 0, bytes);
+	log->bytes = bytes;
+	log->words = slat_log_words(slot);
+	log->history = (struct slat_write_history *)&log->bitmap[words_before_history(log->words)];
 	log->flags = flags;
 
 	publish_log(agent, slot, log);
 	/* Split before write-protecting, so that the guest takes no faults while that runs. */
 	if (flags & SLAT_LOG_SPLIT_EAGERLY)
 		slat_split_eagerly(agent, slot);
-	arm_log_range(agent, slat_slot_range(slot), log);
+	arm_log(agent, slot);
 	return SLAT_OK;
 }
 
@@ -117,12 +134,13 @@ static void log_bytes(const struct slat_vm *vm, uint64_t first, uint64_t last)
 	     extent && extent->start <= last;
 	     extent = extent->end <= last ? slat_index_above(index, extent->end) : NULL) {
 		struct slat_log *log = slat_log_of(extent->slot);
+		struct slat_bitmap bitmap;
 
-		if (log)
-			slat_set_pages(
-				log->bitmap,
-				(slat_max(first, extent->start) - extent->start) >> shift,
-				((slat_min(last, extent->end - 1) - extent->start) >> shift) + 1);
+		if (!log)
+			continue;
+		bitmap = slat_log_bitmap(log);
+		slat_set_pages(&bitmap, (slat_max(first, extent->start) - extent->start) >> shift,
+			       ((slat_min(last, extent->end - 1) - extent->start) >> shift) + 1);
 	}
 }
 
@@ -149,9 +167,14 @@ void slat_log_drain(struct slat_agent *agent, const struct slat_gpa *buffer, siz
 	const struct slat_vm *vm = agent->vm;
 
 	slat_enter(agent, SLAT_LOCKLESS);
-	for (size_t i = 0; i < count; i++)
-		slat_log_page(vm, slat_index_find(slat_vm_index(vm), buffer[i].value),
-			      buffer[i].value);
+	for (size_t i = 0; i < count; i++) {
+		const struct slat_extent *extent =
+			slat_index_find(slat_vm_index(vm), buffer[i].value);
+
+		/* A scan finds the same D bit, and may have had the page cleared since. */
+		if (extent && !slat_is_scanned(slat_log_of(extent->slot)))
+			slat_log_page(vm, extent, buffer[i].value);
+	}
 	slat_leave(agent);
 }
 
@@ -160,159 +183,18 @@ static struct slat_bitmap find_bitmap(const void *context, uint64_t gpa)
 	const struct slat_vm *vm = context;
 	const struct slat_extent *extent = slat_index_find(slat_vm_index(vm), gpa);
 	struct slat_log *log = extent ? slat_log_of(extent->slot) : NULL;
-	struct slat_bitmap bitmap = { .page_shift = slat_vm_format(vm)->shift[0] };
+	struct slat_bitmap bitmap = { .words = NULL };
 
+	/* Under write-protection a PTE stays dirty after a clear, so that proves nothing. */
+	if (slat_logs_by_dirty_bits(log))
+		bitmap = slat_log_bitmap(log);
 	if (extent)
 		bitmap.range = SLAT_RANGE(extent->start, extent->end - extent->start);
-	/*
-	 * Under write-protection a PTE keeps its dirty bit after a clear, so that proves nothing.
-	 */
-	if (slat_logs_by_dirty_bits(log))
-		bitmap.words = log->bitmap;
+	bitmap.page_shift = slat_vm_format(vm)->shift[0];
 	return bitmap;
 }
 
 void slat_log_dirty_leaves(const struct slat_vm *vm, const struct slat_report *leaves)
 {
 	slat_log_leaves(leaves, leaves->dirty, find_bitmap, vm);
-}
-
-/* Fetching, clearing and putting back */
-
-/* Words copied in one lockless section, so that a long copy delays no grace period. */
-#define WORDS_IN_A_SECTION 4096U
-
-size_t slat_log_words(const struct slat_slot *slot)
-{
-	return slat_bitmap_words(slot->pages);
-}
-
-/* @bitmap is NULL if it is only written. */
-static enum slat_result check_words(const struct slat_slot *slot, size_t first, size_t words,
-				    const uint64_t *bitmap)
-{
-	size_t all = slat_log_words(slot);
-
-	if (!words)
-		return SLAT_EMPTY_RANGE;
-	if (first > all || words > all - first)
-		return SLAT_OUTSIDE_SLOT;
-	if (bitmap && first + words == all &&
-	    (bitmap[words - 1] & ~slat_low_bits(slot->pages - (all - 1) * 64)))
-		return SLAT_OUTSIDE_SLOT;
-	return SLAT_OK;
-}
-
-/* Copies the words to @out, or else sets the bits of @in. */
-static enum slat_result copy_words(struct slat_agent *agent, const struct slat_slot *slot,
-				   size_t first, size_t words, const uint64_t *in, uint64_t *out)
-{
-	enum slat_result result = check_words(slot, first, words, in);
-
-	for (size_t done = 0; result == SLAT_OK && done < words;) {
-		size_t end = slat_min(done + WORDS_IN_A_SECTION, words);
-		struct slat_log *log;
-
-		slat_enter(agent, SLAT_LOCKLESS);
-		log = slat_log_of(slot);
-		if (!log)
-			result = SLAT_NOT_LOGGING;
-		for (; log && done < end; done++) {
-			if (out)
-				out[done] = __atomic_load_n(&log->bitmap[first + done],
-							    __ATOMIC_ACQUIRE);
-			else if (in && in[done])
-				slat_set_bits(&log->bitmap[first + done], in[done]);
-		}
-		slat_leave(agent);
-	}
-	return result;
-}
-
-static bool is_scanned(const struct slat_log *log)
-{
-	return log && (log->flags & SLAT_LOG_SCAN);
-}
-
-static bool needs_harvest(struct slat_agent *agent, const struct slat_slot *slot)
-{
-	bool scanned;
-
-	slat_enter(agent, SLAT_LOCKLESS);
-	scanned = is_scanned(slat_log_of(slot));
-	slat_leave(agent);
-	return scanned;
-}
-
-/*
- * Moves dirty bits from the PTEs to the log, through report(). The memslot can move during a yield,
- * so its GPA is read again after each. Otherwise this could take a dirty bit of another word, which
- * would be in neither PTE nor log while that word is fetched.
- */
-static void harvest_words(struct slat_agent *agent, const struct slat_slot *slot, size_t first,
-			  size_t words)
-{
-	const uint64_t word_bytes = 64 * slat_span(slat_vm_format(agent->vm), 0);
-	const uint64_t end = slat_min((first + words) * word_bytes, slot->bytes);
-
-	slat_enter(agent, SLAT_SHARED);
-	for (uint64_t offset = first * word_bytes; offset < end && is_scanned(slot->log);)
-		offset += slat_harvest_until_yield(&agent->worker,
-						   SLAT_RANGE(slot->gpa + offset, end - offset));
-	slat_leave(agent);
-}
-
-enum slat_result slat_log_fetch(struct slat_agent *agent, struct slat_slot *slot, size_t first,
-				size_t words, uint64_t *bitmap)
-{
-	if (check_words(slot, first, words, NULL) == SLAT_OK && needs_harvest(agent, slot))
-		harvest_words(agent, slot, first, words);
-	return copy_words(agent, slot, first, words, NULL, bitmap);
-}
-
-enum slat_result slat_log_put_back(struct slat_agent *agent, struct slat_slot *slot, size_t first,
-				   size_t words, const uint64_t *bitmap)
-{
-	return copy_words(agent, slot, first, words, bitmap, NULL);
-}
-
-/*
- * Re-arms every page in @mask, even if its bit is clear: the thread that cleared it may not have
- * flushed the TLBs yet, and our caller is about to copy the page.
- */
-static void clear_word(struct slat_agent *agent, const struct slat_slot *slot, size_t word,
-		       uint64_t mask)
-{
-	struct slat_gpa start =
-		SLAT_GPA(slot->gpa + word * 64 * slat_span(slat_vm_format(agent->vm), 0));
-
-	/* The bit first, then the PTE. In the other order, a racing fault's bit would be lost. */
-	__atomic_fetch_and(&slot->log->bitmap[word], ~mask, __ATOMIC_SEQ_CST);
-	agent->rearming = true;
-	slat_cannot_fail(slat_rearm_pages(&agent->worker, start, mask, slat_log_way(slot->log)));
-	agent->rearming = false;
-}
-
-enum slat_result slat_log_clear(struct slat_agent *agent, struct slat_slot *slot, size_t first,
-				size_t words, const uint64_t *bitmap)
-{
-	enum slat_result result = check_words(slot, first, words, bitmap);
-
-	if (result != SLAT_OK)
-		return result;
-
-	slat_enter(agent, SLAT_SHARED);
-	for (size_t done = 0; done < words; done++) {
-		if (done && !(done % (SLAT_YIELD_ENTRIES / 64)))
-			slat_agent_offer_to_yield(agent);
-		if (!slot->log) {
-			result = SLAT_NOT_LOGGING;
-			break;
-		}
-		if (bitmap[done])
-			clear_word(agent, slot, first + done, bitmap[done]);
-	}
-	slat_flush(&agent->worker);
-	slat_leave(agent);
-	return result;
 }

@@ -14,13 +14,29 @@
 
 /* Published and withdrawn in exclusive mode, and freed after a grace period. */
 struct slat_log {
+	size_t bytes;
 	size_t words;
 	/* Those of slat_log_start(). */
 	unsigned int flags;
 	/* Every PTE has been write-protected, or has had its dirty bit cleared. */
 	bool started;
-	uint64_t bitmap[];
+	struct slat_write_history *history;
+	/* Apart from what faults read. */
+	_Alignas(64) struct slat_log_clock clock;
+	/* Then its summary, and the history. */
+	_Alignas(64) uint64_t bitmap[];
 };
+
+/* With no range: lockless threads may not read the memslot's. */
+static inline struct slat_bitmap slat_log_bitmap(struct slat_log *log)
+{
+	return (struct slat_bitmap){ .words = log->bitmap, .summarized_words = log->words };
+}
+
+static inline bool slat_is_scanned(const struct slat_log *log)
+{
+	return log && (log->flags & SLAT_LOG_SCAN);
+}
 
 /* Whether it uses hardware dirty bits instead of write-protection. @log may be NULL. */
 static inline bool slat_logs_by_dirty_bits(const struct slat_log *log)
@@ -45,10 +61,7 @@ static inline bool slat_splits_adaptively(const struct slat_log *log)
 	return log && !(log->flags & (SLAT_LOG_SPLIT_EAGERLY | SLAT_LOG_SPLIT_ON_FAULTS));
 }
 
-static inline size_t slat_log_bytes(size_t words)
-{
-	return sizeof(struct slat_log) + words * sizeof(uint64_t);
-}
+size_t slat_log_bytes(const struct slat_format *format, uint64_t slot_bytes);
 
 /*
  * Any mode; NULL if the memslot is not logged. Sequentially consistent, to pair with publish_log():
@@ -67,16 +80,20 @@ static inline void slat_log_page(const struct slat_vm *vm, const struct slat_ext
 
 	if (log) {
 		uint64_t page = (gpa - extent->start) >> slat_vm_format(vm)->shift[0];
+		const struct slat_bitmap bitmap = slat_log_bitmap(log);
 
-		slat_set_bits(&log->bitmap[page / 64], SLAT_BIT(page % 64));
+		slat_set_bits(&bitmap, page / 64, SLAT_BIT(page % 64));
 	}
 }
 
 /*
- * Shared. Logs the dirty bits that a harvest has cleared or a zap has removed. A later scan would
- * not find them, and a PML buffer might be drained too late.
+ * Shared. Logs the dirty bits that a zap or a merge has removed. A later scan would not find them,
+ * and a PML buffer might be drained too late.
  */
 void slat_log_dirty_leaves(const struct slat_vm *vm, const struct slat_report *leaves);
+
+/* Shared. Scans the memslot's log, if it is such a one, and ends a round with one TLB flush. */
+void slat_end_first_round(struct slat_agent *agent, const struct slat_slot *slot);
 
 /* NULL is ignored. */
 void slat_log_free(const struct slat_vm *vm, struct slat_log *log);

@@ -286,6 +286,10 @@ void slat_zap_hva_range(struct slat_agent *agent, struct slat_host_range host);
 /* Unlocked, with the memslot claimed. Recovers its huge pages after dirty logging. */
 void slat_merge_slot(struct slat_agent *agent, const struct slat_slot *slot);
 
+/* Shared. slat_merge_unwritten(), on a logged memslot. */
+void slat_merge_unwritten_blocks(struct slat_agent *agent, const struct slat_slot *slot,
+				 uint64_t blocks);
+
 /* Unlocked, with the logged memslot claimed. If memory runs out, faults split the rest. */
 void slat_split_eagerly(struct slat_agent *agent, const struct slat_slot *slot);
 

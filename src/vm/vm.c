@@ -228,7 +228,7 @@ enum slat_result slat_vm_worst_case_tables(const struct slat_format *format,
 	return SLAT_OK;
 }
 
-struct slat_vm_sizes slat_vm_sizes(uint64_t pages)
+struct slat_vm_sizes slat_vm_sizes(const struct slat_format *format, uint64_t bytes)
 {
 	return (struct slat_vm_sizes){
 		.vm = sizeof(struct slat_vm),
@@ -236,6 +236,6 @@ struct slat_vm_sizes slat_vm_sizes(uint64_t pages)
 		.nx_history = SLAT_NX_HISTORY_BYTES,
 		.agent = sizeof(struct slat_agent),
 		.slot = sizeof(struct slat_slot),
-		.log = slat_log_bytes(slat_bitmap_words(pages)),
+		.log = slat_log_bytes(format, bytes),
 	};
 }

@@ -110,7 +110,8 @@ static void checker_finds_damaged_tables(void)
 	struct slat_table damaged[5];
 
 	map(BASE, PAGE, SLAT_RWX);
-	expect_found(BASE, 1, FORMAT->may_write, "a table entry has stray bits");
+	expect_found(BASE, 1, arch->kind == SLAT_FORMAT_EPT ? BIT(10) : FORMAT->may_write,
+		     "a table entry has stray bits");
 	expect_found(BASE + HUGE, 1, machine.empty ^ *entry_at(BASE, 1),
 		     "a table's header names another place");
 

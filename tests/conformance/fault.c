@@ -140,7 +140,7 @@ static void huge_fault_replaces_the_tables_in_its_way(void)
 	}
 }
 
-static void logged_fault_never_makes_a_huge_leaf(void)
+static void logged_fault_makes_no_huge_leaf_that_is_writable_or_replaces_a_table(void)
 {
 	for (unsigned int access = SLAT_READ; access <= SLAT_EXECUTE; access <<= 1) {
 		struct slat_fault fault = logged_fault(BASE + PAGE, access);
@@ -148,7 +148,11 @@ static void logged_fault_never_makes_a_huge_leaf(void)
 		machine_restart(machine.options);
 		fault.max_level = arch->max_leaf_level;
 		assert_ok(handle_fault(fault));
-		assert_int_equal(leaf_at(BASE + PAGE).level, 0);
+		if (access == SLAT_WRITE)
+			assert_int_equal(leaf_at(BASE + PAGE).level, 0);
+		else
+			expect_leaves(BASE, span(fault.max_level), fault.max_level, SLAT_RX);
+		assert_int_equal(leaf_at(BASE + PAGE).state.dirty, access == SLAT_WRITE);
 
 		/* Now a table is in the way, which any other fault would replace. */
 		unmap(BASE + PAGE, PAGE);
@@ -186,7 +190,7 @@ const struct test fault_tests[] = {
 	TEST(fault_splits_a_huge_leaf_and_keeps_the_rest_mapped),
 	TEST(fault_does_not_split_a_leaf_that_allows_the_access),
 	TEST(huge_fault_replaces_the_tables_in_its_way),
-	TEST(logged_fault_never_makes_a_huge_leaf),
+	TEST(logged_fault_makes_no_huge_leaf_that_is_writable_or_replaces_a_table),
 	TEST_IF(fault_of_another_type_finds_the_page_occupied, has_memory_types),
 	END_OF_TESTS,
 };

@@ -154,11 +154,15 @@ static void expect_only_base_pages_writable(unsigned int level)
 static void fault_fills_a_hole_with_clean_writable_pages(void)
 {
 	for (unsigned int access = SLAT_READ; access <= SLAT_EXECUTE; access <<= 1) {
+		/* With no table there, a read would map a huge leaf. */
+		logged_fault(BASE, SLAT_WRITE, SLAT_RWX);
+		unmap(BASE, 2 * PAGE);
 		logged_fault(BASE + PAGE, access, SLAT_RWX);
 		expect_only_base_pages_writable(arch->max_leaf_level);
 		assert_int_equal(harvest_anew(0, GUEST_BYTES), access == SLAT_WRITE ? PAGE : 0);
 		unmap(0, GUEST_BYTES);
 	}
+	map(BASE, PAGE, SLAT_RX);
 	logged_fault(BASE + PAGE, SLAT_READ, SLAT_RX);
 	expect_leaves(BASE, HUGE, 0, SLAT_RX);
 }

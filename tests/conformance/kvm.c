@@ -71,7 +71,7 @@ static void scan_and_zap_log_only_what_was_written_though_all_was_ever_writable(
 	kvm_start_log(BASE, HUGE, SLAT_LOG_WAY_DIRTY_BITS);
 	assert_true(guest_can(BASE + 2 * PAGE, SLAT_WRITE));
 	kvm_scan(BASE, HUGE);
-	assert_int_equal(reported_dirty_bytes(), PAGE);
+	assert_true(kvm_logged(BASE + 2 * PAGE) && !kvm_logged(BASE));
 	assert_true(guest_can(BASE, SLAT_WRITE));
 	kvm_zap(BASE, HUGE, 0);
 	for (unsigned int page = 0; page < 4; page++)

@@ -95,6 +95,18 @@ static void each_operation_of_the_seam_stops_in_too_weak_a_mode(void)
 	expect_mode(SLAT_SHARED, slat_arm_huge_leaves_of(me->worker, block.start, 1));
 	expect_mode(SLAT_SHARED, slat_merge_after_log(me->worker, block, NULL, &unfinished));
 	expect_mode(SLAT_SHARED, slat_recover_nx_huge_pages(me->worker, 1, NULL, 0, NULL));
+	expect_mode(SLAT_SHARED,
+		    (slat_scan_log(me->worker,
+				   &(struct slat_scan){ .rest = block,
+							.clock = &(struct slat_log_clock){ 0 } }),
+		     0));
+	expect_mode(
+		SLAT_SHARED,
+		(slat_merge_unwritten(me->worker, &(struct slat_logged_slot){ .range = block }, 1),
+		 0));
+	expect_mode(SLAT_SHARED, slat_open_window(me->worker, NULL, NULL,
+						  (struct slat_write_sweep){ .gpa = BASE }, block));
+	expect_mode(SLAT_SHARED, slat_close_window(me->worker, NULL));
 
 	expect_mode(SLAT_EXCLUSIVE, slat_invalidate(me->worker, block, 0));
 	expect_mode(SLAT_EXCLUSIVE, slat_revoke_write(me->worker, BASE, 0, mmu_writable()));

@@ -15,8 +15,8 @@ struct cached {
 	unsigned int level;
 	/* A write through it need not visit the tables. */
 	bool dirty;
-	/* For the model: the leaf was aged without a flush, so this may allow more than it does. */
-	bool outlived_aging;
+	/* For the model: aging or a window took access with no flush, so this may allow more. */
+	bool outlived_access;
 };
 
 /* Why the latest access faulted, where hardware may go on believing it. */

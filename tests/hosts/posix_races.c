@@ -209,18 +209,34 @@ static void let_others_run(void)
 		sleep_us(300);
 }
 
+static void take_as_a_list(struct slat_agent *agent, struct slat_slot *slot, uint64_t *bitmap)
+{
+	uint64_t pages[4];
+
+	memset(bitmap, 0, slat_log_words(slot) * sizeof(*bitmap));
+	for (size_t first = 0, count = COUNT_OF(pages); count == COUNT_OF(pages);) {
+		assert_ok(slat_log_take(agent, slot, first, pages, &count));
+		for (size_t i = 0; i < count; first = pages[i++] + 1)
+			bitmap[pages[i] / 64] |= BIT(pages[i] % 64);
+	}
+}
+
 static void copy_logged_pages(struct slat_posix_thread *thread)
 {
 	struct slat_agent *agent = slat_posix_agent(thread);
 	uint64_t bitmaps[COUNT_OF(slots)][MAX_LOG_WORDS];
 
-	/* A scan must do without. What is left over only adds pages to a later log. */
+	/* The other ways must do without. What is left over only adds pages to a later log. */
 	if (way_to_log & SLAT_LOG_DIRTY_BITS)
 		slat_posix_drain_pml(thread);
 	for (size_t i = 0; i < COUNT_OF(slots); i++) {
 		size_t words = slat_log_words(slots[i]);
 
 		require(words <= MAX_LOG_WORDS, "raise MAX_LOG_WORDS");
+		if (roll(2)) {
+			take_as_a_list(agent, slots[i], bitmaps[i]);
+			continue;
+		}
 		assert_ok(slat_log_fetch(agent, slots[i], 0, words, bitmaps[i]));
 		assert_ok(slat_log_clear(agent, slots[i], 0, words, bitmaps[i]));
 	}

@@ -142,6 +142,26 @@ static void write_pages(uint64_t count)
 	}
 }
 
+static void the_walker_wakes_a_table_that_a_scan_or_aging_left_idle(void)
+{
+	const struct slat_range ram = SLAT_RANGE(0, RAM_PAGES * span(0));
+	const unsigned int exactly = SLAT_AGE_SKIP_IDLE | SLAT_AGE_FLUSH;
+	struct slat_aging aging = { .any_young = false };
+
+	start_guest(DEFAULTS);
+	write_pages(5);
+	assert_ok(slat_vm_age(guest.agent, ram, exactly, &aging));
+	read_word(0);
+	assert_ok(slat_vm_age(guest.agent, ram, exactly, &aging));
+	assert_true(aging.any_young);
+
+	assert_ok(slat_log_start(guest.agent, guest.slot, arch->dirty_bit ? SLAT_LOG_SCAN : 0));
+	assert_int_equal(count_logged_pages() + count_logged_pages(), 0);
+	write_pages(5);
+	assert_int_equal(count_logged_pages(), 5);
+	stop_guest();
+}
+
 static void pml_logs_without_faults(void)
 {
 	const struct slat_posix_config config = { .size = sizeof(config),
@@ -239,6 +259,7 @@ const struct host_test softmmu_tests[] = {
 	ON_EACH_FORMAT(what_slat_cannot_map_goes_to_the_emulator),
 	ON_EACH_FORMAT(a_fetch_splits_under_the_nx_rule),
 	ON_EACH_FORMAT(the_walker_sets_accessed_and_then_dirty),
+	ON_EACH_FORMAT(the_walker_wakes_a_table_that_a_scan_or_aging_left_idle),
 	ON_EACH_FORMAT(pml_logs_without_faults),
 	ONCE(the_emulator_sees_faults_first),
 	ONCE(bad_arguments_to_a_vcpu_are_refused),

@@ -25,7 +25,7 @@ uint64_t roll(uint64_t sides)
 /* Few cores rarely preempt a thread inside the few instructions that matter, so help them. */
 void slat_pause_point(enum slat_pause when, const uint64_t *ptep)
 {
-	if (when == SLAT_PAUSE_AFTER_PAGE_READ) {
+	if (when == SLAT_PAUSE_AFTER_STATE_READ) {
 		if (after_page_read)
 			after_page_read();
 		return;

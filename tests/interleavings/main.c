@@ -36,6 +36,8 @@ static bool is_wanted(const struct pair *pair)
 {
 	const char *first = pair->operations[0]->name, *second = pair->operations[1]->name;
 
+	if (pair->operations[0]->owns_window && pair->operations[1]->owns_window)
+		return false;
 	for (unsigned int i = 0; i < 2; i++)
 		if (pair->operations[i]->applies && !pair->operations[i]->applies(pair->start))
 			return false;
@@ -54,14 +56,14 @@ struct totals {
 	unsigned int most_switches;
 };
 
-static void search_from_each_start(struct pair pair, struct totals *totals)
+static void search_from_each_start(struct pair pair, bool during_log, struct totals *totals)
 {
 	const size_t searches_before = totals->searches;
 
 	for (pair.start = starts; pair.start->name; pair.start++) {
 		struct search search = { .max_schedules = MAX_SCHEDULES, .only = wanted.schedule };
 
-		if (!is_wanted(&pair))
+		if ((pair.start->log != NO_LOG) != during_log || !is_wanted(&pair))
 			continue;
 		search_pair(&pair, &search);
 		totals->starts |= BIT(pair.start - starts);
@@ -74,17 +76,24 @@ static void search_from_each_start(struct pair pair, struct totals *totals)
 	totals->pairs += totals->searches != searches_before;
 }
 
-static void every_schedule_keeps_the_rules(void **state)
+static void search_each_pair(const struct operation *list, struct totals *totals)
 {
 	struct pair pair = { .with_guest = wanted.with_guest, .entries = wanted.entries };
+
+	for (pair.operations[0] = list; pair.operations[0]->name; pair.operations[0]++)
+		for (pair.operations[1] = pair.operations[0]; pair.operations[1]->name;
+		     pair.operations[1]++)
+			search_from_each_start(pair, list == log_operations, totals);
+}
+
+static void every_schedule_keeps_the_rules(void **state)
+{
 	struct totals totals = { 0 };
 
 	(void)state;
-	for (pair.operations[0] = has_kvm_format() ? kvm_operations : operations;
-	     pair.operations[0]->name; pair.operations[0]++)
-		for (pair.operations[1] = pair.operations[0]; pair.operations[1]->name;
-		     pair.operations[1]++)
-			search_from_each_start(pair, &totals);
+	search_each_pair(has_kvm_format() ? kvm_operations : operations, &totals);
+	if (has_kvm_format() && arch->dirty_bit)
+		search_each_pair(log_operations, &totals);
 	require(totals.searches, "no start and operations have those names");
 	print_message("%zu pairs, %d starts, %zu searches, %" PRIu64 " schedules, %" PRIu64
 		      " steps, up to %u switches\n",

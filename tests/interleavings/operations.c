@@ -425,6 +425,13 @@ static void kvm_zap_host_page(void)
 	kvm_zap_aliases(aliases, COUNT_OF(aliases), 0);
 }
 
+static void dirty_pages_are_logged(unsigned int others)
+{
+	for (unsigned int i = 0; i < PAGES && !(others & REARMS); i++)
+		require(!outcome.before[i].state.dirty || kvm_logged(BASE + i * PAGE),
+			"page %u was dirty, and is not in the log", i);
+}
+
 static void probe_is_protected(unsigned int others)
 {
 	require((others & MAPS) || !(outcome.after[AT_PROBE].state.allowed & SLAT_WRITE),
@@ -489,7 +496,7 @@ const struct operation kvm_operations[] = {
 	{ "clear_log", kvm_clear_pages, CLOSES | REARMS | UNDOES_AGING, .verify = pages_are_armed },
 	{ "clear_protected_log", kvm_protect_by_mask, CLOSES | REARMS | UNDOES_AGING,
 	  pages_are_protected, .applies = sets_dirty_bits, .forbids = SLAT_WRITE },
-	{ "scan", kvm_scan_pages, CLOSES, pages_are_clean, .applies = sets_dirty_bits },
+	{ "scan", kvm_scan_pages, 0, dirty_pages_are_logged, .applies = sets_dirty_bits },
 	{ "track", kvm_track_probe, CLOSES, probe_is_protected, .forbids = SLAT_WRITE },
 	{ "age_page", kvm_age_probe, CLOSES, .verify = probe_is_old },
 	{ "age", kvm_age_pages, CLOSES, .verify = pages_are_old },

@@ -20,6 +20,8 @@ enum effect {
 	REARMS = 128,
 	/* Stores a leaf without a cmpxchg, and so may leave it young. */
 	UNDOES_AGING = 256,
+	/* Lets the guest write a page that Linux itself then puts into the ring. */
+	LOGS_BY_ITSELF = 512,
 };
 
 /* The leaf of one page. All zeros if there is none. */
@@ -49,11 +51,16 @@ struct operation {
 	unsigned int forbids;
 	/* Whether it exists on the format, and can act from @start. NULL for always. */
 	bool (*applies)(const struct start *start);
+	/* It is the one vCPU's, so two such are never paired. */
+	bool owns_window;
 };
 
 extern struct outcome outcome;
 
-/* The library's, and the KVM port's. Each up to one without a name. */
-extern const struct operation operations[], kvm_operations[];
+/* The library's, the KVM port's, and the port's during a log. Each up to one without a name. */
+extern const struct operation operations[], kvm_operations[], log_operations[];
+
+/* Once the pair is done. The log has each page that was written, and a ring no other. */
+void expect_running_log_is_exact(const struct start *start, unsigned int effects);
 
 #endif

@@ -85,7 +85,9 @@ static void verify(void)
 	if (playing.observe)
 		playing.observe();
 
-	if (!has_kvm_format()) {
+	if (playing.start->log) {
+		expect_running_log_is_exact(playing.start, both[0]->effects | both[1]->effects);
+	} else if (!has_kvm_format()) {
 		clear_dirty(BASE, HUGE);
 		expect_every_write_reported();
 	} else if (arch->dirty_bit && playing.start->level == 1 &&

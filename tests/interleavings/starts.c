@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "hardware/check.h"
 #include "model/kvm.h"
 
 /* Leaves each page that the guest can use so in a whole and in a splintering TLB. */
@@ -122,6 +123,81 @@ static void table_of_huge_leaves(void)
 	clear_dirty(BASE, HUGE);
 }
 
+/* A scanned log, on a table's way to being idle */
+
+static void end_scanned_round(void)
+{
+	kvm_end_round(SLAT_LOG_WAY_DIRTY_BITS);
+}
+
+static void scan_memslot(void)
+{
+	kvm_scan(BASE, kvm_logged_bytes());
+}
+
+static void used_table(void)
+{
+	map_small(BASE, HUGE, SLAT_RWX);
+	kvm_start_log(BASE, HUGE, SLAT_LOG_WAY_DIRTY_BITS);
+	use_pages(SLAT_READ);
+}
+
+/* The CPUs can still write without setting a table's accessed bit. */
+static void stamped_table(void)
+{
+	used_table();
+	scan_memslot();
+}
+
+static void flushed_table(void)
+{
+	stamped_table();
+	end_scanned_round();
+}
+
+static void idle_table(void)
+{
+	flushed_table();
+	scan_memslot();
+}
+
+/* With no flush in between, no round has ended, and so nothing has been merged yet. */
+static void let_rounds_pass(void)
+{
+	for (unsigned int round = 0; round < 8; round++)
+		kvm_scan(BASE, PAGE);
+}
+
+static void unwritten_table(void)
+{
+	used_table();
+	let_rounds_pass();
+}
+
+/* A log by a ring */
+
+static void armed_table(void)
+{
+	map_small(BASE, HUGE, SLAT_RWX);
+	kvm_start_log(BASE, HUGE, SLAT_LOG_WAY_FAULTS);
+	let_rounds_pass();
+}
+
+static void open_window(void)
+{
+	/* As an earlier round leaves them: protected, and still dirty. */
+	dirty_table();
+	kvm_start_log(BASE, HUGE, SLAT_LOG_WAY_FAULTS);
+	let_rounds_pass();
+	assert_int_equal(kvm_open_window(BASE, 2), 2);
+}
+
+static void written_window(void)
+{
+	open_window();
+	assert_true(guest_can(NEIGHBOUR, SLAT_WRITE));
+}
+
 #define START(function, ...)                                                                       \
 	{                                                                                          \
 #function, function, __VA_ARGS__                                                   \
@@ -147,6 +223,14 @@ const struct start starts[] = {
 	START(table_of_huge_leaves, .level = 2),
 	{ "giant_split_for_fetch", split_for_fetch, .level = 2, .nx_rule = true },
 	{ "yielding_table", dirty_table, .level = 1, .always_yields = true },
+	{ "log_used", used_table, .level = 1, .log = SCANNED_LOG },
+	{ "log_stamped", stamped_table, .level = 1, .left_unused = true, .log = SCANNED_LOG },
+	{ "log_flushed", flushed_table, .level = 1, .left_unused = true, .log = SCANNED_LOG },
+	{ "log_idle", idle_table, .level = 1, .left_unused = true, .log = SCANNED_LOG },
+	{ "log_unwritten", unwritten_table, .level = 1, .log = SCANNED_LOG },
+	{ "ring_armed", armed_table, .level = 1, .log = RING_LOG },
+	{ "ring_open", open_window, .level = 1, .log = RING_LOG },
+	{ "ring_written", written_window, .level = 1, .log = RING_LOG },
 	{ .name = NULL },
 };
 

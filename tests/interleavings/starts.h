@@ -10,6 +10,13 @@
 /* The guest and most faults go for PROBE, and the other faults for this. */
 #define NEIGHBOUR (BASE + 2 * PAGE)
 
+/* A start in the middle of one of KVM's logs has only the operations that such a log allows. */
+enum running_log {
+	NO_LOG,
+	SCANNED_LOG,
+	RING_LOG,
+};
+
 struct start {
 	const char *name;
 	void (*arrange)(void);
@@ -20,6 +27,7 @@ struct start {
 	bool always_yields;
 	/* The guest does not read the pages once they are arranged. */
 	bool left_unused;
+	enum running_log log;
 };
 
 /* Up to one without a name. */

@@ -34,6 +34,12 @@ void slat_pause_before(enum slat_touch what, const void *place)
 		return;
 	}
 
+	if (what == SLAT_TOUCH_LOG) {
+		trace_step();
+		trace_write(place);
+		return;
+	}
+
 	/* All under the lock of the marks is one step, as it stores at most one that others see. */
 	if (!machine.tree->nx_list.lock.taken)
 		trace_step();

@@ -34,6 +34,8 @@ static const struct test_case *const case_lists[] = {
 	mmio_cases,
 	dirty_log_cases,
 	dirty_scan_cases,
+	dirty_ring_cases,
+	unwritten_cases,
 	nx_rule_cases,
 	nx_recovery_cases,
 	merge_cases,

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "format/format.h"
 #include "hardware/check.h"
 
 /* A group of entries on either side. */
@@ -37,7 +38,8 @@ bool is_below_idle_table(uint64_t gpa)
 
 		if (decoded.kind != ENTRY_TABLE)
 			return false;
-		if (~entry & arch->table_accessed_bit)
+		if (arch->table_accessed_bit &&
+		    !(entry & (arch->table_accessed_bit | arch_format()->table_unaged)))
 			return true;
 		frame = frame_at(decoded.address);
 	}

@@ -214,7 +214,7 @@ uint64_t tree_fingerprint(void)
 static void compare_with_cached(const struct leaf *leaf, void *context)
 {
 	const struct cached *cached = context;
-	unsigned int limit = cached->outlived_aging ? leaf->state.granted : leaf->state.allowed;
+	unsigned int limit = cached->outlived_access ? leaf->state.granted : leaf->state.allowed;
 	bool writes_unseen =
 		(cached->entry.allowed & SLAT_WRITE) && (cached->dirty || !arch->dirty_bit);
 
@@ -224,7 +224,8 @@ static void compare_with_cached(const struct leaf *leaf, void *context)
 	require(!(cached->entry.allowed & ~limit), "a TLB allows too much at %#" PRIx64, leaf->gpa);
 	/* Without A/D bits, aging takes an SPTE's only dirty bit. Its zap reports it in any case.
 	 */
-	require(leaf->state.dirty || !writes_unseen || (cached->outlived_aging && has_kvm_format()),
+	require(leaf->state.dirty || !writes_unseen ||
+			(cached->outlived_access && has_kvm_format()),
 		"a TLB has %#" PRIx64 " dirty, and the tree not", leaf->gpa);
 }
 

@@ -5,11 +5,6 @@
 
 #include "hardware/check.h"
 
-/* The most base pages in a huge one, on any format. */
-#define MAX_LOGGED_PAGES 8192U
-
-static uint64_t bitmap[MAX_LOGGED_PAGES / 64];
-
 static struct slat_flush everything(void)
 {
 	return (struct slat_flush){ SLAT_RANGE(0, GUEST_BYTES), true, SLAT_ANY_LEVEL };
@@ -71,8 +66,7 @@ void kvm_end(struct slat_worker *worker)
 	me->section = SECTION_WITH_MODE;
 }
 
-/* A root can become invalid during a yield. */
-static void expect_ok(enum slat_result result)
+void kvm_expect_ok(enum slat_result result)
 {
 	if (result != SLAT_RETIRED)
 		assert_ok(result);
@@ -112,13 +106,16 @@ static uint64_t make_spte(const struct kvm_fault *fault, const struct slat_pte_r
 	const struct slat_format *format = arch_format();
 	const bool was_dirty =
 		slat_is_leaf(format, old->entry, old->level) && slat_is_dirty(format, old->entry);
+	const bool logs_huge_page = fault->flags && old->level;
 	const bool dirty = fault->flags & SLAT_FAULT_BY_DIRTY_BITS
 				   ? fault->access == SLAT_WRITE || was_dirty
 				   : fault->permissions & SLAT_WRITE;
 	uint64_t spte = slat_new_leaf(format, fault->permissions, SLAT_MEMORY_NORMAL);
 
 	spte = slat_with_address(format, spte, backing(block_start(fault->gpa, old->level)));
-	if (dirty)
+	if (logs_huge_page)
+		spte = slat_clear_flags(format, spte, format->write | format->dirty);
+	else if (dirty)
 		spte = slat_set_flags(format, spte, format->dirty);
 	return slat_leaf_for_level(format, spte, old->level, slat_tree_has_nx_rule(machine.tree));
 }
@@ -175,9 +172,10 @@ static uint64_t make_requested_spte(struct slat_pte_request *request,
 
 static struct slat_pte_request request_for(const struct kvm_fault *fault)
 {
-	const unsigned int level = fault->flags ? 0 : fault->host_level;
 	const bool disallowed =
 		fault->access == SLAT_EXECUTE && slat_tree_has_nx_rule(machine.tree);
+	const unsigned int level =
+		fault->flags && (fault->access == SLAT_WRITE || disallowed) ? 0 : fault->host_level;
 
 	return (struct slat_pte_request){
 		.gpa = fault->gpa,
@@ -198,7 +196,7 @@ static enum slat_result map_fault(struct slat_worker *worker, struct attempt *at
 	const struct slat_pte_ref pte = walk_to_level(fault->gpa, level);
 
 	if (pte.level != level || pte.entry != machine.empty || !fault->permissions ||
-	    level < fault->host_level || !has_kvm_format()) {
+	    level < fault->host_level || (level && fault->flags) || !has_kvm_format()) {
 		enum slat_result result;
 
 		slat_worker_use_cache(worker, me->cache);
@@ -383,56 +381,7 @@ bool kvm_track_writes(uint64_t gpa, unsigned int min_level)
 	return flush;
 }
 
-/* The dirty log */
-
-void kvm_reset(void)
-{
-	memset(bitmap, 0, sizeof(bitmap));
-}
-
-static struct slat_bitmap find_bitmap(const void *context, uint64_t gpa)
-{
-	(void)context;
-	if (gpa - BASE >= HUGE)
-		return (struct slat_bitmap){ .words = NULL };
-	return (struct slat_bitmap){ bitmap, SLAT_RANGE(BASE, HUGE), arch->shift[0] };
-}
-
-void kvm_log_report(const struct slat_report *leaves)
-{
-	slat_log_leaves(leaves,
-			me->scanning ? leaves->dirty : slat_written_leaves(machine.tree, leaves),
-			find_bitmap, NULL);
-}
-
-bool kvm_logged(uint64_t gpa)
-{
-	const uint64_t page = (gpa - BASE) / PAGE;
-
-	return bitmap[page / 64] & BIT(page % 64);
-}
-
-void kvm_start_log(uint64_t gpa, uint64_t bytes, enum slat_log_way way)
-{
-	struct slat_worker worker;
-
-	kvm_begin(&worker, MODE_SHARED);
-	if (!machine.retired)
-		expect_ok(slat_arm_log(&worker, SLAT_RANGE(gpa, bytes), way));
-	kvm_end(&worker);
-}
-
-void kvm_clear_log(uint64_t gpa, uint64_t mask, enum slat_log_way way)
-{
-	struct slat_worker worker;
-
-	kvm_begin(&worker, MODE_EXCLUSIVE);
-	if (!machine.retired) {
-		assert_ok(slat_arm_huge_leaves_of(&worker, SLAT_GPA(gpa), mask));
-		assert_ok(slat_rearm_pages_exclusively(&worker, SLAT_GPA(gpa), mask, way));
-	}
-	kvm_end(&worker);
-}
+/* Huge pages */
 
 struct split {
 	struct slat_range rest;
@@ -451,7 +400,7 @@ static bool try_split(void *context)
 		result = slat_split(&worker, &split->rest, 0, split->flags);
 	kvm_end(&worker);
 	if (result != SLAT_NO_TABLES)
-		expect_ok(result);
+		kvm_expect_ok(result);
 	return result != SLAT_NO_TABLES;
 }
 
@@ -463,19 +412,7 @@ void kvm_split(uint64_t gpa, uint64_t bytes, enum slat_log_way way)
 	assert_true(try_split(&split) || slat_retry_with_tables(&tables, try_split, &split));
 }
 
-void kvm_scan(uint64_t gpa, uint64_t bytes)
-{
-	struct slat_worker worker;
-
-	me->scanning = true;
-	kvm_begin(&worker, MODE_SHARED);
-	if (!machine.retired)
-		expect_ok(slat_harvest(&worker, SLAT_RANGE(gpa, bytes), SLAT_DEFER_FLUSH));
-	kvm_end(&worker);
-	me->scanning = false;
-}
-
-static struct slat_block_state inspect_block(void *caller, uint64_t gpa, unsigned int level)
+struct slat_block_state kvm_inspect_block(void *caller, uint64_t gpa, unsigned int level)
 {
 	require(caller == me && me->mode >= MODE_SHARED, "a block was inspected without the lock");
 	return (struct slat_block_state){
@@ -491,13 +428,13 @@ void kvm_stop_log(uint64_t gpa, uint64_t bytes)
 
 	kvm_begin(&worker, MODE_SHARED);
 	if (!machine.retired)
-		expect_ok(slat_merge_after_log(&worker, SLAT_RANGE(gpa, bytes), inspect_block,
-					       &unfinished));
+		kvm_expect_ok(slat_merge_after_log(&worker, SLAT_RANGE(gpa, bytes),
+						   kvm_inspect_block, &unfinished));
 	kvm_end(&worker);
 	if (!unfinished.bytes)
 		return;
 	kvm_begin(&worker, MODE_EXCLUSIVE);
-	slat_leave_to_nx_recovery(&worker, unfinished, inspect_block);
+	slat_leave_to_nx_recovery(&worker, unfinished, kvm_inspect_block);
 	kvm_end(&worker);
 }
 
@@ -507,6 +444,6 @@ void kvm_recover(void)
 
 	kvm_begin(&worker, MODE_SHARED);
 	if (!machine.retired)
-		expect_ok(slat_recover_nx_huge_pages(&worker, 1, inspect_block, 0, NULL));
+		kvm_expect_ok(slat_recover_nx_huge_pages(&worker, 1, kvm_inspect_block, 0, NULL));
 	kvm_end(&worker);
 }

@@ -20,6 +20,8 @@ void kvm_begin(struct slat_worker *worker, enum mode mode);
 enum slat_owed_flush kvm_leave_root(struct slat_worker *worker);
 /* Leaves the root, the critical section and the mode, with the flush where the port has it. */
 void kvm_end(struct slat_worker *worker);
+/* A root can become invalid during a yield. */
+void kvm_expect_ok(enum slat_result result);
 
 /* Faults */
 
@@ -60,18 +62,33 @@ bool kvm_age(uint64_t gpa, uint64_t bytes);
 /* Returns whether that took a flush. */
 bool kvm_track_writes(uint64_t gpa, unsigned int min_level);
 
-/* The dirty log */
+/* Huge pages */
 
-void kvm_start_log(uint64_t gpa, uint64_t bytes, enum slat_log_way way);
-/* KVM_CLEAR_DIRTY_LOG, in a log that started with every bit set. */
-void kvm_clear_log(uint64_t gpa, uint64_t mask, enum slat_log_way way);
 void kvm_split(uint64_t gpa, uint64_t bytes, enum slat_log_way way);
-void kvm_scan(uint64_t gpa, uint64_t bytes);
-/* Whether a scan or a zap has put that page of the huge one at BASE into the memslot's bitmap. */
-bool kvm_logged(uint64_t gpa);
 /* These merge up to machine.policy.max_level, but not what machine.policy.invalidating overlaps. */
 void kvm_stop_log(uint64_t gpa, uint64_t bytes);
 void kvm_recover(void);
+slat_block_inspector kvm_inspect_block;
+
+/* The dirty log: kvm_log.c */
+
+/* The memslot's size: that of a giant page where its bitmap is small, and else of a huge one. */
+uint64_t kvm_logged_bytes(void);
+void kvm_start_log(uint64_t gpa, uint64_t bytes, enum slat_log_way way);
+/* KVM_CLEAR_DIRTY_LOG's hold of the lock, in a log that started with every bit set. */
+void kvm_clear_log(uint64_t gpa, uint64_t mask, enum slat_log_way way);
+/* A fetch, which begins a round. */
+void kvm_scan(uint64_t gpa, uint64_t bytes);
+/* The flush after a clear, with the merges that are due. */
+void kvm_end_round(enum slat_log_way way);
+/* Whether a scan or a zap has put that page into the memslot's bitmap. */
+bool kvm_logged(uint64_t gpa);
+
+/* The one vCPU's window, over so many @pages after the one at @gpa. Returns how many opened. */
+unsigned int kvm_open_window(uint64_t gpa, uint64_t pages);
+void kvm_close_window(void);
+/* Whether closing a window has put that page into the ring. */
+bool kvm_in_ring(uint64_t gpa);
 
 /* For the model's host */
 

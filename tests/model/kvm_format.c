@@ -19,8 +19,6 @@ void use_kvm_format(const char *name)
 	format.leaf_bits |= format.type_bits[SLAT_MEMORY_NORMAL];
 	format.type_mask = 0;
 	memset(format.type_bits, 0, sizeof(format.type_bits));
-	format.table_bits |= format.table_accessed;
-	format.table_accessed = 0;
 	second_write_grant = format.may_execute;
 	format.may_write |= second_write_grant;
 	format.may_execute = 0;

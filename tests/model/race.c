@@ -70,6 +70,32 @@ void explore_sparingly(struct race race)
 	explore_pauses(exchanged(race), both);
 }
 
+void explore_in_two_acts(struct race race, void (*early)(void), bool (*is_time)(void))
+{
+	size_t second_acts = 0;
+
+	position = (struct position){ .playing = true };
+	do {
+		machine_restart(machine.options);
+		machine_equip(FIRST);
+		machine_equip(SECOND);
+		race.arrange();
+		thread_start(FIRST, race.first);
+		position.paused[0] = thread_advance(FIRST, position.steps[0]++);
+		early();
+		while (!is_time() && thread_advance(FIRST, 1))
+			;
+		second_acts += is_time() && !thread_is_done(FIRST);
+		thread_start(SECOND, race.second);
+		thread_run(SECOND, UNTIL_DONE);
+		threads_finish();
+		race.verify();
+	} while (position.paused[0]);
+	require(second_acts, "the second act never came in time");
+	position.playing = false;
+	machine_restart(machine.options);
+}
+
 void explore_both_ways(struct race race)
 {
 	explore(race);

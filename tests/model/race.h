@@ -26,6 +26,12 @@ void explore_both_ways(struct race race);
 /* The same for a long race: outside the exhaustive run, only the fake format pauses the second. */
 void explore_sparingly(struct race race);
 
+/*
+ * For a race that needs the second thread to act twice. @early runs on the main thread at each step
+ * of the first in turn, and the second thread as soon as @is_time() says so, if it ever does.
+ */
+void explore_in_two_acts(struct race race, void (*early)(void), bool (*is_time)(void));
+
 /* After a failure: prints the steps that the threads were paused at, if any. */
 void print_race_position(void);
 

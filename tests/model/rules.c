@@ -81,8 +81,9 @@ static void check_valid_to_valid(struct decoded old, struct decoded new)
 static void check_against_cache(struct cached *cached, uint64_t gpa, unsigned int level,
 				struct decoded old, struct decoded new)
 {
-	if (me->aging_without_flush && !arch->accessed_bit)
-		cached->outlived_aging = true;
+	if ((me->aging_without_flush && !arch->accessed_bit) ||
+	    (me->closing_window && !cached->dirty))
+		cached->outlived_access = true;
 	if (old.kind != ENTRY_INVALID || new.kind == ENTRY_INVALID)
 		return;
 	if (arch->break_before_make)
@@ -112,11 +113,28 @@ static void expect_in_no_tlb(uint64_t gpa)
 				"%#" PRIx64 " is marked as never used, and a TLB holds it", gpa);
 }
 
+/* A scan passes over such a table, so every write below must walk through the entry. */
+static bool claims_to_be_idle(uint64_t entry, struct decoded decoded)
+{
+	return decoded.kind == ENTRY_TABLE && arch->table_accessed_bit &&
+	       !(entry & (arch->table_accessed_bit | arch_format()->table_stamp));
+}
+
+static void expect_nothing_cached_below(uint64_t gpa, unsigned int level)
+{
+	trace_read(machine.cpus);
+	for (const struct cpu *cpu = machine.cpus; cpu < machine.cpus + CPU_COUNT; cpu++)
+		for (size_t i = 0; i < cpu->cached; i++)
+			require(cpu->cache[i].level > level ||
+					cpu->cache[i].gpa - gpa >= span(level),
+				"the table for %#" PRIx64 " is marked as idle, and is cached", gpa);
+}
+
 /* Changing a leaf's flags is judged without a look at the CPUs, unless that hides it from them. */
 static void trace_write_of(const struct frame *frame, const uint64_t *slot, struct decoded old,
 			   struct decoded new)
 {
-	const bool hides = me->aging_without_flush && !arch->accessed_bit;
+	const bool hides = (me->aging_without_flush && !arch->accessed_bit) || me->closing_window;
 	const bool late = arch->marks_late && old.kind == ENTRY_LEAF && new.kind == ENTRY_INVALID;
 
 	trace_entry(slot, true);
@@ -148,6 +166,8 @@ static void check_write(const struct frame *frame, const uint64_t *slot, uint64_
 		return;
 	if (claims_to_be_unused(*slot, new))
 		expect_in_no_tlb(gpa);
+	if (claims_to_be_idle(*slot, new))
+		expect_nothing_cached_below(gpa, level);
 	if (old.kind == ENTRY_LEAF && new.kind == ENTRY_INVALID)
 		note_late_access(&frame->entries[slot - frame->entries], overwritten, gpa, level);
 	for (struct cpu *cpu = machine.cpus; cpu < machine.cpus + CPU_COUNT; cpu++)

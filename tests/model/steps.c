@@ -56,9 +56,15 @@ void trace_entry(const uint64_t *slot, bool writes)
 
 void slat_pause_point(enum slat_pause when, const uint64_t *ptep)
 {
-	const struct frame *frame = frame_holding(ptep);
-	size_t index = (size_t)(ptep - frame->entries);
+	const struct frame *frame;
+	size_t index;
 
+	if (when == SLAT_PAUSE_AFTER_STATE_READ) {
+		machine_step(false);
+		return;
+	}
+	frame = frame_holding(ptep);
+	index = (size_t)(ptep - frame->entries);
 	if (machine.inspecting || frame->state == FRAME_SPARE)
 		return;
 	require(index < entries_at(frame->level), "an access past the end of a table");

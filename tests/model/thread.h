@@ -32,16 +32,16 @@ struct thread {
 	enum mode mode;
 	enum section section;
 	bool wants_lock;
-	/* In a call of KVM's: a flush that it took over, whether tables await it, and a scan. */
+	/* In a call of KVM's: a flush that it took over, and whether tables await it. */
 	bool owes_flush;
 	bool owes_tables;
-	bool scanning;
 	/* The time at which it entered its mode. */
 	uint64_t entered_at;
 	/* The entry that it is about to write; what that holds, and what the one before it does. */
 	const uint64_t *writing;
 	uint64_t overwritten[2];
 	bool aging_without_flush;
+	bool closing_window;
 	bool freeing_batch;
 	/* Only writes and flushes count as its steps. */
 	bool strides;

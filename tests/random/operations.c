@@ -243,9 +243,12 @@ static void fault_page_in(uint64_t gpa, unsigned int access, union page page)
 			      access & page.permissions ? SLAT_OK : SLAT_DENIED);
 		if (!(access & page.permissions))
 			return;
-		assert_true(leaf_at(gpa).level <= (fault.flags ? 0 : fault.max_level));
+		assert_true(leaf_at(gpa).level <=
+			    (fault.flags && access == SLAT_WRITE ? 0 : fault.max_level));
 	}
 	reference_set(block_at(gpa, leaf_at(gpa).level), page);
+	if (was_hole && fault.flags && leaf_at(gpa).level)
+		reference_protect(block_at(gpa, leaf_at(gpa).level));
 	if (was_hole && leaf_at(gpa).level <= level_before)
 		follow_filling(&fault, page);
 }

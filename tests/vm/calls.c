@@ -168,6 +168,16 @@ void clear_log(struct slot *slot, const uint64_t *bitmap)
 		slot->written[word] &= ~bitmap[word];
 }
 
+size_t take_log(struct slot *slot, uint64_t first, uint64_t *pages, size_t room)
+{
+	if (machine.pml.count)
+		drain_pml();
+	assert_ok(slat_log_take(me->agent, slot->handle, first, pages, &room));
+	for (size_t i = 0; i < room; i++)
+		slot->written[pages[i] / 64] &= ~BIT(pages[i] % 64);
+	return room;
+}
+
 void expect_log(const struct slot *slot, const uint64_t *pages, size_t count)
 {
 	uint64_t *bitmap = fetch_log(slot);

@@ -49,6 +49,8 @@ void drain_pml(void);
 uint64_t *fetch_log(const struct slot *slot);
 /* Clears @bitmap's pages, and takes them to be copied as soon as that returns. */
 void clear_log(struct slot *slot, const uint64_t *bitmap);
+/* Drains, takes up to @room pages from @first on, and takes them to be copied. Returns how many. */
+size_t take_log(struct slot *slot, uint64_t first, uint64_t *pages, size_t room);
 /* The log holds exactly these pages. */
 void expect_log(const struct slot *slot, const uint64_t *pages, size_t count);
 void expect_no_write_missing(const struct slot *slot);

@@ -344,7 +344,8 @@ static void change_that_yields_lets_no_fault_in_and_no_invalidation_miss(void)
 		/* A huge leaf at the end, which no lockless fault can make writable. */
 		use(BASE + last, SLAT_READ);
 		start_log(RAM, 0);
-		prefault(BASE, RAM->bytes, SLAT_READ);
+		for (uint64_t offset = 0; offset + HUGE <= last; offset += HUGE)
+			prefault(BASE + offset, PAGE, SLAT_WRITE);
 		machine.wants_yield = always;
 		machine_equip(&threads[1]);
 		thread_start(&threads[1], changes[i]);

@@ -147,10 +147,26 @@ static void copy_round(struct slot *slot)
 	slot->written[0] |= bitmap[0];
 }
 
+static void take_round(struct slot *slot)
+{
+	uint64_t pages[4];
+
+	stop_the_guest_for_an_exact_scan();
+	take_log(slot, coin() ? 0 : roll(slot->bytes / PAGE), pages, 1 + roll(COUNT_OF(pages)));
+}
+
+/* Enough for tables to go idle, and for blocks to merge at the next clear. */
+static void let_rounds_pass(struct slot *slot)
+{
+	for (unsigned int round = 0; round < 8; round++)
+		fetch_log(slot);
+	copy_round(slot);
+}
+
 static void random_slot_change(void)
 {
 	struct slot *slot = random_slot();
-	const unsigned int choice = roll(12);
+	const unsigned int choice = roll(15);
 
 	if (!slot)
 		random_add();
@@ -164,6 +180,10 @@ static void random_slot_change(void)
 		random_start_log(slot);
 	else if (choice <= 5)
 		stop_log(slot);
+	else if (choice <= 7)
+		take_round(slot);
+	else if (choice == 8)
+		let_rounds_pass(slot);
 	else
 		copy_round(slot);
 }

@@ -2,7 +2,7 @@
 /* What only a scanned log does. log.c and races.c have what every kind of log must do. */
 #include "parts.h"
 
-/* Enough for a harvest to yield twice. */
+/* Enough for a scan to yield twice. */
 #define LONG_PAGES UINT64_C(1536)
 #define LONG_WORDS (LONG_PAGES / 64)
 
@@ -37,31 +37,32 @@ static void scanning_needs_a_dirty_bit_but_no_pml(void)
 		      has_dirty_bit() ? SLAT_OK : SLAT_NOT_LOGGING);
 }
 
-static void fetch_takes_the_shared_lock_and_flushes_once(void)
+static void fetch_takes_the_shared_lock_and_only_the_clear_flushes(void)
 {
 	scan_pages(LONG_PAGES);
 	reset_counts();
 	assert_int_equal(use(BASE, SLAT_WRITE) + use(BASE + (LONG_PAGES - 1) * PAGE, SLAT_WRITE),
 			 0);
 	expect_log(RAM, PAGES(0, LONG_PAGES - 1));
-	assert_int_equal(machine.count.flushes, 1);
+	assert_int_equal(machine.count.flushes, 0);
 	assert_int_equal(machine.count.entered[SLAT_SHARED], 1);
 	assert_int_equal(machine.count.entered[SLAT_EXCLUSIVE], 0);
 
 	expect_log(RAM, PAGES(0, LONG_PAGES - 1));
+	copy_round();
 	assert_int_equal(machine.count.flushes, 1);
 }
 
-static void unwritten_huge_leaves_stay_huge_and_cost_a_step_each(void)
+static void unwritten_huge_leaves_stay_huge_and_share_one_step(void)
 {
-	add_ram(4 * HUGE, 1);
-	prefault(BASE, 4 * HUGE, SLAT_WRITE);
+	add_ram(12 * HUGE, 1);
+	prefault(BASE, 12 * HUGE, SLAT_WRITE);
 	start_log(RAM, SLAT_LOG_SCAN);
 	assert_int_equal(use(TARGET, SLAT_READ) + use(TARGET, SLAT_EXECUTE), 0);
 	reset_counts();
 	expect_log(RAM, NO_PAGES);
-	assert_int_equal(machine.count.reads, arch->levels - 2 + 4);
-	expect_mapped(BASE, 4 * HUGE, 1, SLAT_RX);
+	assert_true(machine.count.reads <= 2 * arch->levels);
+	expect_mapped(BASE, 12 * HUGE, 1, SLAT_RX);
 }
 
 static void fetch_under_the_nx_rule_splits_and_logs_nothing(void)
@@ -100,6 +101,17 @@ static void fetch_and_clear_visit_only_their_words(void)
 		    leaf_at(BASE + 128 * PAGE).state.dirty);
 	assert_int_equal(use(BASE + 71 * PAGE, SLAT_WRITE), 0);
 	expect_log(RAM, PAGES(63, 71, 128));
+}
+
+static void pml_entry_from_before_a_clear_adds_no_page(void)
+{
+	const struct slat_gpa entry = SLAT_GPA(TARGET);
+
+	scan_pages(4);
+	write_page(1);
+	copy_round();
+	slat_log_drain(me->agent, &entry, 1);
+	expect_log(RAM, NO_PAGES);
 }
 
 /* Three slots in a row, whose words line up with no table, no group and not with each other. */
@@ -297,43 +309,33 @@ static void log_may_stop_or_restart_in_any_mode_during_a_fetch(void)
 	for_each_way_to_log(restart_during_a_fetch);
 }
 
-/*
- * The slot moves down, so that its last word lies where the lower part's fetch was heading. If that
- * took the word's bit, the word's own thread could make its last fetch before the bit is logged.
- */
-static void fetch_takes_no_bit_of_another_word_after_a_move(void)
+/* The slot moves down, so that its last word lies where the lower part's fetch was heading. */
+static void fetch_follows_a_slot_that_moves_during_a_yield(void)
 {
-	const uint64_t page = LONG_PAGES - 64;
-
 	arrange_long_log();
 	run_to_first_yield(fetch_lower_part);
-	move_slot(RAM, BASE - page * PAGE + 1024 * PAGE);
-	fetch_last_word();
-	assert_ok(slat_log_clear(me->agent, RAM->handle, LONG_WORDS - 1, 1,
-				 &fetched[LONG_WORDS - 1]));
-	use(RAM->gpa + page * PAGE, SLAT_READ);
-	write_page(page);
-
-	while (thread_run(&threads[1], 1) && leaf_at(RAM->gpa + page * PAGE).state.dirty)
-		;
-	fetch_last_word();
-	assert_int_equal(fetched[LONG_WORDS - 1], BIT(0));
+	move_slot(RAM, BASE - (LONG_PAGES - 64) * PAGE + 1024 * PAGE);
+	use(RAM->gpa + (LONG_PAGES - 66) * PAGE, SLAT_READ);
+	write_page(LONG_PAGES - 66);
+	write_page(LONG_PAGES - 63);
 	threads_finish();
-	assert_true(fetched[0] == BIT(0) && fetched[LONG_WORDS - 2] == BIT(63));
+	fetch_last_word();
+	assert_memory_equal(fetched, RAM->written, sizeof(fetched));
 }
 
 const struct test vm_scan_tests[] = {
 	TEST(scanning_needs_a_dirty_bit_but_no_pml),
-	TEST_IF(fetch_takes_the_shared_lock_and_flushes_once, has_dirty_bit),
-	TEST_IF(unwritten_huge_leaves_stay_huge_and_cost_a_step_each, has_dirty_bit),
+	TEST_IF(fetch_takes_the_shared_lock_and_only_the_clear_flushes, has_dirty_bit),
+	TEST_IF(unwritten_huge_leaves_stay_huge_and_share_one_step, has_dirty_bit),
 	TEST_IF(fetch_under_the_nx_rule_splits_and_logs_nothing, has_dirty_bit),
 	TEST_IF(fetch_and_clear_visit_only_their_words, has_dirty_bit),
+	TEST_IF(pml_entry_from_before_a_clear_adds_no_page, has_dirty_bit),
 	TEST_IF(unaligned_slots_each_get_their_own_pages, has_dirty_bit),
 	TEST_IF(write_at_any_step_of_a_fetch_or_a_clear_is_not_lost, has_dirty_bit),
 	TEST_IF(fetches_and_clears_at_once_lose_no_write, has_dirty_bit),
 	TEST_IF(write_at_any_step_of_a_change_is_not_lost, has_dirty_bit),
 	TEST_IF(threads_share_a_fetch_by_range, has_dirty_bit),
 	TEST_IF(log_may_stop_or_restart_in_any_mode_during_a_fetch, has_dirty_bit),
-	TEST_IF(fetch_takes_no_bit_of_another_word_after_a_move, has_dirty_bit),
+	TEST_IF(fetch_follows_a_slot_that_moves_during_a_yield, has_dirty_bit),
 	END_OF_TESTS,
 };

@@ -27,12 +27,13 @@ static void flush(void *caller, const struct slat_flush *stale)
 static void report(void *caller, const struct slat_report *leaves)
 {
 	const struct slat_kvm_call *call = caller;
+	const struct slat_kvm_vm *vm = slat_kvm_vm(call->kvm);
 
-	if (call->scanned || (leaves->dirty && READ_ONCE(slat_kvm_vm(call->kvm)->ever_scanned)))
-		slat_kvm_log_report(call, leaves);
-	/* Linux hears of a scanned page when its SPTE is zapped. */
-	if (!call->scanned)
-		slat_kvm_arch_mark_pages(leaves);
+	if (leaves->dirty && READ_ONCE(vm->ever_scanned))
+		slat_kvm_log_zapped(call, leaves);
+	if (leaves->dirty && atomic_read(&vm->open_windows))
+		slat_kvm_note_zapped_in_windows(call, leaves);
+	slat_kvm_arch_mark_pages(leaves);
 }
 
 /*

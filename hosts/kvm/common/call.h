@@ -26,8 +26,6 @@ struct slat_kvm_call {
 	bool shared;
 	/* A VM-wide flush for the roots that the call has left. KVM does it if we do not. */
 	enum slat_owed_flush owed;
-	/* The memslot that the call is scanning, or NULL. */
-	const struct kvm_memory_slot *scanned;
 	/* Offers to yield that found the lock wanted, but a flush pending. */
 	unsigned int costly_offers;
 };
@@ -65,7 +63,6 @@ static inline void slat_kvm_begin_lockless(struct slat_kvm_call *call, struct kv
 	call->tree = NULL;
 	call->root_pinned = false;
 	call->owed = SLAT_OWES_NO_FLUSH;
-	call->scanned = NULL;
 	call->costly_offers = 0;
 	rcu_read_lock();
 }
@@ -176,6 +173,12 @@ void slat_kvm_split(struct kvm *kvm, const struct kvm_memory_slot *slot, gfn_t s
 /* Under the read lock and slots_lock. Brings back the huge pages of a memslot whose log stopped. */
 void slat_kvm_merge_slot(struct kvm *kvm, const struct kvm_memory_slot *slot);
 
+/*
+ * Unlocked, with the log's clock closed and a flush due. slat_merge_unwritten(), on a logged
+ * memslot. Returns whether the flush is still due.
+ */
+bool slat_kvm_merge_unwritten(struct kvm *kvm, const struct kvm_memory_slot *slot, u64 blocks);
+
 /* Unlocked. One pass of NX huge page recovery, over 1/@ratio of each root's split pages. */
 void slat_kvm_recover(struct kvm *kvm, unsigned int ratio, unsigned int flags);
 
@@ -197,7 +200,16 @@ static inline unsigned int slat_kvm_fault_flags(const struct kvm *kvm,
 		       : 0;
 }
 
-/* In a report. Logs the written @leaves that a scan has cleaned, or that were zapped. */
-void slat_kvm_log_report(const struct slat_kvm_call *call, const struct slat_report *leaves);
+/* In a report. These hand the written @leaves to their memslots' bitmaps, or to vCPUs' windows. */
+void slat_kvm_log_zapped(const struct slat_kvm_call *call, const struct slat_report *leaves);
+void slat_kvm_note_zapped_in_windows(const struct slat_kvm_call *call,
+				     const struct slat_report *leaves);
+
+/* Under the read lock and slots_lock, between arming a memslot's log and KVM's flush. */
+void slat_kvm_after_arming(struct slat_kvm_call *call, const struct kvm_memory_slot *slot);
+
+/* Unlocked, in a VM with a dirty ring, before a fault on @gfn in @tree is handled. */
+void slat_kvm_move_window(struct kvm_vcpu *vcpu, struct slat_tree *tree,
+			  const struct kvm_memory_slot *slot, gfn_t gfn, bool write);
 
 #endif

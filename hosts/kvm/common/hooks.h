@@ -50,7 +50,7 @@ void slat_kvm_clear_young_bitmap(struct mmu_notifier *notifier, struct mm_struct
 				 unsigned long start, unsigned long end, const unsigned long *only,
 				 unsigned long *young);
 
-/* Dirty logging by scanning dirty bits */
+/* Dirty logging */
 
 /*
  * How a memslot is logged is decided when its bitmap is made, and kept in this many bytes behind
@@ -73,9 +73,25 @@ static inline bool slat_kvm_is_scanned(const struct kvm *kvm, const struct kvm_m
 /* For a memslot whose bitmap has just been made, and that no other thread can see yet. */
 void slat_kvm_choose_log(struct kvm *kvm, struct kvm_memory_slot *slot);
 
-/* Under slots_lock alone. These move dirty bits to the bitmap, before KVM reads or clears it. */
+/* These copy dirty bits to the bitmap, before KVM reads or clears it. Under slots_lock alone. */
 void slat_kvm_before_fetch(struct kvm *kvm, const struct kvm_memory_slot *slot);
-void slat_kvm_before_clear(struct kvm *kvm, const struct kvm_memory_slot *slot, u64 first_page,
-			   u64 pages);
+/* @mask is the caller's bitmap of so many @pages from @offset on. */
+void slat_kvm_before_clear(struct kvm *kvm, const struct kvm_memory_slot *slot, gfn_t offset,
+			   gfn_t pages, const unsigned long *mask);
+
+/*
+ * Unlocked, where KVM is about to flush for what it has cleared in a range of so many @pages, or in
+ * the rings. These return false if they have flushed instead.
+ */
+bool slat_kvm_end_round(struct kvm *kvm, const struct kvm_memory_slot *slot, u64 pages);
+bool slat_kvm_end_ring_round(struct kvm *kvm);
+
+/* Inside SRCU, before KVM_RUN returns. Completes the vCPU's dirty ring. */
+void slat_kvm_after_run(struct kvm_vcpu *vcpu);
+/* Inside SRCU, in a VM with a ring, before the vCPU enters the guest if it @runs, or else halts. */
+void slat_kvm_between_exits(struct kvm_vcpu *vcpu, bool runs);
+/* Under slots_lock, before @new is visible. One that moves has lost its SPTEs by then. */
+void slat_kvm_before_slot_change(struct kvm *kvm, const struct kvm_memory_slot *old,
+				 const struct kvm_memory_slot *new);
 
 #endif

@@ -75,9 +75,9 @@ void slat_kvm_split(struct kvm *kvm, const struct kvm_memory_slot *slot, gfn_t s
  * A change to a memslot waits for our SRCU section or slots_lock before it write-protects or zaps.
  * So a log that starts after this look-up finds the merged SPTE, flushed, as it finds any huge one.
  */
-static struct slat_block_state inspect_block(void *caller, uint64_t gpa, unsigned int level)
+static struct slat_block_state inspect(const struct slat_kvm_call *call, uint64_t gpa,
+				       unsigned int level, u32 busy_flags)
 {
-	const struct slat_kvm_call *call = caller;
 	struct kvm *kvm = call->kvm;
 	const gfn_t gfn = gpa >> PAGE_SHIFT;
 	const struct kvm_memory_slot *slot =
@@ -85,7 +85,7 @@ static struct slat_block_state inspect_block(void *caller, uint64_t gpa, unsigne
 
 	if (!slot)
 		return (struct slat_block_state){ .is_huge = false };
-	if ((slot->flags & KVM_MEMSLOT_INVALID) || kvm_slot_dirty_track_enabled(slot))
+	if (slot->flags & (KVM_MEMSLOT_INVALID | busy_flags))
 		return (struct slat_block_state){ .busy = true };
 	return (struct slat_block_state){
 		.being_invalidated =
@@ -93,6 +93,39 @@ static struct slat_block_state inspect_block(void *caller, uint64_t gpa, unsigne
 		.is_huge = slat_kvm_arch_host_level(kvm, slot, gfn, level) == level,
 		.needs_fault = slat_kvm_has_guest_memfd(slot),
 	};
+}
+
+static struct slat_block_state inspect_block(void *caller, uint64_t gpa, unsigned int level)
+{
+	return inspect(caller, gpa, level, KVM_MEM_LOG_DIRTY_PAGES);
+}
+
+static struct slat_block_state inspect_logged_block(void *caller, uint64_t gpa, unsigned int level)
+{
+	return inspect(caller, gpa, level, 0);
+}
+
+/* With PML, a write to a small page takes no fault on stock, and one to a huge page would. */
+bool slat_kvm_merge_unwritten(struct kvm *kvm, const struct kvm_memory_slot *slot, u64 blocks)
+{
+	struct slat_logged_slot logged = { .way = slat_kvm_log_way(kvm, slot),
+					   .history = slat_kvm_arch_history(slot),
+					   .inspect = inspect_logged_block };
+	struct slat_kvm_call call;
+	bool flush;
+
+	if (!slat_kvm_arch_is_enabled() || slat_kvm_arch_has_pml(kvm))
+		return true;
+
+	read_lock(&kvm->mmu_lock);
+	slat_kvm_begin(&call, kvm, true);
+	slat_kvm_owe_flush(&call, SLAT_OWES_FLUSH);
+	while (slat_kvm_next_in_slot(&call, slot, &logged.range))
+		if (call.owed != SLAT_OWES_NO_FLUSH && !slat_kvm_arch_is_nested(call.tree))
+			slat_merge_unwritten(&call.worker, &logged, blocks);
+	flush = slat_kvm_end(&call);
+	read_unlock(&kvm->mmu_lock);
+	return flush;
 }
 
 static void change_lock(struct slat_kvm_call *call, bool shared)
@@ -107,6 +140,7 @@ void slat_kvm_merge_slot(struct kvm *kvm, const struct kvm_memory_slot *slot)
 	struct slat_range range, unfinished;
 	struct slat_kvm_call call;
 
+	memset(slat_kvm_arch_history(slot), 0, slat_history_bytes(slat_kvm_arch_blocks_in(slot)));
 	slat_kvm_begin(&call, kvm, true);
 	while (slat_kvm_next_in_slot(&call, slot, &range)) {
 		slat_kvm_expect_ok(&call, slat_merge_after_log(&call.worker, range, inspect_block,

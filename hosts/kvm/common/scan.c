@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Dirty logging without exits: base pages stay writable, and their dirty bits are the log.
+ * A dirty log's rounds. Without PML, base pages stay writable, and their dirty bits are the log.
  *
- * A bit reaches the bitmap before mmu_lock is dropped, whether a scan took it or its SPTE was
- * zapped. KVM clears bits under the write lock, and flushes before it returns if it cleared any.
- * So a CPU that goes on writing through a TLB entry that it has cached as dirty does so only while
- * the page is in the bitmap, or before the ioctl that cleared it is over.
+ * A fetch copies those bits to the bitmap, and a zap does so before it drops mmu_lock. KVM clears
+ * pages under the write lock, and flushes before it returns if it cleared any. So a CPU that goes
+ * on writing through a TLB entry that it has cached as dirty does so only while the page is in the
+ * bitmap, or before the ioctl that cleared it is over.
  *
  * Shadow pages are write-protected as on stock, and so are the gfns that KVM tracks.
  */
@@ -19,75 +19,137 @@ void slat_kvm_choose_log(struct kvm *kvm, struct kvm_memory_slot *slot)
 	WRITE_ONCE(slat_kvm_vm(kvm)->ever_scanned, true);
 }
 
+/* Not by mark_page_dirty_in_slot(), which needs one of this VM's vCPUs to be the caller. */
+static struct slat_bitmap bitmap_of(const struct kvm *kvm, const struct kvm_memory_slot *slot)
+{
+	return (struct slat_bitmap){
+		.words = slat_kvm_is_scanned(kvm, slot) ? (uint64_t *)slot->dirty_bitmap : NULL,
+		.range = slat_kvm_slot_range(slot),
+		.page_shift = PAGE_SHIFT,
+	};
+}
+
 /*
- * Not by mark_page_dirty_in_slot(), which needs one of this VM's vCPUs to be the caller.
- *
  * Teardown and kvm_zap_gfn_range() are given no memslot. One that is being deleted or moved is
  * still found, as an invalid copy with the same bitmap, until its SPTEs are gone.
  */
 static struct slat_bitmap find_bitmap(const void *context, uint64_t gpa)
 {
 	const struct slat_kvm_call *call = context;
-	const struct kvm_memory_slot *slot = call->scanned;
-	struct slat_bitmap bitmap = { .page_shift = PAGE_SHIFT };
+	const struct kvm_memory_slot *slot = __gfn_to_memslot(
+		__kvm_memslots(call->kvm, slat_kvm_arch_as_id(call->tree)), gpa >> PAGE_SHIFT);
 
-	if (!slot)
-		slot = __gfn_to_memslot(__kvm_memslots(call->kvm, slat_kvm_arch_as_id(call->tree)),
-					gpa >> PAGE_SHIFT);
-	if (slot)
-		bitmap.range = slat_kvm_slot_range(slot);
-	if (slot && slat_kvm_is_scanned(call->kvm, slot))
-		bitmap.words = (uint64_t *)slot->dirty_bitmap;
-	return bitmap;
+	return slot ? bitmap_of(call->kvm, slot) : (struct slat_bitmap){ .words = NULL };
 }
 
-void slat_kvm_log_report(const struct slat_kvm_call *call, const struct slat_report *leaves)
+void slat_kvm_log_zapped(const struct slat_kvm_call *call, const struct slat_report *leaves)
 {
-	int section;
+	const int section = srcu_read_lock(&call->kvm->srcu);
 
-	if (call->scanned) {
-		slat_log_leaves(leaves, leaves->dirty, find_bitmap, call);
-		return;
-	}
-	section = srcu_read_lock(&call->kvm->srcu);
 	slat_log_leaves(leaves, slat_written_leaves(call->tree, leaves), find_bitmap, call);
 	srcu_read_unlock(&call->kvm->srcu, section);
 }
 
-/* No root is half torn down: that takes slots_lock too. Returns whether a flush is due. */
-static bool scan(struct kvm *kvm, const struct kvm_memory_slot *slot, gfn_t start, gfn_t end)
+/* From page @first of the memslot up to @end. No root is half torn down: that takes slots_lock. */
+static struct slat_scan scan_pages(struct slat_kvm_call *call, const struct kvm_memory_slot *slot,
+				   gfn_t first, gfn_t end)
+{
+	struct slat_scan scan = { .bitmap = bitmap_of(call->kvm, slot),
+				  .clock = &slat_kvm_vm(call->kvm)->log_clock };
+
+	while (slat_kvm_next_in_range(call, slot->as_id, SLAT_KVM_VALID_ROOTS,
+				      slot->base_gfn + first, slot->base_gfn + end, &scan.rest))
+		while (scan.rest.bytes)
+			slat_scan_log(&call->worker, &scan);
+	return scan;
+}
+
+static struct slat_scan lock_and_scan(struct kvm *kvm, const struct kvm_memory_slot *slot,
+				      gfn_t first, gfn_t end)
 {
 	struct slat_kvm_call call;
-	struct slat_range range;
-	bool flush;
-
-	if (!slat_kvm_is_scanned(kvm, slot))
-		return false;
+	struct slat_scan scan;
 
 	read_lock(&kvm->mmu_lock);
 	slat_kvm_begin(&call, kvm, true);
-	call.scanned = slot;
-	while (slat_kvm_next_in_range(&call, slot->as_id, SLAT_KVM_VALID_ROOTS, start, end, &range))
-		slat_kvm_expect_ok(&call, slat_harvest(&call.worker, range, SLAT_DEFER_FLUSH));
-	flush = slat_kvm_end(&call);
+	scan = scan_pages(&call, slot, first, end);
+	slat_kvm_end(&call);
 	read_unlock(&kvm->mmu_lock);
-	return flush;
+	return scan;
+}
+
+/*
+ * The caller is about to flush, and slots_lock keeps the next scan away until it has. Where tables
+ * go idle, a memslot's flush is the whole VM's: only Hyper-V flushes by range.
+ */
+static void end_epoch(struct kvm *kvm)
+{
+	struct slat_log_clock *clock = &slat_kvm_vm(kvm)->log_clock;
+
+	if (slat_clock_try_close(clock))
+		slat_clock_reopen(clock, true);
+}
+
+/* This stamps the tables, so that those of an idle guest go idle with no further flush. */
+void slat_kvm_after_arming(struct slat_kvm_call *call, const struct kvm_memory_slot *slot)
+{
+	if (!slat_kvm_is_scanned(call->kvm, slot))
+		return;
+	scan_pages(call, slot, 0, slot->npages);
+	end_epoch(call->kvm);
 }
 
 void slat_kvm_before_fetch(struct kvm *kvm, const struct kvm_memory_slot *slot)
 {
-	/* A fetch that also clears is about to flush for these very bits. */
-	if (scan(kvm, slot, slot->base_gfn, slot->base_gfn + slot->npages) &&
-	    kvm->manual_dirty_log_protect)
-		kvm_flush_remote_tlbs_range(kvm, slot->base_gfn, slot->npages);
+	struct slat_scan scan;
+
+	slat_begin_round(slat_kvm_arch_history(slot));
+	if (!slat_kvm_is_scanned(kvm, slot))
+		return;
+
+	scan = lock_and_scan(kvm, slot, 0, slot->npages);
+	if (slat_scan_wants_flush(&scan)) {
+		end_epoch(kvm);
+		kvm_flush_remote_tlbs(kvm);
+	}
 }
 
-/* KVM only re-arms pages that are in the bitmap, and one may have been written since the fetch. */
-void slat_kvm_before_clear(struct kvm *kvm, const struct kvm_memory_slot *slot, u64 first_page,
-			   u64 pages)
+static bool has_unlogged_page(const struct kvm_memory_slot *slot, gfn_t offset, unsigned long mask)
 {
-	const gfn_t start = slot->base_gfn + first_page;
+	return mask & ~READ_ONCE(slot->dirty_bitmap[offset / BITS_PER_LONG]);
+}
 
-	if (scan(kvm, slot, start, start + pages))
-		kvm_flush_remote_tlbs_range(kvm, slot->base_gfn, slot->npages);
+/*
+ * KVM only re-arms pages that are in the bitmap, and one may have been written since the fetch. A
+ * page that is written after this keeps its dirty bit for the next.
+ */
+void slat_kvm_before_clear(struct kvm *kvm, const struct kvm_memory_slot *slot, gfn_t offset,
+			   gfn_t pages, const unsigned long *mask)
+{
+	const gfn_t end = offset + pages;
+
+	if (!slat_kvm_is_scanned(kvm, slot))
+		return;
+	for (; offset < end; offset += BITS_PER_LONG, mask++) {
+		const gfn_t first = offset;
+
+		for (; offset < end && has_unlogged_page(slot, offset, *mask); mask++)
+			offset += BITS_PER_LONG;
+		if (offset != first)
+			lock_and_scan(kvm, slot, first, slat_min(offset, end));
+	}
+}
+
+/* As in end_epoch(), no scan runs until KVM has flushed. A VM with a ring has none at all. */
+bool slat_kvm_end_round(struct kvm *kvm, const struct kvm_memory_slot *slot, u64 pages)
+{
+	struct slat_log_clock *clock = &slat_kvm_vm(kvm)->log_clock;
+	bool flush;
+
+	if (!slat_clock_try_close(clock))
+		return true;
+	flush = slat_kvm_merge_unwritten(kvm, slot,
+					 slat_blocks_to_look_at(pages / slat_kvm_arch_pages_at(1)));
+	slat_clock_reopen(clock, true);
+	return flush;
 }

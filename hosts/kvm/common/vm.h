@@ -30,6 +30,13 @@ struct slat_kvm_vm {
 	/* Set before such a memslot is published. Until then, a zap looks no memslot up. */
 	bool ever_scanned;
 
+	/* One serves all logs, so that a flush for any lets the tables of all go idle. */
+	struct slat_log_clock log_clock ____cacheline_aligned;
+	/* Counted up under mmu_lock. While there is none, a zap looks at no vCPU. */
+	atomic_t open_windows;
+	/* Where the next reset of the rings looks for a memslot to merge in. */
+	gfn_t next_ring_gfn;
+
 	struct slat_kvm_expiry expiry ____cacheline_aligned;
 
 	/* Linked tables below the roots: those off their memory's node, and all by their node. */
@@ -49,6 +56,17 @@ static inline struct slat_kvm_vm *slat_kvm_vm(struct kvm *kvm)
 	return (struct slat_kvm_vm *)((char *)kvm + slat_kvm_vm_offset());
 }
 
+/* See ring.c. */
+struct slat_kvm_ring {
+	struct slat_window window;
+	/* The window's memslot, and its first page there. They change under the read lock. */
+	int as_id;
+	int slot_id;
+	gfn_t offset;
+	unsigned int exits_left;
+	struct slat_ahead_backoff backoff;
+};
+
 struct slat_kvm_vcpu {
 	/* The root of the vCPU's last fault, its tree, and the table that the fault was in. */
 	hpa_t root;
@@ -61,6 +79,7 @@ struct slat_kvm_vcpu {
 
 	struct slat_cache cache;
 	struct slat_ahead_backoff ahead_backoff;
+	struct slat_kvm_ring ring;
 };
 
 static inline struct slat_kvm_vcpu *slat_kvm_vcpu(struct kvm_vcpu *vcpu)

@@ -106,6 +106,9 @@ bool slat_kvm_start_pml(struct kvm *kvm, const struct kvm_memory_slot *slot);
 /* False under a hypervisor that is not known to keep them exactly. */
 bool slat_kvm_trusts_ad_bits(void);
 
+/* False under a hypervisor that shadows the tables: it drops what is below a PTE that changes. */
+bool slat_kvm_may_age_tables(void);
+
 /* The parameter dirty_log_scan, whose default depends on what this host runs on. */
 bool slat_kvm_wants_scanning(void);
 
@@ -162,7 +165,38 @@ static inline unsigned int slat_kvm_arch_host_level(struct kvm *kvm,
  */
 bool slat_kvm_arch_may_map_ahead(struct kvm *kvm, const struct kvm_memory_slot *slot, gfn_t gfn);
 
-/* Whether a log that starts now should scan dirty bits. */
+/* Whether the tree serves a nested guest that has no second stage of its own. */
+static inline bool slat_kvm_arch_is_nested(const struct slat_tree *tree)
+{
+	return slat_kvm_root(tree)->role.guest_mode;
+}
+
+static inline bool slat_kvm_arch_has_pml(struct kvm *kvm)
+{
+	return slat_kvm_has_pml(kvm);
+}
+
+/* The blocks of 2 MiB that the memslot overlaps. */
+static inline u64 slat_kvm_arch_blocks_in(const struct kvm_memory_slot *slot)
+{
+	return gfn_to_index(slot->base_gfn + slot->npages - 1, slot->base_gfn, PG_LEVEL_2M) + 1;
+}
+
+/* A memslot's history lies behind KVM's own array of those, since a ring's log has no bitmap. */
+static inline size_t slat_kvm_history_offset(u64 blocks)
+{
+	return ALIGN(blocks * sizeof(struct kvm_lpage_info),
+		     __alignof__(struct slat_write_history));
+}
+
+static inline struct slat_write_history *slat_kvm_arch_history(const struct kvm_memory_slot *slot)
+{
+	return (struct slat_write_history *)((char *)slot->arch.lpage_info[0] +
+					     slat_kvm_history_offset(
+						     slat_kvm_arch_blocks_in(slot)));
+}
+
+/* Whether a log that starts now should scan dirty bits, and a ring may have windows. */
 static inline bool slat_kvm_arch_scans(struct kvm *kvm)
 {
 	return slat_kvm_wants_scanning() && tdp_mmu_enabled && slat_kvm_has_ad_bits() &&

@@ -85,16 +85,26 @@ static int make_leaf(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fault, 
 {
 	struct kvm_mmu_page *sp =
 		slat_kvm_stand_in(loaded_tree(vcpu), slat_kvm_engine_level(fault->goal_level));
+	const bool logs_huge_page = unlikely(fault->goal_level > PG_LEVEL_4K) &&
+				    kvm_slot_dirty_track_enabled(fault->slot);
+	const unsigned int access =
+		sp->role.access & ~(logs_huge_page ? (unsigned int)ACC_WRITE_MASK : 0);
 	const bool tracked =
-		make_spte(vcpu, sp, fault->slot, sp->role.access, goal_gfn(fault), fault->pfn, old,
+		make_spte(vcpu, sp, fault->slot, access, goal_gfn(fault), fault->pfn, old,
 			  fault->prefetch, SLAT_KVM_SYNC_IN_A_FAULT, fault->map_writable, spte);
 
+	/* As a log's start leaves a huge page. By the host's level, no gfn in it is tracked. */
+	if (logs_huge_page && fault->map_writable)
+		*spte |= shadow_mmu_writable_mask;
 	/* There make_spte() has logged nothing, and the dirty bit must tell the truth. */
 	if (unlikely(slat_kvm_is_scanned(vcpu->kvm, fault->slot))) {
 		if (!fault->write)
 			*spte &= ~shadow_dirty_mask;
 		*spte |= old & shadow_dirty_mask;
 	}
+	/* A window may not have seen the write yet. */
+	if (unlikely(vcpu->kvm->dirty_ring_size) && slat_kvm_has_ad_bits())
+		*spte |= old & shadow_dirty_mask;
 
 	if (unlikely(tracked && fault->write))
 		return RET_PF_WRITE_PROTECTED;
@@ -180,8 +190,19 @@ static uint64_t make_requested_spte(struct slat_pte_request *request,
 	return own->spte;
 }
 
-static struct slat_pte_request request_for(const struct kvm *kvm,
-					   const struct kvm_page_fault *fault)
+/*
+ * Under a log KVM asks for a base page, but only a write needs one. Pre-faulting keeps to that too,
+ * since it is meant to spare the guest the later faults.
+ */
+static int level_to_map(struct kvm *kvm, const struct kvm_page_fault *fault)
+{
+	if (!fault->slot || !kvm_slot_dirty_track_enabled(fault->slot) || fault->write ||
+	    fault->prefetch || fault->huge_page_disallowed)
+		return fault->goal_level;
+	return fill_level(kvm, fault);
+}
+
+static struct slat_pte_request request_for(struct kvm *kvm, const struct kvm_page_fault *fault)
 {
 	const unsigned int access =
 		(fault->write ? SLAT_WRITE : 0) | (fault->exec ? SLAT_EXECUTE : 0);
@@ -191,7 +212,7 @@ static struct slat_pte_request request_for(const struct kvm *kvm,
 		.hpa = fault->slot ? exact_pfn(fault) << PAGE_SHIFT : SLAT_NO_PAGE,
 		/* Pre-faulting asks for no access: any SPTE will do, and none is made older. */
 		.access = access || fault->prefetch ? access : SLAT_READ,
-		.level = slat_kvm_engine_level(fault->goal_level),
+		.level = slat_kvm_engine_level(level_to_map(kvm, fault)),
 		.nx_level =
 			fault->huge_page_disallowed ? slat_kvm_engine_level(fault->req_level) : 0,
 		.flags = fault->slot ? slat_kvm_fault_flags(kvm, fault->slot) : 0,
@@ -414,6 +435,13 @@ static noinline void split_ahead(struct kvm_vcpu *vcpu, const struct kvm_page_fa
 	slat_kvm_split(vcpu->kvm, fault->slot, ahead.start.value >> PAGE_SHIFT,
 		       (ahead.start.value + ahead.bytes) >> PAGE_SHIFT, 0, true);
 	read_unlock(&vcpu->kvm->mmu_lock);
+}
+
+/* An asynchronous fault can be completed outside KVM_RUN, where no kick would close a window. */
+void slat_kvm_before_ring_fault(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fault)
+{
+	slat_kvm_move_window(vcpu, loaded_tree(vcpu), fault->slot, fault->gfn,
+			     fault->write && !fault->prefetch);
 }
 
 int slat_kvm_fault_with_tables(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault)

@@ -10,6 +10,12 @@ struct kvm_page_fault;
 /* Unlocked. Calls kvm_tdp_mmu_find_and_map() until it has had the tables that it needs. */
 int slat_kvm_fault_with_tables(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault);
 
+/* Unlocked, in a VM with a dirty ring, before even the fast fault. */
+void slat_kvm_before_ring_fault(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fault);
+
+/* A memslot's zeroed array of @count blocks of @level, with room for slat's state; or NULL. */
+struct kvm_lpage_info *slat_kvm_alloc_lpage_info(int count, int level);
+
 /* KVM's: a fault, from reading mmu_invalidate_seq to releasing the host's page. */
 int kvm_tdp_mmu_find_and_map(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault);
 

@@ -80,6 +80,11 @@ bool slat_kvm_trusts_ad_bits(void)
 	return platform() != PLATFORM_OTHER;
 }
 
+bool slat_kvm_may_age_tables(void)
+{
+	return platform() == PLATFORM_BARE_METAL || platform() == PLATFORM_TCG;
+}
+
 bool slat_kvm_wants_scanning(void)
 {
 	const int choice = READ_ONCE(chosen);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Trees and tables as x86's KVM knows them: the SPTE format, kvm_mmu_page, and tracepoints. */
+#include <linux/vmalloc.h>
+
 #include "call.h"
 
 static_assert(sizeof(struct slat_table) <= sizeof_field(struct kvm_mmu_page, unsync_child_bitmap));
@@ -52,6 +54,13 @@ const struct slat_host slat_kvm_table_host = {
 	.find_table = find_table,
 	.relax = relax,
 };
+
+struct kvm_lpage_info *slat_kvm_alloc_lpage_info(int count, int level)
+{
+	const size_t history = level == PG_LEVEL_2M ? slat_history_bytes((u64)count) : 0;
+
+	return __vcalloc(1, slat_kvm_history_offset((u64)count) + history, GFP_KERNEL_ACCOUNT);
+}
 
 static union kvm_mmu_page_role role_at(union kvm_mmu_page_role role, unsigned int level)
 {
@@ -154,6 +163,11 @@ static struct slat_format format_for(union kvm_mmu_page_role role)
 		.frozen = FROZEN_SPTE,
 		.address_mask = SPTE_BASE_ADDR_MASK,
 		.table_bits = make_nonleaf_spte(__va(0), !slat_kvm_has_ad_bits()),
+		.table_accessed = slat_kvm_has_ad_bits() && slat_kvm_may_age_tables()
+					  ? shadow_accessed_mask
+					  : 0,
+		.table_stamp = SLAT_X86_TABLE_STAMP,
+		.table_unaged = SLAT_X86_TABLE_UNAGED,
 		.huge_bits = PT_PAGE_SIZE_MASK,
 
 		.inverted = shadow_nx_mask,

@@ -141,6 +141,7 @@ bool kvm_tdp_mmu_wrprot_slot(struct kvm *kvm, const struct kvm_memory_slot *slot
 			result = slat_arm_log(&call.worker, range, way);
 		slat_kvm_expect_ok(&call, result);
 	}
+	slat_kvm_after_arming(&call, slot);
 	return slat_kvm_end(&call);
 }
 
@@ -170,6 +171,11 @@ void kvm_tdp_mmu_clear_dirty_pt_masked(struct kvm *kvm, struct kvm_memory_slot *
 	const struct slat_gpa start = SLAT_GPA(gfn << PAGE_SHIFT);
 	struct slat_kvm_call call;
 
+	/* With PML no block is merged during a log. */
+	if (wrprot)
+		slat_note_written(slat_kvm_arch_history(slot), PMD_SHIFT, slat_kvm_slot_range(slot),
+				  gfn_to_gpa(gfn + slat_first_bit(mask)),
+				  gfn_to_gpa(gfn + slat_last_bit(mask)));
 	slat_kvm_begin(&call, kvm, false);
 	while (slat_kvm_next_root(&call, slot->as_id, SLAT_KVM_VALID_ROOTS)) {
 		const gfn_t limit = slat_kvm_gfn_limit(call.tree);

@@ -39,6 +39,8 @@ static void every_page(const struct test_case *test)
 static void reads_are_not_logged(const struct test_case *test)
 {
 	size_t pages = test->backing == BACKING_SMALL ? 128 : PAGES;
+	/* Pre-faulting maps small pages, and the guest's own reads huge ones. */
+	size_t huge = test->backing == BACKING_SMALL ? 0 : BLOCKS / 2;
 	struct ram *ram = ram_create(test, pages);
 
 	ram_fill_from_host(ram);
@@ -49,11 +51,11 @@ static void reads_are_not_logged(const struct test_case *test)
 	expect(ram_read(ram, 0, 1) > 0);
 	expect(ram_execute(ram, pages / 4, pages / 4) > 0);
 	ram_read(ram, 0, pages / 4);
-	expect_leaves(ram->vm, pages, 0, 0);
+	expect_leaves(ram->vm, pages - huge * PAGES_IN_2M, huge, 0);
 	expect_exact_log(ram);
 
-	/* They are writable all the same, and only the written ones are logged when all go. */
-	expect_equal(ram_write(ram, 0, pages, 4), 0);
+	/* The small ones are writable, and only the written ones are logged when all go. */
+	expect_equal(ram_write(ram, 0, pages, 4), huge);
 	ram_invalidate(ram, 0, pages);
 	expect_exact_log(ram);
 }

@@ -18,8 +18,8 @@ function complain(text) {
 FILENAME == ARGV[1] {
 	if (/^[ \t]*(#|$)/)
 		next
-	if (NF != 4 || $3 !~ /^(goal|allowance|ceiling)$/ || $4 !~ /^[0-9]+$/)
-		complain(FILENAME ":" FNR ": not 'WORKLOAD FIGURE goal|allowance|ceiling NUMBER'")
+	if (NF != 4 || $3 !~ /^(goal|allowance)$/ || $4 !~ /^[0-9]+$/)
+		complain(FILENAME ":" FNR ": not 'WORKLOAD FIGURE goal|allowance NUMBER'")
 	else if (($1, $2, $3) in limit)
 		complain(FILENAME ":" FNR ": a second " $3 " for this figure")
 	else {
@@ -73,19 +73,13 @@ function judge(name, figure,    workload, sign, slat, stock, excess) {
 	else if ((workload, figure, "allowance") in limit &&
 		 excess <= limit[workload, figure, "allowance"] + 0)
 		remark(figure " within " limit[workload, figure, "allowance"] " of stock")
-	else if (!((workload, figure, "ceiling") in limit))
+	else
 		lose(figure " worse than stock")
-	else if (sign * (slat - limit[workload, figure, "ceiling"]) > 0)
-		lose(figure " beyond the ceiling of " limit[workload, figure, "ceiling"])
-	else {
-		remark("WORSE: " figure ", held to " limit[workload, figure, "ceiling"])
-		worse = 1
-	}
 }
 
 function print_row(name,    i, count, figures, text) {
 	verdict = ""
-	lost = worse = incomplete = 0
+	lost = incomplete = 0
 	printf "%-24s", name
 	for (i = 1; i <= common_count; i++) {
 		printf " %7s %6s", shown("stock", name, common[i]), shown("slat", name, common[i])
@@ -99,7 +93,6 @@ function print_row(name,    i, count, figures, text) {
 	}
 	printf "%-25s  %s\n", text, verdict == "" ? "ok" : verdict
 	failed += lost
-	known_worse += worse && !lost
 }
 
 END {
@@ -114,7 +107,6 @@ END {
 			complain(unused[key])
 	if (!rows)
 		complain("no workload ran")
-	printf "%s%d passed, %d known to be worse, %d failed\n", complaints,
-	       rows - failed - known_worse, known_worse, failed
+	printf "%s%d passed, %d failed\n", complaints, rows - failed, failed
 	exit failed || complaints != ""
 }

@@ -6,6 +6,7 @@
 
 #define CLEAR_ROUNDS 5
 #define PAGES_FOR_EACH_CLEAR 64
+#define FRAMES 90
 
 /* The log is on before the guest's first access, as for incremental snapshots. It only reads. */
 static void tracked_huge(void)
@@ -55,9 +56,38 @@ static void clear_flushes(void)
 	free(dirty);
 }
 
+/* A display fetches a framebuffer's log, in which most frames change little or nothing. */
+static void framebuffer(void)
+{
+	struct ram *ram = workload_ram(WORKLOAD_PAGES, BACKING_THP, LOG_MANUAL);
+
+	ram_write_all(ram);
+	ram_start_log(ram);
+	phase_begin();
+	for (size_t frame = 0; frame < FRAMES; frame++) {
+		if (frame % 3)
+			ram_write(ram, frame % 2 * PAGES_IN_2M, 16, 1);
+		expect_exact_log(ram);
+	}
+	phase_end();
+}
+
+static void random_ring(void)
+{
+	struct ram *ram = workload_ram(WORKLOAD_PAGES, BACKING_THP, LOG_RING);
+
+	ram_write_all(ram);
+	ram_start_log(ram);
+	phase_begin();
+	for (uint64_t one_in = 2; one_in <= 16; one_in *= 2) {
+		ram_write(ram, 0, ram->pages, one_in);
+		expect_exact_log(ram);
+	}
+	phase_end();
+}
+
 const struct workload logging_workloads[] = {
-	{ "tracked_huge", .run = tracked_huge },
-	{ "redirty_ring", .run = redirty_ring },
-	{ "clear_flushes", .run = clear_flushes },
-	{},
+	{ "tracked_huge", .run = tracked_huge },   { "redirty_ring", .run = redirty_ring },
+	{ "clear_flushes", .run = clear_flushes }, { "framebuffer", .run = framebuffer },
+	{ "random_ring", .run = random_ring },	   {},
 };

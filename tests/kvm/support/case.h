@@ -92,11 +92,11 @@ extern struct test_options options;
 /* Each list ends with a case that has no name. */
 extern const struct test_case accounting_cases[], aged_leaf_cases[], aging_cases[],
 	aging_cost_cases[], aging_race_cases[], shadow_aging_cases[], dirty_log_cases[],
-	dirty_scan_cases[], fault_cases[], fill_cases[], merge_cases[], mmio_cases[],
-	nested_cases[], nx_rule_cases[], nx_recovery_cases[], nx_race_cases[], shadow_nx_cases[],
-	race_cases[], reclaim_cases[], shadow_mmu_cases[], tracepoint_cases[], placement_cases[],
-	cache_cases[], no_memory_cases[], pre_fault_race_cases[], guest_memfd_cases[],
-	ahead_reach_cases[], ahead_write_cases[], ahead_protection_cases[],
-	ahead_userfaultfd_cases[], ahead_memory_cases[];
+	dirty_scan_cases[], dirty_ring_cases[], unwritten_cases[], fault_cases[], fill_cases[],
+	merge_cases[], mmio_cases[], nested_cases[], nx_rule_cases[], nx_recovery_cases[],
+	nx_race_cases[], shadow_nx_cases[], race_cases[], reclaim_cases[], shadow_mmu_cases[],
+	tracepoint_cases[], placement_cases[], cache_cases[], no_memory_cases[],
+	pre_fault_race_cases[], guest_memfd_cases[], ahead_reach_cases[], ahead_write_cases[],
+	ahead_protection_cases[], ahead_userfaultfd_cases[], ahead_memory_cases[];
 
 #endif

@@ -130,6 +130,17 @@ int64_t ram_write_spaced(struct ram *ram, size_t stride)
 	return ram_faults_so_far(ram) - before;
 }
 
+int64_t ram_write_descending(struct ram *ram)
+{
+	int64_t before = ram_faults_so_far(ram);
+	uint64_t seed = next_seed();
+
+	vcpu_call(ram->vm->vcpus, guest_write_descending, ram_gpa(ram, 0), ram->pages, seed);
+	for (size_t page = 0; page < ram->pages; page++)
+		ram_record(ram, page, pattern_word(ram_gpa(ram, page), seed));
+	return ram_faults_so_far(ram) - before;
+}
+
 int64_t ram_read(struct ram *ram, size_t first, size_t pages)
 {
 	int64_t before = ram_faults_so_far(ram);

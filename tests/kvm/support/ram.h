@@ -46,6 +46,7 @@ int64_t ram_write(struct ram *ram, size_t first, size_t pages, uint64_t one_in);
 int64_t ram_write_all(struct ram *ram);
 /* Writes the first page of every @stride. */
 int64_t ram_write_spaced(struct ram *ram, size_t stride);
+int64_t ram_write_descending(struct ram *ram);
 /* Fails unless the guest, and then the host, reads what the model holds. */
 int64_t ram_read(struct ram *ram, size_t first, size_t pages);
 int64_t ram_read_all(struct ram *ram);

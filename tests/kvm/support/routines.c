@@ -43,6 +43,23 @@ GUEST_ROUTINE void guest_write_spaced(uint64_t gpa, uint64_t pages, uint64_t see
 		*word_of(gpa) = pattern_word(gpa, seed);
 }
 
+GUEST_ROUTINE void guest_write_descending(uint64_t gpa, uint64_t pages, uint64_t seed)
+{
+	while (pages--)
+		*word_of(gpa + pages * SIZE_4K) = pattern_word(gpa + pages * SIZE_4K, seed);
+}
+
+GUEST_ROUTINE void guest_write_and_wait(uint64_t gpa, uint64_t pages, uint64_t seed,
+					uint64_t flag_gpa)
+{
+	volatile uint64_t *flag = (volatile uint64_t *)flag_gpa;
+
+	for (; pages; pages--, gpa += SIZE_4K)
+		*word_of(gpa) = pattern_word(gpa, seed);
+	for (*flag = 1; *flag;)
+		__builtin_ia32_pause();
+}
+
 GUEST_ROUTINE uint64_t guest_checksum(uint64_t gpa, uint64_t pages)
 {
 	uint64_t checksum = 0;

@@ -36,6 +36,10 @@ uint64_t guest_checksum_at_random(uint64_t gpa, uint64_t pages, uint64_t seed, u
 void guest_write(uint64_t gpa, uint64_t pages, uint64_t seed, uint64_t one_in, bool starts_aligned);
 /* The same for the first page and every @stride pages after it. Not for Bochs's PML. */
 void guest_write_spaced(uint64_t gpa, uint64_t pages, uint64_t seed, uint64_t stride);
+/* The same for every page, from the last one down. */
+void guest_write_descending(uint64_t gpa, uint64_t pages, uint64_t seed);
+/* The same for every page. It then sets the word at @flag_gpa to 1, and waits until that is 0. */
+void guest_write_and_wait(uint64_t gpa, uint64_t pages, uint64_t seed, uint64_t flag_gpa);
 
 /* Shared by the host and all vCPUs that run guest_churn(). */
 struct churn_ledger {
