@@ -135,6 +135,12 @@ static void arrange_written_window(void)
 	try_to_write();
 }
 
+static void arrange_window_in_invalid_root(void)
+{
+	arrange_written_window();
+	assert_true(kvm_invalidate_root());
+}
+
 static void open_and_write(void)
 {
 	open_window();
@@ -170,12 +176,21 @@ static void closing_beside_the_guest_or_a_teardown_loses_no_write(void)
 			       ring_is_exact });
 	explore_both_ways((struct race){ arrange_written_window, kvm_close_window, kvm_zap_root,
 					 ring_has_the_write });
+	explore_overtaking((struct race){ arrange_window_in_invalid_root, kvm_close_window,
+					  kvm_tear_root_down, ring_has_the_write });
+}
+
+/* Otherwise the merge could report the window's pages before the window is published. */
+static void window_opened_or_table_merged(void)
+{
+	ring_has_the_write();
+	assert_false(guest_wrote && is_merged());
 }
 
 static void no_table_is_merged_away_under_a_window(void)
 {
 	explore_in_two_acts((struct race){ arrange_armed_pages, end_round, kvm_close_window,
-					   ring_has_the_write },
+					   window_opened_or_table_merged },
 			    open_and_write, is_merged);
 	arrange_written_window();
 	end_round();

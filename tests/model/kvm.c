@@ -328,9 +328,8 @@ static void kick_vcpus(void)
 	machine.retired = machine.vcpus_kicked = true;
 }
 
-void kvm_zap_root(void)
+bool kvm_invalidate_root(void)
 {
-	struct slat_worker worker;
 	bool was_valid;
 
 	enter(MODE_EXCLUSIVE);
@@ -340,11 +339,22 @@ void kvm_zap_root(void)
 		kick_vcpus();
 	}
 	leave();
-	if (!was_valid)
-		return;
+	return was_valid;
+}
+
+void kvm_tear_root_down(void)
+{
+	struct slat_worker worker;
+
 	kvm_begin(&worker, MODE_SHARED);
 	assert_ok(slat_teardown(&worker, 0));
 	kvm_end(&worker);
+}
+
+void kvm_zap_root(void)
+{
+	if (kvm_invalidate_root())
+		kvm_tear_root_down();
 }
 
 static bool try_age_page(uint64_t gpa, bool *young)

@@ -57,6 +57,9 @@ void kvm_zap_aliases(const struct slat_range *ranges, size_t count, unsigned int
 void kvm_zap(uint64_t gpa, uint64_t bytes, unsigned int flags);
 /* Invalidates the root, and tears it down. */
 void kvm_zap_root(void);
+/* Its two halves. The first returns whether the root was still valid. */
+bool kvm_invalidate_root(void);
+void kvm_tear_root_down(void);
 /* Returns whether the range was young. */
 bool kvm_age(uint64_t gpa, uint64_t bytes);
 /* Returns whether that took a flush. */

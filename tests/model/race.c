@@ -13,6 +13,8 @@ static struct position {
 	bool paused[2];
 } position;
 
+static bool first_overtakes;
+
 static void play(const struct race *race)
 {
 	machine_equip(FIRST);
@@ -25,6 +27,8 @@ static void play(const struct race *race)
 	/* The first may yield on its way. Nobody takes the lock before its pause. */
 	position.paused[0] = thread_advance(FIRST, position.steps[0]);
 	position.paused[1] = thread_run(SECOND, position.steps[1]);
+	if (first_overtakes)
+		thread_run(FIRST, UNTIL_DONE);
 	threads_finish();
 	machine.at_each_step = NULL;
 	race->verify();
@@ -60,6 +64,13 @@ static struct race exchanged(struct race race)
 void explore(struct race race)
 {
 	explore_pauses(race, pauses_both());
+}
+
+void explore_overtaking(struct race race)
+{
+	first_overtakes = true;
+	explore(race);
+	first_overtakes = false;
 }
 
 void explore_sparingly(struct race race)

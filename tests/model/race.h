@@ -23,7 +23,13 @@ void explore(struct race race);
 /* Then again, with the threads' parts exchanged. */
 void explore_both_ways(struct race race);
 
-/* The same for a long race: outside the exhaustive run, only the fake format pauses the second. */
+/* Or the first goes on alone from there, until it is done or waits. */
+void explore_overtaking(struct race race);
+
+/*
+ * As explore_both_ways(), for a long race: outside the exhaustive run, only the fake format pauses
+ * the second.
+ */
 void explore_sparingly(struct race race);
 
 /*
