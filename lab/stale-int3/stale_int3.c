@@ -16,7 +16,7 @@
 /* Any write makes QEMU translate the code afresh. This one cannot undo a patch that races. */
 static void rewrite_in_place(u8 *text)
 {
-	const unsigned long cr0 = read_cr0();
+	const unsigned long cr0 = native_read_cr0();
 
 	/* Linux's own write_cr0() refuses to clear this bit. Interrupts are off. */
 	asm volatile("mov %1, %%cr0; lock orb $0, %0; mov %2, %%cr0"

@@ -155,6 +155,7 @@ bool slat_close_window(struct slat_worker *worker, struct slat_window *window)
 	slat_assert_mode(worker, SLAT_SHARED);
 	if (tree != window->tree)
 		return true;
+	/* A table that is removed after this keeps its dirty PTEs, so those are still seen here. */
 	if (!slat_find_base_pte(tree, window->gpa, &first))
 		return false;
 	for (uint64_t left = window->pages; left; left &= left - 1) {
@@ -168,7 +169,7 @@ bool slat_close_window(struct slat_worker *worker, struct slat_window *window)
 	lock_window(window, &tree->host);
 	window->written |= written;
 	slat_spin_unlock(&window->lock);
-	return !slat_is_retired(tree);
+	return true;
 }
 
 void slat_note_zapped_in_window(struct slat_window *window, const struct slat_tree *tree,
