@@ -99,7 +99,7 @@ static void run_guest(struct fuzzer *fuzzer, uint64_t *written)
 static double run_and_time_reset(struct fuzzer *fuzzer, const struct way *way)
 {
 	uint64_t written[DIRTY_PAGES], pages[2 * DIRTY_PAGES];
-	size_t count = 2 * DIRTY_PAGES;
+	size_t count = sizeof(pages) / sizeof(pages[0]);
 	int64_t start, end;
 
 	run_guest(fuzzer, written);

@@ -61,7 +61,7 @@ static void unwritten_huge_leaves_stay_huge_and_share_one_step(void)
 	assert_int_equal(use(TARGET, SLAT_READ) + use(TARGET, SLAT_EXECUTE), 0);
 	reset_counts();
 	expect_log(RAM, NO_PAGES);
-	assert_true(machine.count.reads <= 2 * arch->levels);
+	assert_true(machine.count.reads <= UINT64_C(2) * arch->levels);
 	expect_mapped(BASE, 12 * HUGE, 1, SLAT_RX);
 }
 

@@ -76,7 +76,7 @@ static void idle_tables(const struct test_case *test)
 	struct ram *ram = ram_create_mapped(test, PAGES);
 
 	ram_start_log(ram);
-	for (size_t round = 0; round < 3 * BLOCKS; round++) {
+	for (size_t round = 0; round < (size_t)3 * BLOCKS; round++) {
 		expect_exact_log(ram);
 		expect_exact_log(ram);
 		if (round % 3 == 0)
