@@ -26,7 +26,7 @@ help:
 	@echo 'make amalgamation  the engine as slat.c and slat.h, in build/amalgamation'
 	@echo 'make check    the tests that need no emulator'
 	@echo 'make test     those, metal, and real KVM in the lab'
-	@echo 'make soak     two hours of long runs, as root; CONTRIBUTING.md describes them'
+	@echo 'make soak     over two hours of long runs, as root; CONTRIBUTING.md describes them'
 	@echo 'make lint     clang-format, clang-tidy, shellcheck and strict warnings'
 	@echo 'LINUX=7.3 makes kvm, run, compare, bench and the lab use that series, and not 6.12'
 
