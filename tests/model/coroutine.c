@@ -12,6 +12,16 @@
 #define __sanitizer_finish_switch_fiber(fake, stack, bytes) ((void)(stack), (void)(bytes))
 #endif
 
+/*
+ * Newer compilers keep locals on a fake stack by default. Each race would have to map two of those.
+ * ASan chooses this name.
+ */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((visibility("default"))) const char *__asan_default_options(void)
+{
+	return "detect_stack_use_after_return=0";
+}
+
 #define STACK_BYTES 65536U
 /* Far more turns than any test needs: beyond it, the threads wait for each other. */
 #define MAX_TURNS 100000U
