@@ -266,6 +266,22 @@ static void fetch_only_reads_and_clear_takes_a_later_write_too(void)
 	expect(!bitmap[0] && this_task.effects.flushes == 1);
 }
 
+static void wide_clear_finds_each_later_write_in_its_mask(void)
+{
+	const gfn_t written[] = { 3, 64, 129, 700, PAGES - 1 };
+	unsigned long mask[PAGES / 64] = { 0 };
+
+	start_scanning();
+	for (size_t i = 0; i < sizeof(written) / sizeof(written[0]); i++) {
+		fault_on(written[i], true);
+		mask[written[i] / 64] |= BIT(written[i] % 64);
+	}
+	fault_on(400, true);
+	slat_kvm_before_clear(&vm->kvm, slot_of(vm), 64, PAGES - 64, mask + 1);
+	mask[0] = 0;
+	expect(memcmp(bitmap, mask, sizeof(mask)) == 0);
+}
+
 /* A dirty bit that no walk has announced shows whether the fetch reads the table. */
 static bool fetch_reads_table_of(gfn_t gfn)
 {
@@ -561,6 +577,7 @@ static const struct port_case {
 	CASE(tracking_a_page_asks_for_a_flush),
 	CASE(zap_logs_the_written_pages_alone),
 	CASE(zap_leaves_the_stamped_table_beside_it),
+	CASE(wide_clear_finds_each_later_write_in_its_mask),
 	CASE(fetch_only_reads_and_clear_takes_a_later_write_too),
 	CASE(table_goes_idle_after_a_flush_and_no_sooner),
 	CASE(read_under_a_log_maps_a_protected_huge_page),

@@ -114,11 +114,6 @@ void slat_kvm_before_fetch(struct kvm *kvm, const struct kvm_memory_slot *slot)
 	}
 }
 
-static bool has_unlogged_page(const struct kvm_memory_slot *slot, gfn_t offset, unsigned long mask)
-{
-	return mask & ~READ_ONCE(slot->dirty_bitmap[offset / BITS_PER_LONG]);
-}
-
 /*
  * KVM only re-arms pages that are in the bitmap, and one may have been written since the fetch. A
  * page that is written after this keeps its dirty bit for the next.
@@ -126,17 +121,24 @@ static bool has_unlogged_page(const struct kvm_memory_slot *slot, gfn_t offset, 
 void slat_kvm_before_clear(struct kvm *kvm, const struct kvm_memory_slot *slot, gfn_t offset,
 			   gfn_t pages, const unsigned long *mask)
 {
-	const gfn_t end = offset + pages;
+	const unsigned long *logged = slot->dirty_bitmap + offset / BITS_PER_LONG;
+	const gfn_t words = (pages + BITS_PER_LONG - 1) / BITS_PER_LONG;
 
 	if (!slat_kvm_is_scanned(kvm, slot))
 		return;
-	for (; offset < end; offset += BITS_PER_LONG, mask++) {
-		const gfn_t first = offset;
+	for (gfn_t word = 0; word < words; word++) {
+		gfn_t first;
 
-		for (; offset < end && has_unlogged_page(slot, offset, *mask); mask++)
-			offset += BITS_PER_LONG;
-		if (offset != first)
-			lock_and_scan(kvm, slot, first, slat_min(offset, end));
+		/* An idle guest's mask is all zeros, which this passes fastest. */
+		while (word + 4 < words &&
+		       !(mask[word] | mask[word + 1] | mask[word + 2] | mask[word + 3]))
+			word += 4;
+		first = word;
+		while (word < words && (mask[word] & ~READ_ONCE(logged[word])))
+			word++;
+		if (word != first)
+			lock_and_scan(kvm, slot, offset + first * BITS_PER_LONG,
+				      offset + slat_min(word * BITS_PER_LONG, pages));
 	}
 }
 
