@@ -96,8 +96,7 @@ static int make_leaf(struct kvm_vcpu *vcpu, const struct kvm_page_fault *fault, 
 	/* As a log's start leaves a huge page. By the host's level, no gfn in it is tracked. */
 	if (logs_huge_page && fault->map_writable) {
 		*spte |= shadow_mmu_writable_mask;
-		/* Linux 7.3 sets this even without A/D bits, and leaves that differ do not merge.
-		 */
+		/* 7.3 sets this even without A/D bits, and leaves that differ do not merge. */
 		if (!slat_kvm_has_ad_bits())
 			*spte |= shadow_dirty_mask;
 	}
