@@ -34,7 +34,8 @@ describe_library() {
 		--exported-interfaces-only --no-architecture --no-corpus-path --no-comp-dir-path \
 		--no-show-locs --no-elf-needed --no-parameter-names --type-id-style hash "$1")
 	[[ $description == *'<data-member'* ]] || die "$1 has no debug information on its types"
-	echo "$description"
+	# Newer versions add a hash of each type, which without_growth() would leave wrong.
+	echo "$description" | awk '{ gsub(/ hash=.[0-9a-f#]*./, "") } 1'
 }
 
 # The version is meant to change, and the headers' guards are not for users.
@@ -48,10 +49,15 @@ describe_macros() {
 # grow. abidiff's own suppression of those would hide other changes to the same struct.
 without_growth() {
 	awk -F "'" -v OFS="'" '
+	# The order of attributes differs between versions of abidw.
+	{
+		for (size = 2; size < NF && $(size - 1) !~ / size-in-bits=$/; size += 2)
+			;
+	}
 	FNR == NR {
 		if (/<class-decl .* size-in-bits=/) {
 			name = $2
-			bits = $4
+			bits = $size
 			fields = 0
 		} else if (/<var-decl / && !fields++) {
 			if ($2 == "size" || name ~ /^slat_(flush|report|host_page)$/)
@@ -60,9 +66,9 @@ without_growth() {
 		next
 	}
 	/<class-decl .* size-in-bits=/ {
-		end = $2 in old_bits && $4 > old_bits[$2] ? old_bits[$2] : 0
+		end = $2 in old_bits && $size > old_bits[$2] ? old_bits[$2] : 0
 		if (end)
-			$4 = end
+			$size = end
 	}
 	/<data-member / && end && $4 >= end { added = 1 }
 	!added { print }
