@@ -32,7 +32,6 @@ typedef struct {
 
 #define EXPORT_SYMBOL_FOR_KVM_INTERNAL(symbol)
 #define __context_unsafe(comment)
-#define ASSERT_EXCLUSIVE_ACCESS(place) ((void)0)
 #define rcu_gp_seq rcu_gp_oldstate
 #define zero_pfn(address) ZERO_PFN
 #define pfn_to_online_page(frame) ((struct page *)NULL)

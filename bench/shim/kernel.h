@@ -130,6 +130,7 @@ static __always_inline bool fail_if(bool wrong, const char *place)
 #define barrier() __asm__ volatile("" ::: "memory")
 #define READ_ONCE(place) (*(const volatile typeof(place) *)&(place))
 #define WRITE_ONCE(place, value) ((void)(*(volatile typeof(place) *)&(place) = (value)))
+#define ASSERT_EXCLUSIVE_ACCESS(place) ((void)0)
 #define smp_rmb barrier
 #define smp_wmb barrier
 #define smp_mb() __atomic_thread_fence(__ATOMIC_SEQ_CST)

@@ -29,6 +29,7 @@ bool slat_kvm_wants_scanning(void)
 	return true;
 }
 
+#define is_cpuid_PSE36() true
 #define slat_kvm_is_tracked_elsewhere(kvm, slot, gfn, level) ((kvm)->arch.indirect_shadow_pages)
 
 static int host_pfn_mapping_level(struct kvm *kvm, gfn_t gfn, const struct kvm_memory_slot *slot)
