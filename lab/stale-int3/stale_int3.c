@@ -10,6 +10,7 @@
 #include <linux/module.h>
 #include <linux/notifier.h>
 
+#include <asm/pgtable.h>
 #include <asm/special_insns.h>
 #include <asm/text-patching.h>
 
@@ -17,12 +18,17 @@
 static void rewrite_in_place(u8 *text)
 {
 	const unsigned long cr0 = native_read_cr0();
+	unsigned int level;
+	pte_t *pte = lookup_address((unsigned long)text, &level);
 
 	/* Linux's own write_cr0() refuses to clear this bit. Interrupts are off. */
 	asm volatile("mov %1, %%cr0; lock orb $0, %0; mov %2, %%cr0"
 		     : "+m"(*text)
 		     : "r"(cr0 & ~X86_CR0_WP), "r"(cr0)
 		     : "cc", "memory");
+	/* Linux warns of a read-only entry that is dirty, since that marks a shadow stack. */
+	if (!(pte_flags(*pte) & _PAGE_RW))
+		clear_bit(_PAGE_BIT_DIRTY, (unsigned long *)pte);
 }
 
 static int run_what_is_in_memory(struct notifier_block *block, unsigned long event, void *data)
