@@ -156,6 +156,7 @@ u8 vendor_get_mt_mask(struct kvm_vcpu *vcpu, gfn_t gfn, bool is_mmio);
 #define kvm_vcpu_memslots(vcpu) (&(vcpu)->kvm->memslots)
 #define __kvm_memslots(kvm, as_id) (&(kvm)->memslots)
 #define __gfn_to_memslot(slots, gfn) ((gfn) < (slots)->only.npages ? &(slots)->only : NULL)
+#define mmu_invalidate_retry_gfn_unsafe(kvm, seq, gfn) slat_kvm_is_being_invalidated(kvm, gfn, 1)
 #define id_to_memslot(slots, id) (&(slots)->only)
 #define kvm_for_each_memslot_in_gfn_range(iter, slots, start, end)                                 \
 	for ((iter)->slot = __gfn_to_memslot(slots, start); (iter)->slot; (iter)->slot = NULL)

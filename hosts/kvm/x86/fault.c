@@ -11,7 +11,9 @@
 #define RET_PF_SPLIT (INT_MAX - 1)
 
 /* Each attempt can add an entry to a dirty ring, which keeps room for a few. */
-#define MAX_REPEATS 2U
+#define MAX_REPEATS 4U
+/* Some tens of microseconds, which is several times another vCPU's copy-on-write. */
+#define MAX_SPINS 1000U
 
 /* For each node: what one fault can need. Memory with no node has as many again. */
 #define CACHED_TABLES (PT64_ROOT_MAX_LEVEL - 1)
@@ -374,6 +376,19 @@ static int find_and_map_again(struct kvm_vcpu *vcpu, struct kvm_page_fault *faul
 }
 
 /*
+ * KVM keeps one range for invalidations that overlap in time, so another vCPU's can go on covering
+ * this page after its own has ended. The unlocked read is only a hint: the fault checks again.
+ */
+static void wait_out_invalidation(struct kvm *kvm, gfn_t gfn)
+{
+	for (unsigned int left = MAX_SPINS; left && !need_resched(); left--) {
+		if (!mmu_invalidate_retry_gfn_unsafe(kvm, READ_ONCE(kvm->mmu_invalidate_seq), gfn))
+			return;
+		cpu_relax();
+	}
+}
+
+/*
  * Breaking copy-on-write invalidates the old page, so such a fault always finds its own look-up
  * stale, and would go back to the guest only to exit again. One that got no page is left alone: it
  * may have become an asynchronous fault, or be waiting for an invalidation that is still running.
@@ -386,6 +401,7 @@ static noinline int repeat_while_stale(struct kvm_vcpu *vcpu, struct kvm_page_fa
 		if (is_error_noslot_pfn(fault->pfn) ||
 		    fault->mmu_seq == READ_ONCE(vcpu->kvm->mmu_invalidate_seq))
 			break;
+		wait_out_invalidation(vcpu->kvm, fault->gfn);
 		outcome = find_and_map_again(vcpu, fault);
 	}
 	return outcome;
