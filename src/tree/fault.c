@@ -66,8 +66,7 @@ static enum slat_result walk_alloc_to_level(struct slat_worker *worker,
 			return SLAT_OK;
 		} else if ((request->flags & SLAT_FAULT_LOGGED) ||
 			   slat_nx_state(slat_table_below(tree, pte->entry)) != SLAT_NX_NONE) {
-			/* A write or the iTLB multihit mitigation split this block: map below it.
-			 */
+			/* A write or the NX rule split this block: map below it. */
 			level--;
 		} else {
 			/* A huge leaf replaces the table, unless the fault is spurious. */

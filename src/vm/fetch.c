@@ -248,8 +248,7 @@ static uint64_t list_word(struct list *list, size_t word, uint64_t bits, uint64_
 	return listed;
 }
 
-/* With the clock closed. Returns true if it stopped short of @end because the host wants a yield.
- */
+/* With the clock closed. Returns true if it stopped early because the host wants a yield. */
 static bool take_until_yield(struct slat_agent *agent, const struct slat_slot *slot,
 			     struct list *list, uint64_t end)
 {
